@@ -1,0 +1,60 @@
+#include "format/checksum.h"
+
+#include "format/format.h"
+
+#include <string.h>
+
+#define CRC32C_POLYNOMIAL 0x82f63b78U
+
+/* The compiler works out the table, so there is nothing to set up at run time. */
+#define CRC_BIT(crc) (((crc) >> 1) ^ (((crc)&1U) * CRC32C_POLYNOMIAL))
+#define CRC_NIBBLE(crc) CRC_BIT(CRC_BIT(CRC_BIT(CRC_BIT(crc))))
+#define CRC_ROW(first)                                                                             \
+    CRC_NIBBLE(first), CRC_NIBBLE((first) + 1U), CRC_NIBBLE((first) + 2U), CRC_NIBBLE((first) + 3U)
+
+static const uint32_t nibble_table[16] = {CRC_ROW(0U), CRC_ROW(4U), CRC_ROW(8U), CRC_ROW(12U)};
+
+uint32_t crc32c_portable(uint32_t crc, const uint8_t *data, size_t size)
+{
+    crc = ~crc;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= data[i];
+        crc = (crc >> 4) ^ nibble_table[crc & 15];
+        crc = (crc >> 4) ^ nibble_table[crc & 15];
+    }
+    return ~crc;
+}
+
+#ifdef __x86_64__
+__attribute__((target("sse4.2"))) static uint32_t crc32c_sse(uint32_t crc, const uint8_t *data,
+                                                             size_t size)
+{
+    uint64_t state = ~crc;
+    size_t done = 0;
+    for (; size - done >= sizeof(uint64_t); done += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, data + done, sizeof word);
+        state = __builtin_ia32_crc32di(state, word);
+    }
+    for (; done < size; done++) {
+        state = __builtin_ia32_crc32qi((uint32_t)state, data[done]);
+    }
+    return ~(uint32_t)state;
+}
+#endif
+
+uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("sse4.2")) {
+        return crc32c_sse(crc, data, size);
+    }
+#endif
+    return crc32c_portable(crc, data, size);
+}
+
+uint32_t chunk_checksum(const uint8_t *chunk, size_t payload_size)
+{
+    uint32_t frame_crc = crc32c(0, chunk, CHUNK_CHECKSUM_OFFSET);
+    return crc32c(frame_crc, chunk + CHUNK_FRAME_SIZE, payload_size);
+}

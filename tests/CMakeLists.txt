@@ -1,0 +1,33 @@
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+  message(WARNING "cmocka is missing, so the tests are not built; tests/run installs it")
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_C_STANDARD 11)
+add_compile_definitions(_GNU_SOURCE)
+
+# prof_add_test(unit/ring_test.c [SOURCES ...] [LINK ...] [LABELS ...]) makes the test unit/ring.
+function(prof_add_test source)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK;LABELS")
+  get_filename_component(target ${source} NAME_WE)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  string(REGEX REPLACE "_test\\.c(pp)?$" "" name ${name})
+  add_executable(${target} ${source} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE ${arg_LINK} test-support)
+  add_test(NAME ${name} COMMAND ${target})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}")
+endfunction()
+
+add_library(test-support STATIC support/command.c support/scratch.c)
+target_include_directories(test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src
+                                               ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test-support PUBLIC PkgConfig::CMOCKA Threads::Threads m)
+target_compile_definitions(test-support PUBLIC
+  PROF_PROGRAM="${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR}/prof"
+  TEST_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+  TEST_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_subdirectory(unit)
+add_subdirectory(integration)

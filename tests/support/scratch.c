@@ -1,0 +1,69 @@
+#include "support/scratch.h"
+
+#include "support/test.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char directory[PATH_MAX];
+
+int scratch_enter(void **state)
+{
+    (void)state;
+    const char *parent = getenv("TMPDIR");
+    snprintf(directory, sizeof directory, "%s/prof-test-XXXXXX", parent ? parent : "/tmp");
+    return mkdtemp(directory) ? chdir(directory) : -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+int scratch_leave(void **state)
+{
+    (void)state;
+    if (chdir("/") != 0) {
+        return -1;
+    }
+    return nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+char *read_descriptor(int fd, size_t *size)
+{
+    struct stat status;
+    require(fstat(fd, &status) == 0);
+    char *content = calloc((size_t)status.st_size + 1, 1);
+    require(content);
+    require(pread(fd, content, (size_t)status.st_size, 0) == status.st_size);
+    if (size) {
+        *size = (size_t)status.st_size;
+    }
+    return content;
+}
+
+char *read_file(const char *path, size_t *size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        fail_msg("cannot open %s", path);
+    }
+    char *content = read_descriptor(fd, size);
+    close(fd);
+    return content;
+}
+
+void write_file(const char *path, const void *data, size_t size)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    require(fd >= 0);
+    require(write(fd, data, size) == (ssize_t)size);
+    close(fd);
+}

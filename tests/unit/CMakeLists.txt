@@ -1,0 +1,1 @@
+prof_add_test(format_test.c LINK prof-part-format)
