@@ -1,1 +1,3 @@
+add_subdirectory(base)
 add_subdirectory(format)
+add_subdirectory(writer)

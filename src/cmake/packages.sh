@@ -1,0 +1,65 @@
+# The Debian packages that libprof needs, and a way to install the missing ones.
+# examples/run, tests/run and .ci/run read this file.
+
+BUILD_PACKAGES="
+  build-essential
+  cmake
+  pkg-config
+  libunwind-dev
+  libdw-dev
+  libelf-dev
+  zlib1g-dev
+  libzstd-dev
+  libncurses-dev
+  libmicrohttpd-dev
+"
+
+EXAMPLE_PACKAGES="
+  libsqlite3-dev
+"
+
+TEST_PACKAGES="
+  libcmocka-dev
+  sqlite3
+  python3
+  clang
+  libjemalloc2
+  gdb
+  strace
+"
+
+LINT_PACKAGES="
+  clang-format
+  clang-tidy
+  libclang-rt-dev
+"
+
+# install_packages NAME...
+install_packages() {
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "This is not Debian, so nothing is installed. If the build fails, install your" >&2
+    echo "distribution's equivalents of:" "$@" >&2
+    return 0
+  fi
+
+  missing=""
+  for package in "$@"; do
+    if ! dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed'; then
+      missing="$missing $package"
+    fi
+  done
+  [ -n "$missing" ] || return 0
+
+  as_root=""
+  if [ "$(id -u)" != 0 ]; then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing, and there is no sudo. As root, run: apt-get install$missing" >&2
+      return 1
+    fi
+    as_root=sudo
+  fi
+  echo "Installing missing packages${as_root:+ with sudo}:$missing" >&2
+  $as_root apt-get update -qq
+  # shellcheck disable=SC2086
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}

@@ -1,0 +1,1 @@
+prof_add_part(encoder chunk.c definitions.c encoder.c)
