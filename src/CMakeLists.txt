@@ -1,3 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(format)
 add_subdirectory(writer)
+add_subdirectory(text)
+add_subdirectory(export)
+add_subdirectory(cli)

@@ -84,7 +84,7 @@ void prof_reader_close(prof_reader *reader);
 typedef void prof_warning_handler(void *argument, const char *message);
 void prof_reader_on_warning(prof_reader *reader, prof_warning_handler *handler, void *argument);
 
-/* Called as input is read. `total_bytes` is 0 if it is unknown. */
+/* Called as input is read. `total_bytes` is 0 while it is unknown; at the end, both are equal. */
 typedef void prof_progress_handler(void *argument, uint64_t done_bytes, uint64_t total_bytes);
 void prof_reader_on_progress(prof_reader *reader, prof_progress_handler *handler, void *argument);
 
@@ -390,6 +390,7 @@ struct prof_node {
     uint32_t line;
     uint64_t self_ns;
     uint64_t total_ns; /* callees included; recursion counts once */
+    uint32_t depth;    /* 0 at the root */
     const struct prof_node *parent;
     const struct prof_node *first_child;
     const struct prof_node *next; /* its next sibling */
@@ -408,6 +409,9 @@ int prof_profile_view(prof_profile *profile, enum prof_view view, const struct p
 /* The root's one child is `function`, if it was sampled; below that are its callers. */
 int prof_profile_callers(prof_profile *profile, const struct prof_function *function,
                          const struct prof_node **root);
+
+/* The next node from top to bottom, or NULL. Without `descend`, it skips the node's children. */
+const struct prof_node *prof_node_after(const struct prof_node *node, bool descend);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

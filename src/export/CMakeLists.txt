@@ -1,0 +1,1 @@
+prof_add_part(export folded.c)

@@ -1,0 +1,1 @@
+prof_add_part(text inert.c quantity.c)

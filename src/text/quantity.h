@@ -1,0 +1,19 @@
+/* Numbers as people read them: printf("%s", duration_text(ns).text). */
+#ifndef PROF_TEXT_QUANTITY_H
+#define PROF_TEXT_QUANTITY_H
+
+#include <stdint.h>
+
+struct short_text {
+    char text[48];
+};
+
+struct short_text duration_text(uint64_t ns);                /* "1.25 s" */
+struct short_text size_text(uint64_t bytes);                 /* "3.4 MiB" */
+struct short_text share_text(uint64_t part, uint64_t whole); /* "12.5%" */
+struct short_text clock_text(int64_t unix_ns); /* "2026-01-31 14:30:05.250", in local time */
+
+/* The "s" of a plural. */
+const char *plural(uint64_t count);
+
+#endif
