@@ -29,5 +29,11 @@ target_compile_definitions(test-support PUBLIC
   TEST_BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}"
   TEST_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
+# Logs with known content, and a short way to read them back.
+add_library(test-logs STATIC support/log_builder.c support/log_reading.c)
+target_link_libraries(test-logs PUBLIC test-support prof::reader
+                                PRIVATE prof-part-encoder prof-part-base prof-part-format)
+
 add_subdirectory(unit)
+add_subdirectory(reader)
 add_subdirectory(integration)

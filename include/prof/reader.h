@@ -356,7 +356,7 @@ typedef struct prof_profile prof_profile;
 /*
  * Adds up all that the reader has, or with PROF_READ_FOLLOW all that it has for now. The profile
  * may outlive the reader. `group_by` is NULL, or splits it into groups as well: "recording",
- * "process", "thread", "region", "label:KEY" or "time:DURATION".
+ * "process", "thread", "region", "label:KEY" or "time:DURATION". Only recordings can overlap.
  */
 int prof_profile_load(prof_reader *reader, const char *group_by, prof_profile **out);
 

@@ -10,6 +10,7 @@ BUILD_PACKAGES="
   libelf-dev
   zlib1g-dev
   libzstd-dev
+  libiberty-dev
   libncurses-dev
   libmicrohttpd-dev
 "

@@ -1,0 +1,134 @@
+#include "reader/decoder.h"
+
+#include <inttypes.h>
+
+void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
+                  struct reporter *reporter, struct filter *filter)
+{
+    *decoder = (struct decoder){
+        .flags = flags,
+        .store = store,
+        .reporter = reporter,
+        .filter = filter,
+        .namer = {flags, store, .debug_info = {store, reporter}},
+    };
+    decoder->event_context = &decoder->no_context;
+    reporter->summary.totals = &decoder->totals;
+}
+
+void decoder_clear(struct decoder *decoder)
+{
+    for (size_t i = 0; i < decoder->recordings.count; i++) {
+        struct recording *recording = decoder->recordings.items[i];
+        epoch_discard(decoder, recording);
+        range_set_clear(&recording->chunks);
+    }
+    for (size_t i = 0; i < decoder->histories.count; i++) {
+        struct thread_history *history = decoder->histories.items[i];
+        range_set_clear(&history->waits);
+        range_set_clear(&history->others);
+    }
+    list_clear(&decoder->recordings);
+    list_clear(&decoder->taken_recordings);
+    list_clear(&decoder->histories);
+    number_map_clear(&decoder->recordings_by_id);
+    intern_clear(&decoder->histories_by_thread);
+    code_namer_clear(&decoder->namer);
+    arena_clear(&decoder->arena);
+    free(decoder->note_text);
+}
+
+int decoder_refuse_size(const struct decoder *decoder, const char *what, unsigned limit)
+{
+    const struct chunk *chunk = &decoder->cursor.chunk;
+    return fail_because(EFBIG, "%s: the chunk at offset %" PRIu64 " passes the limit of %u %s",
+                        chunk->input_name, chunk->offset, limit, what);
+}
+
+static void skip_malformed(struct decoder *decoder, const uint8_t *record)
+{
+    struct chunk_cursor *cursor = &decoder->cursor;
+    size_t size = (size_t)(cursor->records.end - record);
+    decoder->reporter->summary.damaged_bytes += size;
+    report_warning(decoder->reporter,
+                   "%s is damaged: the chunk at offset %" PRIu64
+                   " has a bad record of type %u; skipped its last %zu bytes",
+                   cursor->chunk.input_name, cursor->chunk.offset, *record, size);
+    cursor->records.at = cursor->records.end;
+}
+
+static int read_record(struct decoder *decoder, uint8_t type, struct fields *fields)
+{
+    if (type == RECORD_HEADER) {
+        return recording_read_header(decoder, fields);
+    }
+    const struct recording *recording = decoder->cursor.recording;
+    /* A header that is yet to come may change what the filters make of the recording. */
+    bool is_ignored = !recording->is_taken && recording->info.has_header && type != RECORD_END;
+    if (is_ignored || type < RECORD_HEADER || type > RECORD_END) {
+        return DECODED_NOTHING;
+    }
+    if (type == RECORD_TABLES) {
+        return epoch_read_tables(decoder, fields);
+    }
+    if (type < RECORD_NOTE && !decoder->cursor.has_tables) {
+        return DECODED_MALFORMED;
+    }
+    if (type < RECORD_SELECT) {
+        return epoch_define(decoder, (enum table_kind)(type - RECORD_STRING), fields);
+    }
+    return type == RECORD_SELECT ? event_read_select(decoder, fields)
+                                 : event_read(decoder, (enum record_type)type, fields);
+}
+
+static int read_next_record(struct decoder *decoder)
+{
+    struct fields *records = &decoder->cursor.records;
+    const uint8_t *record = records->at++;
+    bool has_length = fields_left(records) > 0;
+    struct fields fields = field_bytes(records);
+    int result =
+        has_length && !records->is_bad ? read_record(decoder, *record, &fields) : DECODED_MALFORMED;
+    if (result == DECODED_MALFORMED) {
+        skip_malformed(decoder, record);
+        return DECODED_NOTHING;
+    }
+    return result;
+}
+
+int decoder_begin_chunk(struct decoder *decoder, const struct chunk *chunk)
+{
+    struct chunk_cursor *cursor = &decoder->cursor;
+    *cursor = (struct chunk_cursor){.chunk = *chunk, .context = &decoder->no_context};
+    decoder->no_context.is_taken = filter_takes_tags(decoder->filter, &decoder->no_context.tags);
+    bool is_new;
+    int error = recording_admit_chunk(decoder, chunk, &is_new);
+    if (error < 0 || !is_new) {
+        return error;
+    }
+    cursor->records = (struct fields){chunk->payload, chunk->payload + chunk->size, false};
+    cursor->thread = &cursor->recording->process;
+    if (chunk->size > 0 && chunk->payload[0] == RECORD_HEADER) {
+        error = read_next_record(decoder);
+    }
+    if (error < 0 || cursor->recording->process.info) {
+        return error;
+    }
+    return recording_assume_header(decoder);
+}
+
+int decoder_next(struct decoder *decoder)
+{
+    struct chunk_cursor *cursor = &decoder->cursor;
+    int result = DECODED_NOTHING;
+    while (result == DECODED_NOTHING && cursor->recording) {
+        if (cursor->recording->is_taken && !cursor->recording->has_begun) {
+            return recording_begin(decoder);
+        }
+        if (cursor->records.at == cursor->records.end) {
+            break;
+        }
+        result = read_next_record(decoder);
+    }
+    return result;
+}

@@ -1,0 +1,147 @@
+/*
+ * Turns chunks into events. Its parts:
+ *
+ *   decoder.c      walks a chunk's records
+ *   recordings.c   headers, the order of chunks, and the ends of recordings
+ *   definitions.c  the tables of an epoch
+ *   events.c       events, with repeats dropped and filters applied
+ */
+#ifndef PROF_READER_DECODER_H
+#define PROF_READER_DECODER_H
+
+#include "format/format.h"
+#include "reader/code.h"
+#include "reader/fields.h"
+#include "reader/filter.h"
+#include "reader/range_set.h"
+#include "reader/scanner.h"
+
+/* The numbers of the events that have been given for one thread, whatever its name. */
+struct thread_history {
+    struct range_set waits;
+    struct range_set others;
+};
+
+struct thread_entry {
+    const struct prof_thread_info *info;
+    struct thread_history *history;
+    bool is_taken; /* by the filters */
+};
+
+struct context_entry {
+    struct prof_tags tags;
+    const struct prof_tags *kept;
+    bool is_taken;
+};
+
+/* An id that is not in `entries` was defined in a chunk that is missing, or depends on one. */
+struct epoch {
+    uint64_t number;
+    struct arena arena;
+    struct number_map entries; /* by table and id */
+    uint64_t next_ids[TABLE_COUNT];
+    size_t text_bytes;
+};
+
+struct recording {
+    struct prof_recording_info info;
+    struct prof_totals *totals; /* NULL until it has an event */
+    struct epoch *epoch;        /* NULL before its first tables, and after an end record */
+    struct thread_entry process;
+    struct range_set chunks;
+    uint64_t reported_holes;
+    bool is_taken;
+    bool has_begun; /* the caller has had its first event */
+    bool is_open;   /* the caller has yet to have its last */
+    bool has_ended; /* for good, not just a segment */
+    bool may_be_unfinished;
+    bool has_reported_unknown_ids;
+};
+
+/* The chunk at hand, and what its records are relative to. */
+struct chunk_cursor {
+    struct chunk chunk;
+    struct fields records;
+    struct recording *recording;
+    bool has_tables;
+    int64_t time_us;
+    const struct thread_entry *thread; /* NULL if its definition was lost; likewise the context */
+    struct context_entry *context;
+    uint64_t event_number;
+    uint64_t sample_weight_ns;
+};
+
+struct decoder {
+    unsigned flags; /* enum prof_read_flag */
+    struct store *store;
+    struct reporter *reporter;
+    struct filter *filter;
+    struct code_namer namer;
+
+    struct arena arena;
+    struct number_map recordings_by_id;
+    struct list recordings;
+    struct list taken_recordings;
+    size_t next_to_close;
+    struct intern_table histories_by_thread;
+    struct list histories;
+    size_t epoch_text_bytes;     /* of all live epochs */
+    bool has_matching_recording; /* that the filters take */
+    bool has_wall_recording;     /* among those */
+
+    struct chunk_cursor cursor;
+    struct context_entry no_context;
+    struct context_entry *event_context;
+    struct prof_event event;
+    bool gives_repeats; /* too, though it does not count them */
+    bool is_repeat;
+    struct prof_totals totals;
+    char *note_text;
+};
+
+/* What the calls below return, unless it is a negative errno. */
+enum decode_result { DECODED_NOTHING, DECODED_EVENT, DECODED_MALFORMED };
+
+/* decoder.c */
+void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
+                  struct reporter *reporter, struct filter *filter);
+void decoder_clear(struct decoder *decoder);
+int decoder_begin_chunk(struct decoder *decoder, const struct chunk *chunk);
+int decoder_next(struct decoder *decoder); /* gives nothing when the chunk is used up */
+int decoder_refuse_size(const struct decoder *decoder, const char *what, unsigned limit);
+
+/* recordings.c */
+int recording_admit_chunk(struct decoder *decoder, const struct chunk *chunk, bool *is_new);
+int recording_read_header(struct decoder *decoder, struct fields *fields);
+int recording_assume_header(struct decoder *decoder);
+int recording_begin(struct decoder *decoder);
+int recording_end(struct decoder *decoder, uint32_t reason, int64_t time_ns);
+int recordings_close_next(struct decoder *decoder); /* at the end of the input */
+void recordings_report_incomplete(struct decoder *decoder);
+
+/* definitions.c */
+int epoch_read_tables(struct decoder *decoder, struct fields *fields);
+int epoch_define(struct decoder *decoder, enum table_kind table, struct fields *fields);
+void epoch_discard(struct decoder *decoder, struct recording *recording);
+int thread_entry_fill(struct decoder *decoder, struct thread_entry *entry, uint64_t serial,
+                      uint32_t tid, const char *name);
+/* Sets `*stack` to NULL if its definition was lost. Returns 0 or -ENOMEM. */
+int epoch_find_stack(struct decoder *decoder, uint64_t id, const struct prof_stack **stack);
+
+static inline uint64_t epoch_key(enum table_kind table, uint64_t id)
+{
+    return id * TABLE_COUNT + table;
+}
+
+static inline void *epoch_find(const struct epoch *epoch, enum table_kind table, uint64_t id)
+{
+    return id <= UINT32_MAX ? pointer_map_get(&epoch->entries, epoch_key(table, id)) : NULL;
+}
+
+/* events.c */
+int event_read_select(struct decoder *decoder, struct fields *fields);
+int event_read(struct decoder *decoder, enum record_type type, struct fields *fields);
+void event_reset(struct decoder *decoder, const struct recording *recording,
+                 enum prof_event_type type, int64_t time_ns);
+
+#endif

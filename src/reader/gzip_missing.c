@@ -1,0 +1,3 @@
+#include "reader/decompress.h"
+
+const struct decompressor gzip_decompressor = {.name = "gzip"};

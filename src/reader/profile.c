@@ -1,0 +1,296 @@
+/* Adds events up by stack and by group. */
+#include "reader/profile.h"
+
+#include "reader/reader.h"
+#include "reader/totals.h"
+
+#include <string.h>
+
+int prof_profile_new(prof_reader *reader, const char *group_by, prof_profile **out)
+{
+    KEEP_ERRNO;
+    if (!reader || !out) {
+        return fail_null(__func__);
+    }
+    *out = NULL;
+    prof_profile *profile = calloc(1, sizeof *profile);
+    if (!profile) {
+        return fail_no_memory();
+    }
+    profile->store = store_retain(reader->store);
+    profile->memory = &profile->arena;
+    profile->name = "";
+    int error = grouping_parse(&profile->grouping, group_by);
+    if (error < 0) {
+        prof_profile_free(profile);
+        return error;
+    }
+    *out = profile;
+    return 0;
+}
+
+static void clear_stacks(prof_profile *profile)
+{
+    list_clear(&profile->weights);
+    number_map_clear(&profile->weights_by_stack);
+    arena_clear(&profile->view_arena);
+}
+
+void prof_profile_free(prof_profile *profile)
+{
+    KEEP_ERRNO;
+    if (!profile || !profile->store) {
+        return;
+    }
+    for (size_t i = 0; i < profile->groups.count; i++) {
+        clear_stacks(profile->groups.items[i]);
+    }
+    clear_stacks(profile);
+    list_clear(&profile->groups);
+    list_clear(&profile->notes);
+    intern_clear(&profile->groups_by_key);
+    intern_clear(&profile->known_notes);
+    intern_clear(&profile->note_texts);
+    grouping_clear(&profile->grouping);
+    arena_clear(&profile->arena);
+    store_release(profile->store);
+    free(profile);
+}
+
+static int add_weight(prof_profile *profile, const struct prof_stack *stack, uint64_t ns)
+{
+    if (ns == 0) {
+        return 0;
+    }
+    if (profile->view_arena.newest) {
+        arena_clear(&profile->view_arena);
+        memset(profile->views, 0, sizeof profile->views);
+    }
+    struct stack_weight *weight = pointer_map_get(&profile->weights_by_stack, (uintptr_t)stack);
+    if (!weight) {
+        weight = arena_alloc(profile->memory, sizeof *weight);
+        if (!weight || !list_push(&profile->weights, weight)) {
+            return fail_no_memory();
+        }
+        if (!pointer_map_put(&profile->weights_by_stack, (uintptr_t)stack, weight)) {
+            profile->weights.count--;
+            return fail_no_memory();
+        }
+        weight->stack = stack;
+    }
+    weight->ns += ns;
+    return 0;
+}
+
+static int add_timed_event(prof_profile *profile, const struct prof_event *event)
+{
+    int error = add_weight(profile, event->stack, event->weight_ns);
+    return error < 0 ? error : totals_add(&profile->totals, event);
+}
+
+static int name_group(prof_profile *profile, prof_profile *group, const struct prof_event *event)
+{
+    const char *name = grouping_name(&profile->grouping, event);
+    name = name ? arena_copy_text(&profile->arena, name, strlen(name)) : NULL;
+    if (!name || (!group->name && !list_push(&profile->groups, group))) {
+        return fail_no_memory();
+    }
+    group->name = name;
+    group->memory = &profile->arena;
+    group->named_after_thread = event->thread->id;
+    return 0;
+}
+
+static int add_to_group(prof_profile *profile, const struct prof_event *event)
+{
+    struct group_key key = grouping_key(&profile->grouping, event);
+    bool is_new;
+    prof_profile *group = key.bytes ? intern(&profile->groups_by_key, &profile->arena, key.bytes,
+                                             key.size, sizeof *group, &is_new)
+                                    : NULL;
+    if (!group) {
+        return fail_no_memory();
+    }
+    bool is_renamed =
+        profile->grouping.kind == GROUP_THREAD && event->thread->id > group->named_after_thread;
+    int error = !group->name || is_renamed ? name_group(profile, group, event) : 0;
+    profile->are_groups_sorted = false;
+    return error < 0 ? error : add_timed_event(group, event);
+}
+
+/* Gives each period its part of a wait. */
+static int spread_wait(prof_profile *profile, const struct prof_event *event)
+{
+    enum { MAX_PIECES = 100000 };
+    if (event->wait_ns / (uint64_t)profile->grouping.period_ns > MAX_PIECES) {
+        return fail_because(EFBIG, "a wait spans more than %d periods; group by longer ones",
+                            MAX_PIECES);
+    }
+    int error = 0;
+    struct prof_event piece = *event;
+    int64_t from_ns = event->time_ns - (int64_t)event->wait_ns;
+    for (int64_t to_ns = event->time_ns; error == 0 && to_ns > from_ns;) {
+        int64_t start_ns = grouping_period_start(&profile->grouping, to_ns - 1);
+        start_ns = start_ns > from_ns ? start_ns : from_ns;
+        piece.time_ns = to_ns;
+        piece.wait_ns = piece.weight_ns = (uint64_t)(to_ns - start_ns);
+        error = add_to_group(profile, &piece);
+        to_ns = start_ns;
+    }
+    return error;
+}
+
+static int add_note(prof_profile *profile, const struct prof_event *event)
+{
+    static const struct prof_tags no_tags;
+    bool is_new;
+    const char *text =
+        intern(&profile->note_texts, &profile->arena, event->text, strlen(event->text), 0, &is_new);
+    bool is_about_time = event->code == PROF_NOTE_GAP || event->code == PROF_NOTE_DISCARDED;
+    uint64_t key[] = {event->code, event->value, (uintptr_t)text,
+                      is_about_time ? (uint64_t)event->time_ns : 0};
+    struct prof_event *note = text ? intern(&profile->known_notes, &profile->arena, key, sizeof key,
+                                            sizeof *note, &is_new)
+                                   : NULL;
+    if (!note || (!note->text && !list_push(&profile->notes, note))) {
+        return fail_no_memory();
+    }
+    if (!note->text) {
+        *note = *event;
+        note->text = text;
+        note->tags = &no_tags;
+    }
+    return 0;
+}
+
+static int add_event(prof_profile *profile, const struct prof_event *event)
+{
+    if (event->type == PROF_EVENT_NOTE) {
+        return add_note(profile, event);
+    }
+    if (!event->stack) {
+        return 0;
+    }
+    int error = add_timed_event(profile, event);
+    if (error < 0 || profile->grouping.kind == GROUP_NOTHING || event->weight_ns == 0) {
+        return error;
+    }
+    if (profile->grouping.kind == GROUP_TIME && event->type == PROF_EVENT_WAIT) {
+        return spread_wait(profile, event);
+    }
+    return add_to_group(profile, event);
+}
+
+static int check_can_add(const prof_profile *profile, const void *addition, const char *call)
+{
+    if (!profile || !addition) {
+        return fail_null(call);
+    }
+    return profile->store ? 0 : fail_because(EINVAL, "add to the whole profile, not to a group");
+}
+
+int prof_profile_add(prof_profile *profile, const struct prof_event *event)
+{
+    KEEP_ERRNO;
+    int error = check_can_add(profile, event, __func__);
+    return error < 0 ? error : add_event(profile, event);
+}
+
+int prof_profile_add_stack(prof_profile *profile, const struct prof_stack *stack, uint64_t ns)
+{
+    KEEP_ERRNO;
+    int error = check_can_add(profile, stack, __func__);
+    if (error == 0 && (error = add_weight(profile, stack, ns)) == 0) {
+        profile->totals.weight_ns += ns;
+    }
+    return error;
+}
+
+static int add_all(prof_profile *profile, prof_reader *reader)
+{
+    int error = 0;
+    while (error == 0) {
+        const struct prof_event *event;
+        int result = prof_reader_next(reader, &event);
+        if (result == PROF_NEXT_EVENT && reader->decoder.is_repeat) {
+            error = event->weight_ns ? add_to_group(profile, event) : 0;
+        } else if (result == PROF_NEXT_EVENT) {
+            error = add_event(profile, event);
+        } else if (result == PROF_NEXT_AGAIN && !reader->inputs.follows) {
+            prof_reader_wait(reader, -1);
+        } else {
+            return result < 0 ? result : 0;
+        }
+    }
+    return error;
+}
+
+int prof_profile_load(prof_reader *reader, const char *group_by, prof_profile **out)
+{
+    KEEP_ERRNO;
+    int error = prof_profile_new(reader, group_by, out);
+    if (error < 0) {
+        return error;
+    }
+    /* Each recording's group holds all of its samples, though the whole counts them once. */
+    reader->decoder.gives_repeats = (*out)->grouping.kind == GROUP_RECORDING;
+    error = add_all(*out, reader);
+    reader->decoder.gives_repeats = false;
+    if (error < 0) {
+        prof_profile_free(*out);
+        *out = NULL;
+    }
+    return error;
+}
+
+const struct prof_totals *prof_profile_totals(const prof_profile *profile)
+{
+    return &profile->totals;
+}
+
+const struct prof_stack *prof_profile_stack(const prof_profile *profile, size_t index, uint64_t *ns)
+{
+    const struct stack_weight *weight = list_get(&profile->weights, index);
+    if (ns) {
+        *ns = weight ? weight->ns : 0;
+    }
+    return weight ? weight->stack : NULL;
+}
+
+const struct prof_event *prof_profile_note(const prof_profile *profile, size_t index)
+{
+    return list_get(&profile->notes, index);
+}
+
+static int compare_by_weight(const void *left, const void *right)
+{
+    const prof_profile *a = *(void *const *)left;
+    const prof_profile *b = *(void *const *)right;
+    if (a->totals.weight_ns != b->totals.weight_ns) {
+        return a->totals.weight_ns > b->totals.weight_ns ? -1 : 1;
+    }
+    return strcmp(a->name, b->name);
+}
+
+static int compare_by_time(const void *left, const void *right)
+{
+    const prof_profile *a = *(void *const *)left;
+    const prof_profile *b = *(void *const *)right;
+    return (a->totals.first_ns > b->totals.first_ns) - (a->totals.first_ns < b->totals.first_ns);
+}
+
+prof_profile *prof_profile_group(prof_profile *profile, size_t index)
+{
+    KEEP_ERRNO;
+    if (!profile->are_groups_sorted) {
+        bool is_by_time = profile->grouping.kind == GROUP_TIME;
+        list_sort(&profile->groups, is_by_time ? compare_by_time : compare_by_weight);
+        profile->are_groups_sorted = true;
+    }
+    return list_get(&profile->groups, index);
+}
+
+const char *prof_profile_name(const prof_profile *profile)
+{
+    return profile->name;
+}

@@ -1,0 +1,39 @@
+/* What is behind a profile's handle. */
+#ifndef PROF_READER_PROFILE_H
+#define PROF_READER_PROFILE_H
+
+#include "reader/grouping.h"
+#include "reader/list.h"
+#include "reader/store.h"
+
+enum { VIEW_COUNT = PROF_VIEW_INVERTED + 1 };
+
+struct stack_weight {
+    const struct prof_stack *stack;
+    uint64_t ns;
+};
+
+struct prof_profile {
+    struct store *store;  /* NULL in a group, which its parent owns */
+    struct arena *memory; /* the parent's arena in a group, else its own */
+    struct arena arena;
+    const char *name;
+    struct prof_totals totals;
+    struct list weights;
+    struct number_map weights_by_stack;
+
+    struct list notes;
+    struct intern_table known_notes;
+    struct intern_table note_texts;
+
+    struct grouping grouping;
+    struct list groups;
+    struct intern_table groups_by_key;
+    bool are_groups_sorted;
+    uint32_t named_after_thread; /* in a group: the id of the thread's latest name */
+
+    struct arena view_arena;
+    const struct prof_node *views[VIEW_COUNT];
+};
+
+#endif

@@ -1,0 +1,230 @@
+#include "reader/decoder.h"
+
+#include "text/quantity.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const struct prof_totals no_totals;
+
+static struct recording *add_recording(struct decoder *decoder, uint64_t id)
+{
+    /* It goes in the store, because profiles may refer to it after the reader is gone. */
+    struct recording *recording = arena_alloc(&decoder->store->arena, sizeof *recording);
+    if (!recording || !list_push(&decoder->recordings, recording) ||
+        !pointer_map_put(&decoder->recordings_by_id, id, recording)) {
+        return NULL;
+    }
+    recording->info = (struct prof_recording_info){
+        .number = (uint32_t)decoder->recordings.count,
+        .id = id,
+        .name = "",
+        .command = "",
+        .program = "",
+        .process_key = id,
+        .totals = &no_totals,
+    };
+    return recording;
+}
+
+static void report_holes(struct decoder *decoder, struct recording *recording)
+{
+    uint64_t holes = range_set_holes(&recording->chunks);
+    if (holes <= recording->reported_holes || !recording->is_taken) {
+        return;
+    }
+    uint64_t count = holes - recording->reported_holes;
+    recording->reported_holes = holes;
+    decoder->reporter->summary.missing_chunks += count;
+    report_warning(decoder->reporter, "recording %" PRIu32 " lacks %" PRIu64 " chunk%s",
+                   recording->info.number, count, plural(count));
+}
+
+int recording_admit_chunk(struct decoder *decoder, const struct chunk *chunk, bool *is_new)
+{
+    struct recording *recording = pointer_map_get(&decoder->recordings_by_id, chunk->recording_id);
+    if (!recording && !(recording = add_recording(decoder, chunk->recording_id))) {
+        return fail_no_memory();
+    }
+    uint64_t holes_before = range_set_holes(&recording->chunks);
+    int added = range_set_add(&recording->chunks, chunk->number);
+    *is_new = added > 0;
+    if (!*is_new) {
+        return added;
+    }
+    /* Segments may be given in any order, so a gap between two is judged at the end. */
+    if (recording->epoch && range_set_holes(&recording->chunks) > holes_before) {
+        report_holes(decoder, recording);
+    }
+    decoder->cursor.recording = recording;
+    decoder->next_to_close = 0;
+    if (!recording->has_ended) {
+        recording->is_open = true;
+        recording->may_be_unfinished = chunk->may_be_unfinished;
+    }
+    if (!recording->has_ended && chunk->number == recording->chunks.highest.last) {
+        recording->info.end_reason = PROF_END_NONE;
+    }
+    return 0;
+}
+
+static const char *store_field(struct store *store, struct fields bytes)
+{
+    return store_bytes(store, (const char *)bytes.at, fields_left(&bytes));
+}
+
+static const char *program_of(struct store *store, const char *command)
+{
+    size_t size = strcspn(command, " ");
+    const char *slash = memrchr(command, '/', size);
+    const char *start = slash ? slash + 1 : command;
+    return store_bytes(store, start, size - (size_t)(start - command));
+}
+
+static void parse_header(struct fields *fields, struct prof_recording_info *info)
+{
+    info->minor_version = field_u32(fields);
+    info->process_key = field_number(fields);
+    info->pid = field_u32(fields);
+    info->parent_pid = field_u32(fields);
+    info->start_monotonic_ns = (int64_t)field_up_to(fields, INT64_MAX);
+    info->start_ns = (int64_t)field_up_to(fields, INT64_MAX);
+    info->hz = field_u32(fields);
+    info->tick_ns = field_u32(fields);
+    uint64_t flags = field_number(fields);
+    info->is_wall = flags & HEADER_WALL;
+    info->is_chosen_threads = flags & HEADER_CHOSEN_THREADS;
+    info->max_depth = field_u32(fields);
+    info->machine = field_u32(fields);
+}
+
+static int apply_header(struct decoder *decoder, struct recording *recording)
+{
+    const struct prof_recording_info *info = &recording->info;
+    bool is_in_view = info->is_wall || !(decoder->flags & PROF_READ_WALL);
+    bool passes_filters = filter_takes_recording(decoder->filter, info);
+    decoder->has_wall_recording |= info->is_wall && passes_filters;
+    decoder->has_matching_recording |= passes_filters;
+    recording->is_taken |= passes_filters && is_in_view;
+    return thread_entry_fill(decoder, &recording->process, 0, 0, decoder->store->empty_text);
+}
+
+int recording_read_header(struct decoder *decoder, struct fields *fields)
+{
+    struct recording *recording = decoder->cursor.recording;
+    struct prof_recording_info info = recording->info;
+    parse_header(fields, &info);
+    struct fields name = field_bytes(fields);
+    struct fields command = field_bytes(fields);
+    if (fields->is_bad) {
+        return DECODED_MALFORMED;
+    }
+    if (recording->info.has_header) {
+        const struct prof_recording_info *first = &recording->info;
+        bool is_same = info.process_key == first->process_key && info.pid == first->pid &&
+                       info.start_ns == first->start_ns && info.is_wall == first->is_wall;
+        return is_same ? DECODED_NOTHING : DECODED_MALFORMED;
+    }
+    info.name = store_field(decoder->store, name);
+    info.command = store_field(decoder->store, command);
+    info.program = info.command ? program_of(decoder->store, info.command) : NULL;
+    if (!info.name || !info.program) {
+        return fail_no_memory();
+    }
+    info.has_header = true;
+    info.end_ns = info.start_ns;
+    recording->info = info;
+    filter_set_origin(decoder->filter, info.start_ns, info.start_ns);
+    return apply_header(decoder, recording);
+}
+
+int recording_assume_header(struct decoder *decoder)
+{
+    struct recording *recording = decoder->cursor.recording;
+    report_warning(decoder->reporter,
+                   "%s: the header of recording %" PRIu32
+                   " is missing, so its process and start time are unknown",
+                   decoder->cursor.chunk.input_name, recording->info.number);
+    return apply_header(decoder, recording);
+}
+
+int recording_begin(struct decoder *decoder)
+{
+    struct recording *recording = decoder->cursor.recording;
+    if (!list_push(&decoder->taken_recordings, recording)) {
+        return fail_no_memory();
+    }
+    recording->has_begun = true;
+    decoder->reporter->summary.recordings++;
+    event_reset(decoder, recording, PROF_EVENT_BEGIN, recording->info.start_ns);
+    return DECODED_EVENT;
+}
+
+static int give_end(struct decoder *decoder, struct recording *recording)
+{
+    recording->is_open = false;
+    if (!recording->has_begun) {
+        return DECODED_NOTHING;
+    }
+    event_reset(decoder, recording, PROF_EVENT_END, recording->info.end_ns);
+    decoder->event.code = recording->info.end_reason;
+    return DECODED_EVENT;
+}
+
+int recording_end(struct decoder *decoder, uint32_t reason, int64_t time_ns)
+{
+    struct chunk_cursor *cursor = &decoder->cursor;
+    struct recording *recording = cursor->recording;
+    epoch_discard(decoder, recording);
+    cursor->has_tables = false;
+    if (recording->has_ended) {
+        return DECODED_NOTHING;
+    }
+    if (time_ns > recording->info.end_ns) {
+        recording->info.end_ns = time_ns;
+    }
+    bool is_known = reason >= END_STOPPED && reason <= END_SEGMENT;
+    recording->info.end_reason = is_known ? (enum prof_end_reason)reason : PROF_END_STOPPED;
+    recording->has_ended = reason != END_SEGMENT;
+    return recording->has_ended ? give_end(decoder, recording) : DECODED_NOTHING;
+}
+
+int recordings_close_next(struct decoder *decoder)
+{
+    while (decoder->next_to_close < decoder->taken_recordings.count) {
+        struct recording *recording = decoder->taken_recordings.items[decoder->next_to_close++];
+        if (recording->is_open) {
+            return give_end(decoder, recording);
+        }
+    }
+    return DECODED_NOTHING;
+}
+
+void recordings_report_incomplete(struct decoder *decoder)
+{
+    const struct recording *first_cut = NULL;
+    uint64_t cut_count = 0;
+    for (size_t i = 0; i < decoder->taken_recordings.count; i++) {
+        struct recording *recording = decoder->taken_recordings.items[i];
+        report_holes(decoder, recording);
+        if (recording->is_open && recording->info.end_reason == PROF_END_NONE &&
+            !recording->may_be_unfinished && cut_count++ == 0) {
+            first_cut = recording;
+        }
+    }
+    if (cut_count == 1) {
+        report_warning(decoder->reporter,
+                       "recording %" PRIu32 " has no end: it was cut short, or is still running",
+                       first_cut->info.number);
+    } else if (cut_count > 1) {
+        report_warning(decoder->reporter,
+                       "recording %" PRIu32 " and %" PRIu64
+                       " more have no end: they were cut short, or are still running",
+                       first_cut->info.number, cut_count - 1);
+    }
+    if ((decoder->flags & PROF_READ_WALL) && decoder->has_matching_recording &&
+        !decoder->has_wall_recording) {
+        report_warning(decoder->reporter, "there is CPU time only, and no wall-clock recording; "
+                                          "make one with 'prof record --wall' or PROF_WALL");
+    }
+}

@@ -1,0 +1,52 @@
+#include "reader/totals.h"
+
+#include "reader/report.h"
+
+static void widen_span(struct prof_totals *totals, const struct prof_event *event)
+{
+    int64_t first_ns = event->time_ns;
+    if (event->type == PROF_EVENT_WAIT) {
+        first_ns -= (int64_t)event->wait_ns;
+    }
+    if (totals->last_ns == 0 || first_ns < totals->first_ns) {
+        totals->first_ns = first_ns;
+    }
+    if (event->time_ns > totals->last_ns) {
+        totals->last_ns = event->time_ns;
+    }
+}
+
+int totals_add(struct prof_totals *totals, const struct prof_event *event)
+{
+    switch (event->type) {
+    case PROF_EVENT_SAMPLE:
+        totals->samples++;
+        totals->cpu_ns += event->cpu_ns;
+        totals->truncated_ns += event->stack->is_truncated ? event->cpu_ns : 0;
+        break;
+    case PROF_EVENT_WAIT:
+        totals->wait_ns += event->wait_ns;
+        break;
+    case PROF_EVENT_LOSS:
+        *(event->code < PROF_LOSS_NOT_COVERED ? &totals->lost_ns : &totals->unsampled_ns) +=
+            event->cpu_ns;
+        totals->loss_ns[event->code % PROF_LOSS_REASONS] += event->cpu_ns;
+        totals->lost_samples += event->samples;
+        totals->lost_wait_ns += event->wait_ns;
+        break;
+    case PROF_EVENT_OVERHEAD:
+        totals->overhead_ns += event->cpu_ns;
+        break;
+    default:
+        return 0;
+    }
+    totals->weight_ns += event->weight_ns;
+    if (event->recording->has_header) {
+        widen_span(totals, event);
+    }
+    if ((totals->weight_ns | totals->wait_ns | totals->lost_wait_ns | totals->overhead_ns |
+         totals->lost_samples) > INT64_MAX) {
+        return fail_because(EOVERFLOW, "the log's times add up to more than 292 years");
+    }
+    return 0;
+}

@@ -1,0 +1,3 @@
+#include "reader/decompress.h"
+
+const struct decompressor zstd_decompressor = {.name = "zstd"};

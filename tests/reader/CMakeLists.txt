@@ -1,0 +1,1 @@
+prof_add_test(recordings_test.c LINK test-logs)
