@@ -1,8 +1,28 @@
 prof_add_part(cli
   command.c
+  dump.c
   export.c
+  functions.c
+  info.c
   input.c
+  json.c
   main.c
   message.c
   output.c
-  suggest.c)
+  report.c
+  rows.c
+  suggest.c
+  summary.c
+  view.c)
+
+# The reader is linked statically, so that the program works from any prefix.
+add_executable(prof-program)
+target_link_libraries(prof-program PRIVATE
+  prof-part-cli
+  prof-part-export
+  prof-part-text
+  prof-part-units
+  prof::reader-static
+  m)
+set_target_properties(prof-program PROPERTIES OUTPUT_NAME prof LINKER_LANGUAGE C)
+install(TARGETS prof-program)

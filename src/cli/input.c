@@ -70,7 +70,8 @@ static int close_on_failure(int status, prof_reader **reader)
 
 int input_new(const struct invocation *invocation, unsigned flags, prof_reader **reader)
 {
-    if (prof_reader_new(invocation->read_flags | flags, reader) < 0) {
+    flags |= invocation->read_flags | (invocation->debug_dir_count ? PROF_READ_LINES : 0);
+    if (prof_reader_new(flags, reader) < 0) {
         return fail_reading();
     }
     return close_on_failure(configure(invocation, *reader), reader);
@@ -122,5 +123,17 @@ int input_load(prof_reader *reader, const char *group_by, prof_profile **profile
 {
     int error = prof_profile_load(reader, group_by, profile);
     progress_clear();
+    if (error == -EINVAL && group_by) {
+        return usage_error(NULL, "%s", prof_reader_last_error());
+    }
     return error < 0 ? fail_reading() : STATUS_DONE;
+}
+
+int input_next(prof_reader *reader, const struct prof_event **event)
+{
+    int result;
+    while ((result = prof_reader_next(reader, event)) == PROF_NEXT_AGAIN) {
+        prof_reader_wait(reader, -1);
+    }
+    return result;
 }

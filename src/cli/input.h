@@ -16,6 +16,9 @@ int input_open(const struct invocation *invocation, unsigned flags, prof_reader 
 /* Loads a profile from a reader; `group_by` may be NULL. */
 int input_load(prof_reader *reader, const char *group_by, prof_profile **profile);
 
+/* Like prof_reader_next, but waits instead of returning PROF_NEXT_AGAIN. Prints no error. */
+int input_next(prof_reader *reader, const struct prof_event **event);
+
 /* The logs that input_open would read, in an array that ends with NULL. */
 const char *const *input_logs(const struct invocation *invocation);
 

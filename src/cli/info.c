@@ -1,0 +1,123 @@
+/* prof info: what is in a log. */
+#include "cli/input.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/summary.h"
+#include "cli/view.h"
+#include "text/inert.h"
+#include "text/quantity.h"
+
+#include <inttypes.h>
+
+static bool as_json;
+static const char *output_path;
+
+static uint64_t length_ns(const struct prof_recording_info *recording)
+{
+    return (uint64_t)(recording->end_ns - recording->start_ns);
+}
+
+static void print_recording(FILE *out, const struct prof_recording_info *recording)
+{
+    fprintf(out,
+            "%5" PRIu32 " %8" PRIu32 "  %-23s %9s %9s %8" PRIu64 " %5" PRIu32 "  %-4s  %-10s  ",
+            recording->number, recording->pid,
+            recording->has_header ? clock_text(recording->start_ns).text : "unknown",
+            duration_text(length_ns(recording)).text, duration_text(recording->totals->cpu_ns).text,
+            recording->totals->samples, recording->hz, recording->is_wall ? "wall" : "cpu",
+            prof_event_code_text(PROF_EVENT_END, recording->end_reason));
+    if (recording->name[0]) {
+        inert_print(out, recording->name);
+        fputs(": ", out);
+    }
+    inert_print(out, recording->command);
+    fputs(recording->is_chosen_threads ? " (chosen threads)\n" : "\n", out);
+}
+
+static void print_info(FILE *out, const prof_reader *reader, const prof_profile *profile,
+                       bool is_wall)
+{
+    const struct prof_totals *totals = prof_profile_totals(profile);
+    summary_print(out, reader, profile, is_wall);
+    if (totals->wait_ns && !is_wall) {
+        summary_print_label(out, "Waiting");
+        fprintf(out, "%s over all threads; --wall shows it\n", duration_text(totals->wait_ns).text);
+    }
+    summary_print_label(out, "Size");
+    fprintf(out, "%s\n", size_text(prof_reader_summarize(reader)->bytes).text);
+    if (prof_reader_recording(reader, 0)) {
+        fprintf(out, "\n%5s %8s  %-23s %9s %9s %8s %5s  %-4s  %-10s  %s\n", "#", "pid", "start",
+                "length", "sampled", "samples", "Hz", "kind", "end", "name and command");
+    }
+    const struct prof_recording_info *recording;
+    for (size_t i = 0; (recording = prof_reader_recording(reader, i)) && !ferror(out); i++) {
+        print_recording(out, recording);
+    }
+}
+
+static void write_recording(struct json *json, const struct prof_recording_info *recording)
+{
+    pretty_open(json, NULL, '{');
+    pretty_number(json, "number", recording->number);
+    pretty_text(json, "name", recording->name);
+    pretty_text(json, "command", recording->command);
+    pretty_number(json, "pid", recording->pid);
+    pretty_number(json, "parent_pid", recording->parent_pid);
+    pretty_boolean(json, "has_header", recording->has_header);
+    pretty_time(json, "start_ns", recording->start_ns);
+    pretty_number(json, "length_ns", length_ns(recording));
+    pretty_text(json, "end", prof_event_code_text(PROF_EVENT_END, recording->end_reason));
+    pretty_number(json, "hz", recording->hz);
+    pretty_number(json, "max_depth", recording->max_depth);
+    pretty_boolean(json, "wall", recording->is_wall);
+    pretty_boolean(json, "chosen_threads", recording->is_chosen_threads);
+    totals_write_json(json, recording->totals);
+    pretty_close(json, '}');
+}
+
+static void write_info(FILE *out, const prof_reader *reader, const prof_profile *profile)
+{
+    struct json json = {.out = out};
+    pretty_open(&json, NULL, '{');
+    summary_write_json(&json, reader, profile);
+    pretty_open(&json, "recording_list", '[');
+    const struct prof_recording_info *recording;
+    for (size_t i = 0; (recording = prof_reader_recording(reader, i)) && !ferror(out); i++) {
+        write_recording(&json, recording);
+    }
+    pretty_close(&json, ']');
+    pretty_close(&json, '}');
+}
+
+static int show_info(const struct invocation *invocation, prof_reader *reader, FILE *out)
+{
+    prof_profile *profile;
+    int status = input_load(reader, NULL, &profile);
+    if (status == STATUS_DONE && as_json) {
+        write_info(out, reader, profile);
+    } else if (status == STATUS_DONE) {
+        print_info(out, reader, profile, invocation->read_flags & PROF_READ_WALL);
+    }
+    prof_profile_free(profile);
+    return status;
+}
+
+static int run_info(const struct invocation *invocation)
+{
+    return view_run(invocation, PROF_READ_WAITS, output_path, false, show_info);
+}
+
+const struct command info_command = {
+    .name = "info",
+    .summary = "list a log's recordings and totals",
+    .usage = "[--json] [FILTERS] LOG...",
+    .example = "prof info prof.log\nprof info --json prof.log | jq .cpu_ns",
+    .options =
+        (const struct command_option[]){
+            {"json", 0, NULL, "write JSON", NULL, &as_json},
+            OUTPUT_OPTION(output_path),
+            {0},
+        },
+    .reads_logs = true,
+    .run = run_info,
+};

@@ -1,0 +1,69 @@
+#include "cli/json.h"
+
+#include "text/inert.h"
+
+#include <inttypes.h>
+
+static void begin_line(const struct json *json)
+{
+    fprintf(json->out, "\n%*s", 2 * json->depth, "");
+}
+
+static void begin_member(struct json *json, const char *key)
+{
+    if (json->has_member) {
+        fputc(',', json->out);
+    }
+    if (json->depth > 0) {
+        begin_line(json);
+    }
+    if (key) {
+        fprintf(json->out, "\"%s\": ", key);
+    }
+    json->has_member = true;
+}
+
+void pretty_open(struct json *json, const char *key, char bracket)
+{
+    begin_member(json, key);
+    fputc(bracket, json->out);
+    json->depth++;
+    json->has_member = false;
+}
+
+void pretty_close(struct json *json, char bracket)
+{
+    json->depth--;
+    if (json->has_member) {
+        begin_line(json);
+    }
+    fputc(bracket, json->out);
+    json->has_member = true;
+    if (json->depth == 0) {
+        fputc('\n', json->out);
+    }
+}
+
+void pretty_text(struct json *json, const char *key, const char *text)
+{
+    begin_member(json, key);
+    inert_print_json(json->out, text);
+}
+
+void pretty_number(struct json *json, const char *key, uint64_t number)
+{
+    begin_member(json, key);
+    fprintf(json->out, "%" PRIu64, number);
+}
+
+void pretty_time(struct json *json, const char *key, int64_t ns)
+{
+    begin_member(json, key);
+    fprintf(json->out, "%" PRId64, ns);
+}
+
+void pretty_boolean(struct json *json, const char *key, bool value)
+{
+    begin_member(json, key);
+    fputs(value ? "true" : "false", json->out);
+}

@@ -1,0 +1,254 @@
+/* prof report: where the time went, as text or JSON. */
+#include "cli/functions.h"
+#include "cli/input.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/rows.h"
+#include "cli/summary.h"
+#include "cli/view.h"
+#include "text/inert.h"
+#include "text/quantity.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { TERMINAL_ROWS = 30, ROWS_PER_GROUP = 10, TERMINAL_GROUPS = 10 };
+#define TREE_MIN_SHARE 0.5
+
+static struct {
+    bool tree;
+    bool lines;
+    bool json;
+    const char *callers;
+    const char *by;
+    const char *limit;
+    const char *min_share;
+    const char *output;
+} asked;
+
+struct report {
+    FILE *out;
+    struct json *json; /* NULL for text */
+    struct row_options rows;
+    struct function_choice callee;
+    size_t group_limit; /* on those whose rows are shown */
+};
+
+static void show_rows(const struct report *report, const struct prof_node *root)
+{
+    if (report->json) {
+        rows_write_json(report->json, root, &report->rows);
+    } else {
+        rows_print(report->out, root, &report->rows);
+    }
+}
+
+static int show_callers(const struct report *report, prof_profile *profile,
+                        const struct prof_node *flat)
+{
+    for (const struct prof_node *row = flat->first_child; row; row = row->next) {
+        const struct prof_node *callers;
+        if (!function_is_chosen(&report->callee, row->function)) {
+            continue;
+        }
+        if (prof_profile_callers(profile, row->function, &callers) < 0) {
+            return fail_reading();
+        }
+        show_rows(report, callers);
+    }
+    return STATUS_DONE;
+}
+
+static int show_view(const struct report *report, prof_profile *profile)
+{
+    static const enum prof_view views[] = {[ROWS_FLAT] = PROF_VIEW_FLAT,
+                                           [ROWS_LINES] = PROF_VIEW_LINES,
+                                           [ROWS_TREE] = PROF_VIEW_TREE,
+                                           [ROWS_CALLERS] = PROF_VIEW_FLAT};
+    const struct prof_node *root;
+    if (prof_profile_view(profile, views[report->rows.layout], &root) < 0) {
+        return fail_reading();
+    }
+    if (report->rows.layout == ROWS_CALLERS) {
+        return show_callers(report, profile, root);
+    }
+    show_rows(report, root);
+    return STATUS_DONE;
+}
+
+static int write_view(const struct report *report, prof_profile *profile)
+{
+    pretty_open(report->json, "functions", '[');
+    int status = show_view(report, profile);
+    pretty_close(report->json, ']');
+    return status;
+}
+
+static int write_groups(const struct report *report, prof_profile *profile)
+{
+    int status = STATUS_DONE;
+    prof_profile *group;
+    pretty_open(report->json, "groups", '[');
+    for (size_t i = 0; status == STATUS_DONE && (group = prof_profile_group(profile, i)); i++) {
+        pretty_open(report->json, NULL, '{');
+        pretty_text(report->json, "name", prof_profile_name(group));
+        totals_write_json(report->json, prof_profile_totals(group));
+        status = write_view(report, group);
+        pretty_close(report->json, '}');
+    }
+    pretty_close(report->json, ']');
+    return status;
+}
+
+static int write_report(struct report report, const prof_reader *reader, prof_profile *profile,
+                        bool is_wall)
+{
+    struct json json = {.out = report.out};
+    report.json = &json;
+    pretty_open(&json, NULL, '{');
+    pretty_text(&json, "time", is_wall ? "wall" : "cpu");
+    summary_write_json(&json, reader, profile);
+    int status = asked.by ? write_groups(&report, profile) : write_view(&report, profile);
+    pretty_close(&json, '}');
+    return status;
+}
+
+static int print_groups(const struct report *report, prof_profile *profile)
+{
+    FILE *out = report->out;
+    uint64_t total_ns = prof_profile_totals(profile)->weight_ns;
+    fputs("    total         ", out);
+    inert_print(out, asked.by);
+    fputc('\n', out);
+    prof_profile *group;
+    for (size_t i = 0; (group = prof_profile_group(profile, i)) && !ferror(out); i++) {
+        uint64_t ns = prof_profile_totals(group)->weight_ns;
+        fprintf(out, "%9s %6s  ", duration_text(ns).text, share_text(ns, total_ns).text);
+        inert_print(out, prof_profile_name(group));
+        fputc('\n', out);
+    }
+    int status = STATUS_DONE;
+    for (size_t i = 0; (group = prof_profile_group(profile, i)) && !ferror(out); i++) {
+        if (i == report->group_limit) {
+            fputs("\n(There are more groups; --limit 0 shows them.)\n", out);
+            break;
+        }
+        fputs("\nWithin ", out);
+        inert_print(out, prof_profile_name(group));
+        fputs(":\n", out);
+        if ((status = show_view(report, group)) != STATUS_DONE) {
+            break;
+        }
+    }
+    return status;
+}
+
+static int print_report(const struct report *report, const prof_reader *reader,
+                        prof_profile *profile, bool is_wall)
+{
+    summary_print(report->out, reader, profile, is_wall);
+    if (prof_profile_totals(profile)->weight_ns == 0) {
+        return STATUS_DONE;
+    }
+    fputc('\n', report->out);
+    return asked.by ? print_groups(report, profile) : show_view(report, profile);
+}
+
+static int parse_share(const struct invocation *invocation, double *share)
+{
+    char *end;
+    *share = strtod(asked.min_share, &end);
+    bool is_number = end != asked.min_share && (!*end || strcmp(end, "%") == 0);
+    if (!is_number || !(*share >= 0 && *share <= 100)) {
+        return usage_error(invocation->command, "--min-share takes a percentage, not '%s'",
+                           asked.min_share);
+    }
+    return STATUS_DONE;
+}
+
+static void choose_defaults(struct report *report)
+{
+    bool is_nested = asked.tree || asked.callers;
+    bool is_on_terminal = !asked.json && isatty(fileno(report->out));
+    report->rows.layout = asked.lines ? ROWS_LINES : ROWS_FLAT;
+    report->rows.limit = is_on_terminal && !is_nested ? TERMINAL_ROWS : SIZE_MAX;
+    report->group_limit = is_on_terminal ? TERMINAL_GROUPS : SIZE_MAX;
+    if (is_nested) {
+        report->rows.layout = asked.tree ? ROWS_TREE : ROWS_CALLERS;
+        report->rows.min_share = asked.json ? 0 : TREE_MIN_SHARE;
+    } else if (asked.by && is_on_terminal) {
+        report->rows.limit = ROWS_PER_GROUP;
+    }
+}
+
+static int configure(const struct invocation *invocation, struct report *report)
+{
+    choose_defaults(report);
+    unsigned long limit;
+    if (asked.limit) {
+        int status = command_parse_number(invocation, "--limit", asked.limit, 0, INT_MAX, &limit);
+        if (status != STATUS_DONE) {
+            return status;
+        }
+        report->rows.limit = report->group_limit = limit ? limit : SIZE_MAX;
+    }
+    return asked.min_share ? parse_share(invocation, &report->rows.min_share) : STATUS_DONE;
+}
+
+static int show_report(const struct invocation *invocation, prof_reader *reader, FILE *out)
+{
+    struct report report = {.out = out};
+    prof_profile *profile = NULL;
+    int status = configure(invocation, &report);
+    if (status == STATUS_DONE) {
+        status = input_load(reader, asked.by, &profile);
+    }
+    if (status == STATUS_DONE && asked.callers) {
+        status = function_choose(profile, asked.callers, &report.callee);
+    }
+    if (status == STATUS_DONE) {
+        bool is_wall = invocation->read_flags & PROF_READ_WALL;
+        status = asked.json ? write_report(report, reader, profile, is_wall)
+                            : print_report(&report, reader, profile, is_wall);
+    }
+    prof_profile_free(profile);
+    return status;
+}
+
+static int run_report(const struct invocation *invocation)
+{
+    if (asked.tree + asked.lines + (asked.callers != NULL) > 1) {
+        return usage_error(invocation->command, "choose one of --tree, --callers and --lines");
+    }
+    return view_run(invocation, asked.lines ? PROF_READ_INLINES : 0, asked.output, false,
+                    show_report);
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "show where the time went",
+    .usage = "[OPTIONS] [FILTERS] LOG...",
+    .details = "A LOG is a file, a directory of segments, or - for standard input. A function's\n"
+               "self time was spent in its own code; its total includes what it called.",
+    .example = "prof report prof.log\n"
+               "prof report --tree --region load prof.log\n"
+               "prof report --by label:route --from '5m ago' /var/log/prof",
+    .options =
+        (const struct command_option[]){
+            {"tree", 0, NULL, "the call tree", NULL, &asked.tree},
+            {"callers", 0, "FUNCTION", "who calls this function", &asked.callers, NULL},
+            {"lines", 0, NULL, "source lines, from debug information", NULL, &asked.lines},
+            {"by", 0, "WHAT", "split by recording, process, thread, region, label:KEY or time:1s",
+             &asked.by, NULL},
+            {"limit", 'n', "N", "at most N rows, or all for 0; on a terminal, 30", &asked.limit,
+             NULL},
+            {"min-share", 0, "PERCENT", "hide smaller rows; in trees, 0.5", &asked.min_share, NULL},
+            {"json", 0, NULL, "write JSON", NULL, &asked.json},
+            OUTPUT_OPTION(asked.output),
+            {0},
+        },
+    .reads_logs = true,
+    .run = run_report,
+};

@@ -1,0 +1,26 @@
+/* Shows a view of a profile as rows, in text or in JSON. */
+#ifndef PROF_CLI_ROWS_H
+#define PROF_CLI_ROWS_H
+
+#include "cli/json.h"
+
+#include <prof/reader.h>
+
+enum row_layout { ROWS_FLAT, ROWS_LINES, ROWS_TREE, ROWS_CALLERS };
+
+struct row_options {
+    enum row_layout layout;
+    size_t limit;     /* on their number */
+    double min_share; /* of the total, in percent */
+};
+
+void rows_print(FILE *out, const struct prof_node *root, const struct row_options *options);
+
+/* Adds them to an open array. */
+void rows_write_json(struct json *json, const struct prof_node *root,
+                     const struct row_options *options);
+
+/* The function's name, and then its module or the file of its script. */
+void rows_print_function(FILE *out, const struct prof_function *function);
+
+#endif

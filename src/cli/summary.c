@@ -1,0 +1,181 @@
+#include "cli/summary.h"
+
+#include "text/inert.h"
+#include "text/quantity.h"
+
+#include <inttypes.h>
+
+enum { LABEL_WIDTH = 14, MAX_NOTES_SHOWN = 10 };
+
+void summary_print_label(FILE *out, const char *label)
+{
+    fprintf(out, "%-*s", LABEL_WIDTH, label);
+}
+
+static uint64_t all_cpu_ns(const struct prof_totals *totals)
+{
+    return totals->cpu_ns + totals->lost_ns + totals->unsampled_ns;
+}
+
+/* Samples for each second of the CPU time that they stand for. */
+static uint64_t achieved_hz(const struct prof_totals *totals)
+{
+    return totals->cpu_ns ? (uint64_t)((double)totals->samples * 1e9 / (double)totals->cpu_ns + 0.5)
+                          : 0;
+}
+
+static void print_losses(FILE *out, const struct prof_totals *totals, const char *label,
+                         uint32_t first_reason, uint32_t end_reason)
+{
+    for (uint32_t reason = first_reason; reason < end_reason; reason++) {
+        uint64_t ns = totals->loss_ns[reason];
+        if (ns) {
+            summary_print_label(out, label);
+            fprintf(out, "%s (%s): %s\n", duration_text(ns).text,
+                    share_text(ns, totals->weight_ns).text,
+                    prof_event_code_text(PROF_EVENT_LOSS, reason));
+        }
+    }
+}
+
+static void print_note(FILE *out, const struct prof_event *note)
+{
+    summary_print_label(out, "Note");
+    if (note->code == PROF_NOTE_SLOWER_RATE) {
+        fprintf(out, "sampled at %" PRIu64 " Hz, not at the %" PRIu32 " Hz asked for", note->value,
+                note->recording->hz);
+    } else if (note->code == PROF_NOTE_GAP || note->code == PROF_NOTE_DISCARDED) {
+        fprintf(out, "%s for %s, up to %s", prof_event_code_text(note->type, note->code),
+                duration_text(1000 * note->value).text, clock_text(note->time_ns).text);
+    } else {
+        inert_print(out, note->text[0] ? note->text : prof_event_code_text(note->type, note->code));
+        fputc('\n', out);
+        return;
+    }
+    fputs(note->text[0] ? ": " : "", out);
+    inert_print(out, note->text);
+    fputc('\n', out);
+}
+
+static void print_notes(FILE *out, const prof_profile *profile)
+{
+    size_t count = 0;
+    for (const struct prof_event *note; (note = prof_profile_note(profile, count)); count++) {
+        if (count < MAX_NOTES_SHOWN) {
+            print_note(out, note);
+        }
+    }
+    if (count > MAX_NOTES_SHOWN) {
+        summary_print_label(out, "Note");
+        fprintf(out, "%zu more; 'prof info --json' lists them\n", count - MAX_NOTES_SHOWN);
+    }
+}
+
+void summary_print(FILE *out, const prof_reader *reader, const prof_profile *profile, bool is_wall)
+{
+    const struct prof_reader_summary *log = prof_reader_summarize(reader);
+    const struct prof_totals *totals = prof_profile_totals(profile);
+    if (is_wall) {
+        summary_print_label(out, "Elapsed time");
+        fprintf(out, "%s over all threads, %s of it waiting\n",
+                duration_text(totals->weight_ns).text,
+                duration_text(totals->wait_ns + totals->lost_wait_ns).text);
+    }
+    summary_print_label(out, "CPU time");
+    fprintf(out, "%s in %" PRIu64 " recording%s\n", duration_text(all_cpu_ns(totals)).text,
+            log->recordings, plural(log->recordings));
+    summary_print_label(out, "Samples");
+    if (totals->samples) {
+        fprintf(out, "%" PRIu64 " at %" PRIu64 " Hz, %s in whole stacks\n", totals->samples,
+                achieved_hz(totals),
+                share_text(totals->cpu_ns - totals->truncated_ns, totals->cpu_ns).text);
+    } else {
+        fputs("none\n", out);
+    }
+    bool has_lost_waits = is_wall && totals->lost_wait_ns;
+    if (totals->lost_ns == 0 && !has_lost_waits) {
+        summary_print_label(out, "Lost");
+        fputs(log->damaged_bytes || log->missing_chunks ? "unknown\n" : "nothing\n", out);
+    }
+    print_losses(out, totals, "Lost", 0, PROF_LOSS_NOT_COVERED);
+    if (has_lost_waits) {
+        summary_print_label(out, "Lost");
+        fprintf(out, "%s of waiting time\n", duration_text(totals->lost_wait_ns).text);
+    }
+    print_losses(out, totals, "Unsampled", PROF_LOSS_NOT_COVERED, PROF_LOSS_REASONS);
+    if (log->damaged_bytes || log->missing_chunks) {
+        summary_print_label(out, "Damage");
+        fprintf(out, "%s unreadable, %" PRIu64 " chunk%s missing; their time is not counted\n",
+                size_text(log->damaged_bytes).text, log->missing_chunks,
+                plural(log->missing_chunks));
+    }
+    if (totals->overhead_ns) {
+        summary_print_label(out, "Profiler");
+        fprintf(out, "%s in libprof's own threads, not counted above\n",
+                duration_text(totals->overhead_ns).text);
+    }
+    print_notes(out, profile);
+}
+
+void totals_write_json(struct json *json, const struct prof_totals *totals)
+{
+    pretty_number(json, "samples", totals->samples);
+    pretty_number(json, "total_ns", totals->weight_ns);
+    pretty_number(json, "cpu_ns", totals->cpu_ns);
+    pretty_number(json, "lost_ns", totals->lost_ns);
+    pretty_number(json, "unsampled_ns", totals->unsampled_ns);
+    pretty_number(json, "truncated_ns", totals->truncated_ns);
+    pretty_number(json, "wait_ns", totals->wait_ns);
+    pretty_number(json, "lost_wait_ns", totals->lost_wait_ns);
+    pretty_number(json, "overhead_ns", totals->overhead_ns);
+    pretty_number(json, "lost_samples", totals->lost_samples);
+    pretty_number(json, "achieved_hz", achieved_hz(totals));
+}
+
+static void write_losses(struct json *json, const struct prof_totals *totals)
+{
+    pretty_open(json, "losses", '[');
+    for (uint32_t reason = 0; reason < PROF_LOSS_REASONS; reason++) {
+        if (totals->loss_ns[reason]) {
+            pretty_open(json, NULL, '{');
+            pretty_text(json, "kind", reason < PROF_LOSS_NOT_COVERED ? "lost" : "unsampled");
+            pretty_number(json, "code", reason);
+            pretty_text(json, "reason", prof_event_code_text(PROF_EVENT_LOSS, reason));
+            pretty_number(json, "ns", totals->loss_ns[reason]);
+            pretty_close(json, '}');
+        }
+    }
+    pretty_close(json, ']');
+}
+
+static void write_notes(struct json *json, const prof_profile *profile)
+{
+    pretty_open(json, "notes", '[');
+    const struct prof_event *note;
+    for (size_t i = 0; (note = prof_profile_note(profile, i)); i++) {
+        pretty_open(json, NULL, '{');
+        pretty_number(json, "code", note->code);
+        pretty_text(json, "meaning", prof_event_code_text(note->type, note->code));
+        pretty_number(json, "value", note->value);
+        pretty_text(json, "text", note->text);
+        pretty_time(json, "time_ns", note->time_ns);
+        pretty_close(json, '}');
+    }
+    pretty_close(json, ']');
+}
+
+void summary_write_json(struct json *json, const prof_reader *reader, const prof_profile *profile)
+{
+    const struct prof_reader_summary *log = prof_reader_summarize(reader);
+    const struct prof_totals *totals = prof_profile_totals(profile);
+    pretty_number(json, "recordings", log->recordings);
+    totals_write_json(json, totals);
+    pretty_time(json, "first_ns", totals->first_ns);
+    pretty_time(json, "last_ns", totals->last_ns);
+    pretty_number(json, "bytes", log->bytes);
+    pretty_number(json, "damaged_bytes", log->damaged_bytes);
+    pretty_number(json, "missing_chunks", log->missing_chunks);
+    pretty_number(json, "warnings", log->warnings);
+    write_losses(json, totals);
+    write_notes(json, profile);
+}

@@ -1,0 +1,21 @@
+#include "cli/view.h"
+
+#include "cli/input.h"
+#include "cli/output.h"
+
+int view_run(const struct invocation *invocation, unsigned read_flags, const char *output_path,
+             bool is_binary, view_writer *write)
+{
+    prof_reader *reader;
+    int status = input_open(invocation, read_flags, &reader);
+    if (status != STATUS_DONE) {
+        return status;
+    }
+    struct output output;
+    status = output_open(&output, output_path, invocation, is_binary);
+    if (status == STATUS_DONE) {
+        status = output_close(&output, write(invocation, reader, output.file));
+    }
+    prof_reader_close(reader);
+    return status;
+}
