@@ -5,7 +5,6 @@ prof_add_part(cli
   functions.c
   info.c
   input.c
-  json.c
   main.c
   message.c
   output.c

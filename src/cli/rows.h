@@ -2,7 +2,7 @@
 #ifndef PROF_CLI_ROWS_H
 #define PROF_CLI_ROWS_H
 
-#include "cli/json.h"
+#include "text/json.h"
 
 #include <prof/reader.h>
 

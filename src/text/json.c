@@ -1,4 +1,4 @@
-#include "cli/json.h"
+#include "text/json.h"
 
 #include "text/inert.h"
 
@@ -6,7 +6,9 @@
 
 static void begin_line(const struct json *json)
 {
-    fprintf(json->out, "\n%*s", 2 * json->depth, "");
+    if (!json->is_compact) {
+        fprintf(json->out, "\n%*s", 2 * json->depth, "");
+    }
 }
 
 static void begin_member(struct json *json, const char *key)
@@ -18,7 +20,7 @@ static void begin_member(struct json *json, const char *key)
         begin_line(json);
     }
     if (key) {
-        fprintf(json->out, "\"%s\": ", key);
+        fprintf(json->out, "\"%s\":%s", key, json->is_compact ? "" : " ");
     }
     json->has_member = true;
 }
@@ -64,6 +66,11 @@ void pretty_time(struct json *json, const char *key, int64_t ns)
 
 void pretty_boolean(struct json *json, const char *key, bool value)
 {
+    json_literal(json, key, value ? "true" : "false");
+}
+
+void json_literal(struct json *json, const char *key, const char *literal)
+{
     begin_member(json, key);
-    fputs(value ? "true" : "false", json->out);
+    fputs(literal, json->out);
 }
