@@ -20,9 +20,14 @@ set(PROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(LIBUNWIND libunwind-generic>=1.5)
+if(NOT LIBUNWIND_FOUND)
+  message(FATAL_ERROR "libunwind 1.5 or later is needed (not LLVM's); on Debian, install libunwind-dev")
+endif()
 include(src/cmake/targets.cmake)
 
 add_subdirectory(src)
+include(src/cmake/install.cmake)
 
 if(PROF_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()

@@ -8,6 +8,9 @@ prof_add_part(cli
   main.c
   message.c
   output.c
+  record.c
+  record_log.c
+  record_program.c
   report.c
   rows.c
   suggest.c
@@ -24,4 +27,7 @@ target_link_libraries(prof-program PRIVATE
   prof::reader-static
   m)
 set_target_properties(prof-program PROPERTIES OUTPUT_NAME prof LINKER_LANGUAGE C)
+target_compile_definitions(prof-part-cli PRIVATE
+  PROF_BIN_TO_LIB="${PROF_BIN_TO_LIB}" PROF_PRELOAD_FILE="libprof-preload.so")
+add_dependencies(prof-program prof-preload)
 install(TARGETS prof-program)

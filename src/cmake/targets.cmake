@@ -33,6 +33,12 @@ function(prof_add_part name)
   prof_source_target(prof-part-${name})
 endfunction()
 
+# A part whose code runs in the signal handler. A test checks what these objects call.
+function(prof_add_signal_safe_part name)
+  prof_add_part(${name} ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY PROF_SIGNAL_SAFE_OBJECTS $<TARGET_OBJECTS:prof-part-${name}>)
+endfunction()
+
 # Makes from PARTS the shared library prof::ALIAS, the static library prof::ALIAS-static, and
 # prof::ALIAS-internals, which keeps the internal symbols for tests.
 function(prof_add_library name)

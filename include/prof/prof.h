@@ -1,0 +1,166 @@
+/* libprof: a sampling profiler that a program switches on around the work it cares about.
+ *
+ *     int fd = open("prof.log", O_WRONLY | O_CREAT | O_TRUNC, 0644);
+ *     prof_enable(fd, NULL);
+ *     work();
+ *     prof_disable(fd);
+ *
+ * Then run `prof report prof.log`, or read the log with <prof/reader.h>.
+ *
+ * Calls return 0 or a negative errno, and prof_last_error() explains a failure. They leave errno
+ * alone, never print, abort or exit, may be made from any thread, and are not cancellation points.
+ * Only those that say so may be made in a signal handler. Strings are copied.
+ *
+ * The program has two duties: to leave prof_signal() out of its sigwait and signalfd sets, and to
+ * leave room on its stacks for one signal frame. */
+#ifndef PROF_PROF_H
+#define PROF_PROF_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* ---- Recording ---- */
+
+enum prof_flag {
+    /* Also record where threads wait. They are not signalled for it. */
+    PROF_WALL = 1 << 0,
+    /* Record only the threads that enable, each until it disables or ends. */
+    PROF_THIS_THREAD = 1 << 1
+};
+
+/* Start from PROF_OPTIONS_INIT. Zero means the default in every field. */
+struct prof_options {
+    uint32_t size;
+    uint32_t flags;           /* enum prof_flag */
+    const char *name;         /* names the recording; cut to PROF_MAX_NAME bytes */
+    uint32_t hz;              /* samples per second of CPU time: 1 to 10,000; default 250 */
+    uint32_t max_depth;       /* frames kept of each stack: 1 to 4,096; default 512 */
+    uint32_t stop_timeout_ms; /* how long to wait for a pipe or socket; default 2,000 */
+    uint32_t reserved;
+};
+
+#define PROF_OPTIONS_INIT {sizeof(struct prof_options), 0, 0, 0, 0, 0, 0}
+
+/* Begins a recording on `fd`, which stays the caller's: the library only writes to it. `options` may
+ * be NULL. If one is running there already this joins it, and the first options stand. Any number of
+ * recordings may follow one another on a descriptor, and the reader returns them all. */
+int prof_enable(int fd, const struct prof_options *options);
+
+/* Matches one prof_enable; the last ends the recording. Whatever that one returns, no further byte
+ * is written. On 0 the kernel has it all. Otherwise:
+ *     -ENOENT     nothing is enabled on `fd`
+ *     -ETIMEDOUT  a pipe or socket did not take the rest in time
+ *     -EBADF      `fd` was closed or reused meanwhile
+ * or what write gave, such as -ENOSPC or -EPIPE. */
+int prof_disable(int fd);
+
+/* The same with a handle. prof_start always begins a new recording. Recordings do not form a stack:
+ * each gets every sample in its time and scope. prof_stop frees the handle whatever it returns, and
+ * does nothing for NULL. A forked child inherits no recording. */
+typedef struct prof_recording prof_recording;
+int prof_start(int fd, const struct prof_options *options, prof_recording **out);
+int prof_stop(prof_recording *recording);
+
+/* Writes out what every recording has sampled so far. That also happens every 100 ms. */
+int prof_flush(void);
+
+struct prof_stats {
+    uint32_t size;
+    uint32_t achieved_hz; /* samples per second of the CPU time that they stand for */
+    uint64_t samples;
+    uint64_t sampled_ns;
+    uint64_t lost_samples; /* taken, but dropped by a full buffer or a failing output */
+    uint64_t lost_ns;
+    uint64_t unsampled_ns; /* CPU time that no timer covered */
+    uint64_t overhead_ns;  /* CPU time of the library's own threads */
+    uint64_t bytes;        /* written so far */
+};
+
+#define PROF_STATS_INIT {sizeof(struct prof_stats), 0, 0, 0, 0, 0, 0, 0, 0}
+
+/* How a recording has done so far, by its handle or by the descriptor that it is enabled on. */
+int prof_stats(prof_recording *recording, struct prof_stats *stats);
+int prof_fd_stats(int fd, struct prof_stats *stats);
+
+/* ---- Pausing ---- */
+
+/* Paused time appears in no recording. Pauses are counted, an unmatched resume does nothing, and a
+ * pause holds whether or not anything records. All four may be called in a signal handler. */
+void prof_pause(void);
+void prof_resume(void);
+void prof_thread_pause(void); /* the calling thread alone */
+void prof_thread_resume(void);
+
+/* ---- Regions and labels ---- */
+
+/* They belong to the calling thread, and are copied onto its samples. They make no system call and
+ * take no lock after a thread's first, so they can stay in the code while nothing records. */
+
+enum {
+    PROF_MAX_NAME = 127,        /* bytes; longer names and values are cut between characters */
+    PROF_MAX_REGION_DEPTH = 32, /* deeper regions are matched with their ends, but not recorded */
+    PROF_MAX_LABELS = 16,       /* one more gives -ENOSPC */
+    PROF_MAX_LABEL_KEY = 63     /* bytes; a longer key gives -ENAMETOOLONG */
+};
+
+/* Regions nest. An end with no region open does nothing. */
+void prof_region_begin(const char *name);
+void prof_region_end(void);
+
+/* Begins a region that ends with the enclosing block, also on return and on a C++ exception:
+ *     PROF_REGION("parse"); */
+#define PROF_REGION(name)                                                                          \
+    __attribute__((cleanup(prof_scope_end_), unused)) char PROF_JOIN_(prof_scope_, __COUNTER__) =  \
+        (prof_region_begin(name), '\0')
+
+/* A NULL value clears the label. */
+int prof_label_set(const char *key, const char *value);
+
+/* A context is a set of regions and labels that can move between threads and coroutines:
+ *
+ *     prof_context_copy(&job->context);                       where the job is made
+ *
+ *     prof_context *own = prof_context_switch(job->context);  where it runs
+ *     run(job);
+ *     prof_context_switch(own);
+ *     prof_context_free(job->context);
+ *
+ * Region and label calls change whichever context is current. One context may be current on one
+ * thread at a time. NULL stands for the thread's own, and freeing NULL is fine. */
+typedef struct prof_context prof_context;
+int prof_context_copy(prof_context **out);
+prof_context *prof_context_switch(prof_context *context); /* returns the one before */
+void prof_context_free(prof_context *context);
+
+/* ---- About the library ---- */
+
+/* The cause of the calling thread's last failure, and its remedy. Valid until its next failure. */
+const char *prof_last_error(void);
+
+/* The signal that takes samples: SIGURG, unless the environment variable PROF_SIGNAL names another.
+ * Signals of this number that are not ours go to the handler that was there before. */
+int prof_signal(void);
+
+/* Such as "1.2.0". */
+const char *prof_version(void);
+
+#pragma GCC visibility pop
+
+/* The parts of PROF_REGION. */
+#define PROF_JOIN_(left, right) PROF_JOIN_NOW_(left, right)
+#define PROF_JOIN_NOW_(left, right) left##right
+static inline void prof_scope_end_(const char *scope)
+{
+    (void)scope;
+    prof_region_end();
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,44 @@
+/* Clocks, in nanoseconds. Safe in a signal handler. */
+#ifndef PROF_BASE_CLOCK_H
+#define PROF_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+#define US_PER_SECOND 1000000U
+#define NEVER UINT64_MAX
+
+static inline uint64_t ns_of_timespec(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline struct timespec timespec_of_ns(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
+/* Returns 0 if the clock cannot be read, as when its thread has ended. */
+static inline uint64_t clock_read(clockid_t clock)
+{
+    struct timespec time;
+    return clock_gettime(clock, &time) == 0 ? ns_of_timespec(time) : 0;
+}
+
+static inline uint64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+/* The kernel's id for the CPU clock of any thread of this process. */
+static inline clockid_t clock_of_thread(pid_t tid)
+{
+    enum { PER_THREAD_SCHEDULER_CLOCK = 6 };
+    return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD_SCHEDULER_CLOCK);
+}
+
+#endif

@@ -1,0 +1,112 @@
+#include "base/own_fd.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    CLOSE_RANGE_SYSCALL = 436, /* the same on every CPU type; older headers lack it */
+    CLOSE_RANGE_UNSHARING = 2,
+    MOST_NUMBERS_TO_TRY = 1 << 20,
+};
+
+static _Thread_local bool is_private;
+
+static bool unshare_by_close_range(int kept)
+{
+    if (syscall(CLOSE_RANGE_SYSCALL, kept + 1, UINT_MAX, CLOSE_RANGE_UNSHARING) != 0) {
+        return false;
+    }
+    if (kept > 0) {
+        syscall(CLOSE_RANGE_SYSCALL, 0, kept - 1, 0);
+    }
+    return true;
+}
+
+static bool unshare_and_close_each(int kept)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || syscall(SYS_unshare, CLONE_FILES) != 0) {
+        return false;
+    }
+    int end = limit.rlim_max < MOST_NUMBERS_TO_TRY ? (int)limit.rlim_max : MOST_NUMBERS_TO_TRY;
+    for (int number = 0; number < end; number++) {
+        if (number != kept) {
+            syscall(SYS_close, number);
+        }
+    }
+    return true;
+}
+
+/* So that a message which some library prints on this thread cannot land in one of our files. */
+static void occupy_standard_numbers(void)
+{
+    long number;
+    do {
+        number = syscall(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
+    } while (number >= 0 && number < STDERR_FILENO);
+    if (number > STDERR_FILENO) {
+        syscall(SYS_close, number);
+    }
+}
+
+void own_table_create(int kept)
+{
+    is_private = unshare_by_close_range(kept) || unshare_and_close_each(kept);
+    if (is_private) {
+        occupy_standard_numbers();
+    }
+}
+
+bool own_table_is_private(void)
+{
+    return is_private;
+}
+
+struct own_fd own_fd_identify(int number)
+{
+    struct stat status;
+    if (number < 0 || fstat(number, &status) != 0) {
+        return OWN_FD_NONE;
+    }
+    return (struct own_fd){number, status.st_dev, status.st_ino};
+}
+
+/* Opening and closing bypass the C library, since tools that watch it assume a single table. */
+struct own_fd own_fd_open(const char *path, int flags)
+{
+    return own_fd_identify((int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666));
+}
+
+bool own_fd_names_same_file(const struct own_fd *fd)
+{
+    struct own_fd now = own_fd_identify(fd->number);
+    return now.number >= 0 && now.device == fd->device && now.inode == fd->inode;
+}
+
+bool own_fd_is_usable(const struct own_fd *fd)
+{
+    return is_private ? fd->number >= 0 : own_fd_names_same_file(fd);
+}
+
+void own_fd_close(struct own_fd *fd)
+{
+    if (own_fd_is_usable(fd)) {
+        syscall(SYS_close, fd->number);
+    }
+    *fd = OWN_FD_NONE;
+}
+
+size_t read_small_file(const char *path, char *text, size_t capacity)
+{
+    struct own_fd file = own_fd_open(path, O_RDONLY);
+    long size = file.number < 0 ? 0 : syscall(SYS_pread64, file.number, text, capacity - 1, 0);
+    own_fd_close(&file);
+    size = size < 0 ? 0 : size;
+    text[size] = '\0';
+    return (size_t)size;
+}

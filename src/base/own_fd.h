@@ -1,0 +1,42 @@
+/* Descriptors of the library's threads.
+ *
+ * Each such thread has a descriptor table of its own, which the host can neither close nor run out
+ * of numbers because of. Where the kernel refuses that, the table is shared, and a descriptor is
+ * used or closed only while it still names the file that it was opened on. */
+#ifndef PROF_BASE_OWN_FD_H
+#define PROF_BASE_OWN_FD_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct own_fd {
+    int number; /* -1: not open */
+    dev_t device;
+    ino_t inode;
+};
+
+#define OWN_FD_NONE ((struct own_fd){.number = -1})
+
+/* Gives the calling thread a table that holds only `kept` (-1: nothing), if the kernel allows. */
+void own_table_create(int kept);
+
+bool own_table_is_private(void);
+
+/* Notes which file `number` names now. If it names none, the result is not open. */
+struct own_fd own_fd_identify(int number);
+
+/* Opens with O_CLOEXEC. On failure errno says why. */
+struct own_fd own_fd_open(const char *path, int flags);
+
+/* Whether the number still names the same file. This always asks the kernel. */
+bool own_fd_names_same_file(const struct own_fd *fd);
+
+/* The same, but free with a private table. */
+bool own_fd_is_usable(const struct own_fd *fd);
+
+void own_fd_close(struct own_fd *fd);
+
+/* Reads the start of a small file as text. Returns its length, or 0 if that failed. */
+size_t read_small_file(const char *path, char *text, size_t capacity);
+
+#endif

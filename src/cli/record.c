@@ -1,0 +1,107 @@
+/* prof record: becomes the command, with the library preloaded. Having no process in between is what
+ * passes on its streams, signals and exit status exactly. */
+#include "base/units.h"
+#include "cli/message.h"
+#include "cli/record_log.h"
+#include "cli/record_program.h"
+#include "preload/environment.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *log_path = "prof.log";
+static const char *hz;
+static const char *max_depth;
+static const char *name;
+static bool is_wall;
+static bool is_quiet;
+
+struct setting {
+    const char *option;
+    const char *variable;
+    const char **text;
+    const char *(*parse)(const char *text, uint64_t *value); /* NULL: any text */
+    uint64_t highest;
+    const char *range;
+};
+
+static const struct setting settings[] = {
+    {"--hz", ENV_HZ, &hz, parse_rate, 10000, "it must be from 1 to 10000"},
+    {"--depth", ENV_MAX_DEPTH, &max_depth, parse_count, 4096, "it must be from 1 to 4096"},
+    {"--name", ENV_NAME, &name, NULL, 0, NULL},
+};
+
+static int pass_on(const struct command *command, const struct setting *setting)
+{
+    const char *text = *setting->text;
+    if (!text) {
+        unsetenv(setting->variable); /* it may be left from a `prof record` around this one */
+        return STATUS_DONE;
+    }
+    uint64_t value = 1;
+    const char *problem = setting->parse ? setting->parse(text, &value) : NULL;
+    if (!problem && setting->parse && (value == 0 || value > setting->highest)) {
+        problem = setting->range;
+    }
+    if (problem) {
+        return usage_error(command, "%s '%s' cannot be used: %s", setting->option, text, problem);
+    }
+    return setenv(setting->variable, text, 1) == 0 ? STATUS_DONE : fail_no_memory();
+}
+
+static int pass_on_settings(const struct command *command)
+{
+    int status = STATUS_DONE;
+    for (size_t i = 0; i < sizeof settings / sizeof *settings && status == STATUS_DONE; i++) {
+        status = pass_on(command, &settings[i]);
+    }
+    unsetenv(ENV_OUTPUT_FD);
+    if (status == STATUS_DONE && setenv(ENV_WALL, is_wall ? "1" : "0", 1) != 0) {
+        return fail_no_memory();
+    }
+    return status;
+}
+
+static int run_record(const struct invocation *invocation)
+{
+    char **arguments = invocation->operands;
+    if (invocation->operand_count == 0) {
+        return usage_error(invocation->command, "there is no command to record");
+    }
+    int status = pass_on_settings(invocation->command);
+    status = status ? status : check_program(arguments[0]);
+    status = status ? status : arrange_preloading();
+    status = status ? status : prepare_log(log_path);
+    if (status != STATUS_DONE) {
+        return status;
+    }
+    if (!is_quiet && isatty(STDERR_FILENO) && strcmp(log_path, "-") != 0) {
+        say("recording into %s; `prof report %s` will show it", log_path, log_path);
+    }
+    execvp(arguments[0], arguments);
+    return fail_with("cannot run %s: %s", arguments[0], strerror(errno));
+}
+
+static const struct command_option options[] = {
+    {"output", 'o', "LOG", "write this log, not prof.log; the one before is kept as LOG.old", &log_path, NULL},
+    {"hz", 0, "N", "samples per second of CPU time, from 1 to 10000 (default 250)", &hz, NULL},
+    {"wall", 0, NULL, "also record where threads wait", NULL, &is_wall},
+    {"depth", 0, "N", "frames to keep of each stack, from 1 to 4096 (default 512)", &max_depth, NULL},
+    {"name", 0, "NAME", "name the recordings", &name, NULL},
+    {"quiet", 'q', NULL, "say nothing unless it fails", NULL, &is_quiet},
+    {0},
+};
+
+const struct command record_command = {
+    .name = "record",
+    .summary = "run a command and record where it spends its time",
+    .usage = "[OPTIONS] [--] COMMAND...",
+    .details = "The command must be dynamically linked. Its children are recorded into the same log.\n"
+               "With -o - the log goes to standard output, and the command's output to standard error.",
+    .example = "prof record --hz 1000 -- python3 job.py\nprof report prof.log",
+    .options = options,
+    .runs_program = true,
+    .run = run_record,
+};

@@ -1,0 +1,9 @@
+/* Finds the command that `prof record` is to run, and checks that a library can be preloaded into it. */
+#ifndef PROF_CLI_RECORD_PROGRAM_H
+#define PROF_CLI_RECORD_PROGRAM_H
+
+/* Both return an exit status, having said why. */
+int check_program(const char *name);
+int arrange_preloading(void);
+
+#endif

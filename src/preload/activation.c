@@ -1,0 +1,113 @@
+#include "preload/activation.h"
+
+#include "base/failure.h"
+#include "base/own_thread.h"
+#include "preload/settings.h"
+#include "preload/signals.h"
+#include "recorder/control.h"
+#include "recorder/copies.h"
+#include "recorder/lifecycle.h"
+#include "sampler/signal_setup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+COPY_NOTE(COPY_IS_PRELOADED);
+
+static struct settings settings;
+
+/* Relaxed: the first is set before main, and the recorder's lock orders what the second names. */
+static atomic_bool is_active;
+static _Atomic(prof_recording *) recording;
+
+bool activation_applies(void)
+{
+    return atomic_load_explicit(&is_active, memory_order_relaxed) && !is_in_own_thread_code();
+}
+
+/* The one thing that libprof ever prints: nobody else can tell the user that nothing is recorded. */
+static void complain(void)
+{
+    char line[2 * FAILURE_TEXT_SIZE];
+    int length = snprintf(line, sizeof line, "libprof: process %d is not recorded: %s\n", getpid(),
+                          failure_text());
+    syscall(SYS_write, STDERR_FILENO, line, length);
+}
+
+/* A number or a name may stand for another file by now: the host's own, or the next run's log. */
+static bool is_the_log(const struct own_fd *fd)
+{
+    char id[OUTPUT_ID_SIZE];
+    snprintf(id, sizeof id, OUTPUT_ID_FORMAT, (uintmax_t)fd->device, (uintmax_t)fd->inode);
+    return fd->number >= 0 && strcmp(id, settings.output_id) == 0;
+}
+
+static int start_on(const struct own_fd *log)
+{
+    prof_recording *started = NULL;
+    int result = control_start_detached(log->number, &settings.options, &started);
+    atomic_store_explicit(&recording, started, memory_order_relaxed);
+    return result;
+}
+
+static int start_recording(void)
+{
+    struct own_fd log = own_fd_identify(settings.output_fd);
+    if (is_the_log(&log)) {
+        return start_on(&log);
+    }
+    int creation = settings.output_id[0] ? 0 : O_CREAT;
+    log = own_fd_open(settings.output, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | creation);
+    if (log.number < 0) {
+        /* A log that `prof record` made and that is gone again is no longer wanted. */
+        bool is_gone = settings.output_id[0] && errno == ENOENT;
+        return is_gone ? 0 : failure(errno, ENV_OUTPUT " cannot be opened: %s", errno_text(errno));
+    }
+    int result = !settings.output_id[0] || is_the_log(&log) ? start_on(&log) : 0;
+    own_fd_close(&log);
+    return result;
+}
+
+void activation_resume(void)
+{
+    int saved_errno = errno;
+    if (start_recording() != 0) {
+        complain();
+    }
+    errno = saved_errno;
+}
+
+bool activation_suspend(enum end_reason reason)
+{
+    if (!lifecycle_is_own_process()) {
+        return false;
+    }
+    prof_recording *running = atomic_exchange_explicit(&recording, NULL, memory_order_relaxed);
+    if (running) {
+        control_stop_because(running, reason);
+    }
+    return running != NULL;
+}
+
+__attribute__((constructor(102))) static void activate(int count, char **arguments)
+{
+    (void)count;
+    int saved_errno = errno;
+    lifecycle_initialise(arguments);
+    /* If the library is preloaded twice, under two names, the first does the work. */
+    int result = copies_elect() == &prof_calls_of_this_copy ? settings_read(&settings) : 0;
+    if (result < 0 || (result > 0 && handler_install() != 0)) {
+        complain();
+    } else if (result > 0) {
+        signals_take_over();
+        atomic_store_explicit(&is_active, true, memory_order_relaxed);
+        pthread_atfork(NULL, NULL, activation_resume);
+        at_quick_exit(lifecycle_exit);
+        activation_resume();
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,18 @@
+/* The environment variables that set the preloaded library going. docs/preload.md explains them. */
+#ifndef PROF_PRELOAD_ENVIRONMENT_H
+#define PROF_PRELOAD_ENVIRONMENT_H
+
+#define ENV_OUTPUT "PROF_OUTPUT"
+#define ENV_OUTPUT_FD "PROF_OUTPUT_FD"
+#define ENV_OUTPUT_ID "PROF_OUTPUT_ID"
+#define ENV_NAME "PROF_NAME"
+#define ENV_HZ "PROF_HZ"
+#define ENV_MAX_DEPTH "PROF_MAX_DEPTH"
+#define ENV_WALL "PROF_WALL"
+#define ENV_SIGNAL "PROF_SIGNAL"
+
+/* The value of ENV_OUTPUT_ID: the log's device and inode, as uintmax_t. */
+#define OUTPUT_ID_FORMAT "%ju:%ju"
+enum { OUTPUT_ID_SIZE = 48 };
+
+#endif

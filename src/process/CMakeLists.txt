@@ -1,0 +1,10 @@
+prof_add_part(process
+  finish_walk.c
+  image.c
+  module.c
+  modules.c
+  naming.c
+  proc_files.c
+  startup_modules.c
+  symbol_table.c
+  symbols.c)

@@ -1,0 +1,205 @@
+#include "process/module.h"
+
+#include "base/memory.h"
+#include "base/safe_read.h"
+#include "process/proc_files.h"
+#include "unwind/learner.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+static uint32_t last_key;
+
+uint32_t new_function_key(void)
+{
+    return ++last_key;
+}
+
+static void set_path(struct module *module, const char *path)
+{
+    const char *copy = arena_copy_text(&module->arena, path, strlen(path));
+    module->log.path = copy ? copy : "";
+}
+
+struct module *module_create(uintptr_t start, uintptr_t end, const char *path)
+{
+    struct module *module = memory_alloc(sizeof *module);
+    if (!module) {
+        return NULL;
+    }
+    module->range.start = start;
+    module->range.end = end;
+    rule_table_init(&module->range.rules, end - start);
+    module->log.key = ++last_key;
+    set_path(module, path);
+    module->image.mapped_at = start;
+    module->image.file = OWN_FD_NONE;
+    return module;
+}
+
+void module_destroy(struct module *module)
+{
+    if (!module) {
+        return;
+    }
+    image_close(&module->image);
+    symbols_release(&module->symbols);
+    rule_table_release(&module->range.rules);
+    number_map_clear(&module->functions);
+    arena_clear(&module->arena);
+    memory_free(module, sizeof *module);
+}
+
+/* The loader's name may be empty, relative to an earlier directory, or out of date. */
+static void find_file(struct module *module)
+{
+    struct image *image = &module->image;
+    const char *name = module->log.path;
+    if (module->range.start == getauxval(AT_SYSINFO_EHDR)) {
+        set_path(module, "[vdso]");
+        return;
+    }
+    if (name[0] == '/' && image_try_file(image, name)) {
+        return;
+    }
+    char path[PATH_MAX];
+    bool is_program = name[0] == '\0' && !image->may_be_unloaded;
+    if (name[0] != '/' && image_try_file(image, is_program ? "/proc/thread-self/exe" : name) &&
+        proc_path_of_fd(image->file.number, path)) {
+        set_path(module, path);
+        return;
+    }
+    if (image->file.number < 0 && proc_path_of_mapping(module->range.start, path) &&
+        (image_try_file(image, path) || is_program)) {
+        set_path(module, path);
+        return;
+    }
+    if (is_program && getauxval(AT_EXECFN)) {
+        set_path(module, (const char *)getauxval(AT_EXECFN));
+        if (image->file.number < 0) {
+            image_try_file(image, module->log.path);
+        }
+    }
+}
+
+static const struct image *image_of(struct module *module)
+{
+    struct image *image = &module->image;
+    if (module->is_open) {
+        return image;
+    }
+    module->is_open = true;
+    uint8_t first_bytes[FINGERPRINTED_SIZE];
+    if (!image->may_be_unloaded && safe_read(first_bytes, image->mapped_at, sizeof first_bytes)) {
+        image->fingerprint = fingerprint_of(first_bytes);
+    }
+    find_file(module);
+    if (!image_parse(image)) {
+        image->bias = module->range.start;
+    }
+    module->log.bias = image->bias;
+    module->log.start = module->range.start - image->bias;
+    module->log.end = module->range.end - image->bias;
+    module->log.build_id_size = image->build_id_size;
+    memcpy(module->log.build_id, image->build_id, image->build_id_size);
+    return image;
+}
+
+bool module_read(struct module *module, uintptr_t address, void *out, size_t size)
+{
+    const struct image *image = image_of(module);
+    return image_read(image, address - image->bias, out, size);
+}
+
+bool module_is_code(struct module *module, uintptr_t address)
+{
+    const struct image *image = image_of(module);
+    return image_is_code(image, address - image->bias);
+}
+
+static bool read_for_learner(void *module, uintptr_t address, void *out, size_t size)
+{
+    return module_read(module, address, out, size);
+}
+
+static struct unwind_data unwind_data_of(struct module *module)
+{
+    const struct image *image = image_of(module);
+    return (struct unwind_data){
+        .range = &module->range,
+        .frame_header = image->frame_header ? image->frame_header + image->bias : 0,
+        .read = read_for_learner,
+        .context = module,
+    };
+}
+
+bool module_learn(struct module *module, uintptr_t address)
+{
+    if (rule_table_find(&module->range.rules, address - module->range.start) != RULE_UNLEARNED) {
+        return true;
+    }
+    struct unwind_data data = unwind_data_of(module);
+    return learn_function(&data, address);
+}
+
+static const struct symbol *symbol_at(struct module *module, uintptr_t address)
+{
+    const struct image *image = image_of(module);
+    if (!module->has_loaded_symbols) {
+        module->has_loaded_symbols = true;
+        symbols_load(&module->symbols, image);
+    }
+    return symbols_find(&module->symbols, image, address - image->bias);
+}
+
+static uintptr_t start_of(const struct module *module, const struct symbol *symbol)
+{
+    return module->image.bias + module->image.start + symbol->start;
+}
+
+uintptr_t module_symbol_start(struct module *module, uintptr_t address)
+{
+    const struct symbol *symbol = symbol_at(module, address);
+    return symbol ? start_of(module, symbol) : 0;
+}
+
+static const struct log_function *function_from(struct module *module, uintptr_t start,
+                                                const struct symbol *symbol)
+{
+    uint64_t key = start << 1 | (symbol != NULL);
+    struct log_function *function = (void *)(uintptr_t)number_map_get(&module->functions, key);
+    if (function) {
+        return function;
+    }
+    function = arena_alloc(&module->arena, sizeof *function);
+    if (!function) {
+        return NULL;
+    }
+    function->key = new_function_key();
+    function->module = &module->log;
+    function->start = start - module->image.bias;
+    char name[FORMAT_MAX_STRING];
+    size_t length = symbol ? symbols_read_name(&module->symbols, &module->image, symbol, name) : 0;
+    if (length) {
+        function->name = arena_copy_text(&module->arena, name, length);
+    }
+    number_map_put(&module->functions, key, (uintptr_t)function);
+    return function;
+}
+
+const struct log_function *module_function_at(struct module *module, uintptr_t address)
+{
+    const struct symbol *symbol = symbol_at(module, address);
+    if (symbol && symbol->size) {
+        return function_from(module, start_of(module, symbol), symbol);
+    }
+    /* Unwind data knows the bounds of functions that have no symbol, or one with no size. */
+    struct unwind_data data = unwind_data_of(module);
+    uintptr_t start = find_function_start(&data, address);
+    if (!start) {
+        return function_from(module, address, symbol);
+    }
+    symbol = symbol_at(module, start);
+    return function_from(module, start, symbol && symbol->size == 0 ? symbol : NULL);
+}

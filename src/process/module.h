@@ -1,0 +1,43 @@
+/* One module of the host: its file, its rules and the names of its functions. Nothing is read
+ * before a sample needs it. For the collector alone. */
+#ifndef PROF_PROCESS_MODULE_H
+#define PROF_PROCESS_MODULE_H
+
+#include "base/number_map.h"
+#include "process/symbols.h"
+#include "unwind/code_map.h"
+#include "writer/log_event.h"
+
+struct module {
+    struct code_range range; /* first, so that a range leads back to its module */
+    struct log_module log;
+    struct image image;
+    bool is_open;
+    bool has_loaded_symbols;
+    struct symbols symbols;
+    struct number_map functions; /* by start address */
+    struct arena arena;
+};
+
+/* `path` is the loader's name for it. Returns NULL if there is no memory. */
+struct module *module_create(uintptr_t start, uintptr_t end, const char *path);
+void module_destroy(struct module *module);
+
+/* A key for a log_function that no other has had. */
+uint32_t new_function_key(void);
+
+/* All addresses below are those in the process. */
+
+bool module_read(struct module *module, uintptr_t address, void *out, size_t size);
+bool module_is_code(struct module *module, uintptr_t address);
+
+/* Ensures that there is a rule for the address. Returns false if it has no unwind data. */
+bool module_learn(struct module *module, uintptr_t address);
+
+/* The start of the symbol that covers the address, or 0. */
+uintptr_t module_symbol_start(struct module *module, uintptr_t address);
+
+/* Returns NULL if there is no memory. */
+const struct log_function *module_function_at(struct module *module, uintptr_t address);
+
+#endif

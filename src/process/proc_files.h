@@ -1,0 +1,29 @@
+/* What /proc says about this process. Every call fails cleanly where /proc is missing. */
+#ifndef PROF_PROCESS_PROC_FILES_H
+#define PROF_PROCESS_PROC_FILES_H
+
+#include "base/own_fd.h"
+
+#include <limits.h>
+#include <stdint.h>
+
+/* The paths have no " (deleted)" at the end. */
+bool proc_path_of_fd(int fd, char path[PATH_MAX]);
+bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX]);
+
+/* Reads the start of a thread's file, such as "comm". Returns its length, or 0. */
+size_t proc_read_thread_file(pid_t tid, const char *name, char *text, size_t capacity);
+
+bool proc_read_thread_name(pid_t tid, char *name, size_t capacity);
+bool proc_thread_blocks_signal(pid_t tid, int signal_number);
+
+/* The state letter of a thread, such as 'R' or 'Z'; or 0. */
+char proc_thread_state(pid_t tid);
+
+/* All threads of the process, ours and an ended main thread included; or -1. */
+int proc_thread_count(void);
+
+/* Threads that end meanwhile can make this skip others. Returns false if it cannot list at all. */
+bool proc_list_threads(void (*visit)(pid_t tid));
+
+#endif

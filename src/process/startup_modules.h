@@ -1,0 +1,31 @@
+/* The modules that can never be unloaded: the program, and what the loader brought in with it. */
+#ifndef PROF_PROCESS_STARTUP_MODULES_H
+#define PROF_PROCESS_STARTUP_MODULES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct dl_find_object;
+struct link_map;
+
+struct startup_module {
+    uintptr_t start;
+    uintptr_t end;
+    const char *path; /* empty for the program */
+};
+
+struct startup_modules {
+    const struct link_map *last;
+    int (*find_object)(void *address, struct dl_find_object *result);
+    size_t count;
+    struct startup_module list[]; /* in order of address */
+};
+
+/* Makes the list, the first time. `pinned` is a module that we keep loaded; it counts if it directly
+ * follows the others. This takes the loader's locks. Returns false if there is no memory. */
+bool startup_modules_prepare(const struct link_map *pinned);
+
+const struct startup_modules *startup_modules(void);
+
+#endif

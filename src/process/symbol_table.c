@@ -1,0 +1,120 @@
+#include "process/symbol_table.h"
+
+enum {
+    MAX_DYNAMIC_ENTRIES = 4096,
+    MAX_HASH_ENTRIES = 1 << 22,
+};
+
+struct dynamic_tables {
+    uint64_t symbols;
+    uint64_t names;
+    uint64_t names_size;
+    uint64_t hash;
+    uint64_t gnu_hash;
+};
+
+static bool read_section(const struct image *image, uint32_t index, Elf64_Shdr *section)
+{
+    uint64_t offset = image->sections_offset + index * sizeof *section;
+    return index < image->section_count && image_read_file(image, offset, section, sizeof *section);
+}
+
+static bool find_full_table(const struct image *image, struct symbol_table *table)
+{
+    if (image->file.number < 0) {
+        return false;
+    }
+    /* Linkers put it among the last sections. */
+    Elf64_Shdr symbols;
+    Elf64_Shdr names;
+    for (uint32_t i = image->section_count; i > 0 && read_section(image, i - 1, &symbols); i--) {
+        if (symbols.sh_type == SHT_SYMTAB && read_section(image, symbols.sh_link, &names)) {
+            *table = (struct symbol_table){
+                .symbols_offset = symbols.sh_offset,
+                .count = symbols.sh_size / sizeof(Elf64_Sym),
+                .names_offset = names.sh_offset,
+                .names_size = names.sh_size,
+            };
+            return true;
+        }
+    }
+    return false;
+}
+
+/* In memory, the loader has added the bias to these addresses. */
+static uint64_t without_bias(const struct image *image, uint64_t address)
+{
+    return address >= image->end ? address - image->bias : address;
+}
+
+static struct dynamic_tables read_dynamic_section(const struct image *image)
+{
+    struct dynamic_tables tables = {0};
+    Elf64_Dyn entry;
+    for (uint64_t i = 0; image->dynamic && i < MAX_DYNAMIC_ENTRIES; i++) {
+        if (!image_read(image, image->dynamic + i * sizeof entry, &entry, sizeof entry) ||
+            entry.d_tag == DT_NULL) {
+            break;
+        }
+        uint64_t address = without_bias(image, entry.d_un.d_ptr);
+        if (entry.d_tag == DT_SYMTAB) {
+            tables.symbols = address;
+        } else if (entry.d_tag == DT_STRTAB) {
+            tables.names = address;
+        } else if (entry.d_tag == DT_STRSZ) {
+            tables.names_size = entry.d_un.d_val;
+        } else if (entry.d_tag == DT_HASH) {
+            tables.hash = address;
+        } else if (entry.d_tag == DT_GNU_HASH) {
+            tables.gnu_hash = address;
+        }
+    }
+    return tables;
+}
+
+static uint32_t read_u32(const struct image *image, uint64_t array, uint64_t index)
+{
+    uint32_t value;
+    return image_read(image, array + index * sizeof value, &value, sizeof value) ? value : 0;
+}
+
+/* The GNU hash table does not store the count: it is where the last bucket's chain ends. */
+static uint64_t count_by_gnu_hash(const struct image *image, uint64_t hash)
+{
+    uint32_t bucket_count = read_u32(image, hash, 0);
+    uint32_t first_hashed = read_u32(image, hash, 1);
+    uint64_t buckets = hash + 4 * sizeof(uint32_t) + read_u32(image, hash, 2) * sizeof(uint64_t);
+    if (bucket_count > MAX_HASH_ENTRIES) {
+        return 0;
+    }
+    uint32_t last = 0;
+    for (uint32_t i = bucket_count; i > 0 && last == 0; i--) {
+        last = read_u32(image, buckets, i - 1);
+    }
+    if (last < first_hashed) {
+        return 0;
+    }
+    uint64_t chains = buckets + bucket_count * sizeof(uint32_t);
+    while (last < MAX_HASH_ENTRIES && (read_u32(image, chains, last - first_hashed) & 1) == 0) {
+        last++;
+    }
+    return (uint64_t)last + 1;
+}
+
+static bool find_dynamic_table(const struct image *image, struct symbol_table *table)
+{
+    struct dynamic_tables tables = read_dynamic_section(image);
+    if (!tables.symbols || !(tables.hash || tables.gnu_hash)) {
+        return false;
+    }
+    table->names_size = tables.names_size;
+    table->count =
+        tables.hash ? read_u32(image, tables.hash, 1) : count_by_gnu_hash(image, tables.gnu_hash);
+    return image_offset_of(image, tables.symbols, &table->symbols_offset) &&
+           image_offset_of(image, tables.names, &table->names_offset);
+}
+
+bool symbol_table_find(const struct image *image, struct symbol_table *table)
+{
+    return find_full_table(image, table) || find_dynamic_table(image, table);
+}

@@ -1,0 +1,211 @@
+#include "recorder/books.h"
+
+#include "base/own_thread.h"
+#include "process/proc_files.h"
+#include "recorder/discovery.h"
+#include "recorder/plan.h"
+#include "sampler/pause.h"
+#include "sampler/signal_setup.h"
+#include "sampler/timers.h"
+
+#include <string.h>
+
+enum {
+    /* Less than this is most likely just waiting for the next tick. */
+    NOTICEABLE_US = 20000,
+    OVERHEAD_REPORT_US = 1000,
+};
+
+/* An audit reads every thread's clock, so it comes less often when there are many. */
+#define AUDIT_INTERVAL_NS (80 * NS_PER_MS)
+#define AUDIT_INTERVAL_PER_THREAD_NS NS_PER_MS
+
+static struct {
+    uint64_t cpu_reading;
+    uint64_t own_cpu_us;
+    uint64_t weighed_us;
+
+    int64_t balance_us;
+    int64_t awaited_us;  /* the part that the last audit expected signals to account for yet */
+    int64_t unpaused_us; /* since the last audit */
+    uint64_t overhead_us;
+    uint64_t next_audit_ns;
+} books;
+
+enum coverage { COVERS_NOTHING, COVERS_CHOSEN_THREADS, COVERS_PROCESS };
+
+static enum coverage current_coverage(void)
+{
+    enum coverage coverage = COVERS_NOTHING;
+    for (const struct recording *each = recordings_first(); each; each = each->next) {
+        if (each->stage == RECORDING_RUNNING && coverage != COVERS_PROCESS) {
+            coverage = recording_covers(each, NULL) ? COVERS_PROCESS : COVERS_CHOSEN_THREADS;
+        }
+    }
+    return coverage;
+}
+
+static void take_readings(enum coverage coverage)
+{
+    own_thread_report_cpu();
+    uint64_t cpu_reading = unpaused_cpu_reading();
+    uint64_t own_cpu_us = own_threads_cpu_ns() / NS_PER_US;
+    uint64_t weighed_us = atomic_load_explicit(&sampler.weighed_us, memory_order_relaxed); /* a sum */
+    int64_t unpaused_us = unpaused_cpu_us_between(books.cpu_reading, cpu_reading);
+    int64_t own_us = is_process_paused() ? 0 : (int64_t)(own_cpu_us - books.own_cpu_us);
+    if (coverage != COVERS_NOTHING) {
+        books.unpaused_us += unpaused_us;
+        books.overhead_us += (uint64_t)own_us;
+    }
+    if (coverage == COVERS_PROCESS) {
+        books.balance_us += unpaused_us - own_us - (int64_t)(weighed_us - books.weighed_us);
+    }
+    books.cpu_reading = cpu_reading;
+    books.own_cpu_us = own_cpu_us;
+    books.weighed_us = weighed_us;
+}
+
+/* Reports no more than `*budget_us`, since a thread's clock does not stop for pauses. */
+static void report_unsampled(struct thread *thread, int64_t amount_us, enum loss_reason reason,
+                             int64_t *budget_us)
+{
+    amount_us = amount_us < *budget_us ? amount_us : *budget_us;
+    if (amount_us <= 0) {
+        return;
+    }
+    *budget_us -= amount_us;
+    if (thread && !thread->log.name[0]) {
+        proc_read_thread_name((pid_t)thread->log.tid, thread->log.name, sizeof thread->log.name);
+    }
+    struct log_event loss = {
+        .type = RECORD_LOSS,
+        .time_ns = clock_now(),
+        .weight_us = (uint64_t)amount_us,
+        .loss.reason = reason,
+    };
+    recordings_deliver(thread, &loss);
+}
+
+/* Why a thread gets no signals, or 0 if one may well be on its way. */
+static enum loss_reason reason_for_silence(const struct thread *thread)
+{
+    if (thread->timer < 0) {
+        return plan_is_handler_replaced() ? LOSS_HANDLER_REPLACED : LOSS_NO_TIMER;
+    }
+    bool is_blocked = proc_thread_blocks_signal((pid_t)thread->log.tid, sampling_signal());
+    return is_blocked ? LOSS_SIGNAL_BLOCKED : 0;
+}
+
+/* Returns the time that the thread's next signal should account for. */
+static int64_t audit_thread(struct thread *thread, int64_t *budget_us)
+{
+    report_unsampled(thread, (int64_t)thread->uncovered_us, LOSS_NOT_COVERED, budget_us);
+    thread->uncovered_us = 0;
+    if (thread->hz == 0) {
+        return 0;
+    }
+    uint64_t cpu_us = clock_read(clock_of_thread((pid_t)thread->log.tid)) / NS_PER_US;
+    /* Relaxed: see weigh in the handler. */
+    uint64_t clocked_us = atomic_load_explicit(&thread->slot->clocked_us, memory_order_relaxed);
+    int64_t gap_us = (int64_t)(cpu_us - thread->cpu_at_start_us - clocked_us - thread->written_off_us);
+    int64_t usual_us = NOTICEABLE_US + (int64_t)(US_PER_SECOND / thread->hz);
+    if (thread->timer >= 0 && gap_us < usual_us && gap_us > -usual_us) {
+        return gap_us;
+    }
+    if (thread->timer >= 0 && !timer_has_thread(thread->timer)) {
+        thread_end(thread); /* if its id has a clock, that is a newer thread's */
+        discovery_suspect();
+        return 0;
+    }
+    enum loss_reason reason = gap_us > 0 && cpu_us ? reason_for_silence(thread) : 0;
+    if (!reason) {
+        return gap_us > 0 ? gap_us : 0;
+    }
+    report_unsampled(thread, gap_us, reason, budget_us);
+    thread->written_off_us += (uint64_t)gap_us;
+    if (reason == LOSS_NO_TIMER) {
+        thread_set_rate(thread, thread->hz);
+    }
+    return 0;
+}
+
+static void audit(int64_t *budget_us)
+{
+    books.awaited_us = 0;
+    struct thread *next;
+    for (struct thread *thread = threads_first(); thread; thread = next) {
+        next = thread->next;
+        books.awaited_us += audit_thread(thread, budget_us);
+    }
+    books.unpaused_us = 0;
+    books.next_audit_ns =
+        clock_now() + AUDIT_INTERVAL_NS + threads_count() * AUDIT_INTERVAL_PER_THREAD_NS;
+}
+
+static void settle_process(bool is_boundary)
+{
+    if (is_boundary) {
+        if (books.balance_us > NOTICEABLE_US || plan_is_handler_replaced()) {
+            audit(&books.balance_us);
+        }
+        report_unsampled(NULL, books.balance_us, LOSS_NOT_COVERED, &books.balance_us);
+        books.awaited_us = 0;
+        return;
+    }
+    if (books.balance_us - books.awaited_us <= NOTICEABLE_US || clock_now() < books.next_audit_ns) {
+        return;
+    }
+    discovery_suspect();
+    audit(&books.balance_us);
+    int64_t missing_us = books.balance_us - books.awaited_us;
+    /* Some is held back, as the threads' signals may yet outweigh their share. */
+    report_unsampled(NULL, missing_us - NOTICEABLE_US / 2, LOSS_NOT_COVERED, &books.balance_us);
+}
+
+static void report_overhead(void)
+{
+    struct log_event overhead = {
+        .type = RECORD_OVERHEAD,
+        .time_ns = clock_now(),
+        .weight_us = books.overhead_us,
+    };
+    recordings_deliver(NULL, &overhead);
+    books.overhead_us = 0;
+}
+
+void books_settle(bool is_boundary)
+{
+    enum coverage coverage = current_coverage();
+    take_readings(coverage);
+    if (coverage == COVERS_PROCESS) {
+        settle_process(is_boundary);
+    } else if (books.unpaused_us > NOTICEABLE_US &&
+               (is_boundary || clock_now() >= books.next_audit_ns)) {
+        audit(&books.unpaused_us);
+    }
+    if (books.overhead_us >= (is_boundary ? 1 : OVERHEAD_REPORT_US)) {
+        report_overhead();
+    }
+}
+
+void books_settle_thread(struct thread *thread)
+{
+    enum coverage coverage = current_coverage();
+    take_readings(coverage);
+    audit_thread(thread, coverage == COVERS_PROCESS ? &books.balance_us : &books.unpaused_us);
+}
+
+uint64_t books_unreported_part(struct thread *thread, uint64_t unsampled_us)
+{
+    uint64_t reported_us = thread->written_off_us < unsampled_us ? thread->written_off_us : unsampled_us;
+    thread->written_off_us -= reported_us;
+    if (current_coverage() == COVERS_PROCESS) {
+        books.balance_us += (int64_t)reported_us; /* it has been taken off twice */
+    }
+    return unsampled_us - reported_us;
+}
+
+void books_reset(void)
+{
+    memset(&books, 0, sizeof books);
+}

@@ -1,0 +1,25 @@
+/* The public calls that begin and end recordings. <prof/prof.h> has their contracts. */
+#ifndef PROF_RECORDER_CONTROL_H
+#define PROF_RECORDER_CONTROL_H
+
+#include "recorder/recording.h"
+
+int control_enable(int fd, const struct prof_options *options);
+int control_disable(int fd);
+int control_start(int fd, const struct prof_options *options, prof_recording **out);
+int control_stop(prof_recording *handle);
+
+/* Like prof_start, but the caller may close the descriptor at once. */
+int control_start_detached(int fd, const struct prof_options *options, prof_recording **out);
+
+/* Like prof_stop, but it needs hardly any stack, as in a host's signal handler. */
+int control_stop_because(prof_recording *handle, enum end_reason reason);
+
+/* With the recorder's lock. These return NULL after a failure(). */
+struct recording *find_by_handle(const prof_recording *handle);
+struct recording *find_by_descriptor(int fd);
+
+/* Turns the result of an output into a failure(). */
+int explain_output_result(int result);
+
+#endif

@@ -1,0 +1,188 @@
+#include "recorder/lifecycle.h"
+
+#include "base/memory.h"
+#include "base/own_thread.h"
+#include "process/modules.h"
+#include "process/naming.h"
+#include "process/proc_files.h"
+#include "recorder/books.h"
+#include "recorder/collector.h"
+#include "recorder/discovery.h"
+#include "recorder/drain.h"
+#include "recorder/identity.h"
+#include "recorder/plan.h"
+#include "recorder/stages.h"
+#include "sampler/handler.h"
+#include "unwind/learner.h"
+
+#include <pthread.h>
+
+enum { THREAD_END_POLLS = 1000 };
+
+static pthread_once_t initialised = PTHREAD_ONCE_INIT;
+static pid_t own_pid;
+static _Thread_local bool forks_on_main_stack;
+
+/* The child has none of our threads, timers or descriptors, and our memory is wiped. So it simply
+ * starts afresh, and no lock of ours has to be held across the fork. */
+static void forget_parent(void)
+{
+    own_pid = getpid();
+    memory_reset_after_fork();
+    own_threads_reset_after_fork();
+    handler_reset_after_fork();
+    slots_reset_after_fork();
+    modules_reset_after_fork();
+    naming_reset_after_fork();
+    state_reset_after_fork();
+    identity_reset_after_fork();
+    threads_reset_after_fork();
+    recordings_reset_after_fork();
+    drain_reset_after_fork();
+    collector_reset_after_fork();
+    plan_reset();
+    discovery_reset();
+    books_reset();
+}
+
+static void before_fork(void)
+{
+    forks_on_main_stack = syscall(SYS_gettid) == sampler.main_stack_tid;
+    learner_lock();
+}
+
+static void after_fork_in_child(void)
+{
+    learner_unlock();
+    forget_parent();
+    sampler.main_stack_tid = forks_on_main_stack ? own_pid : 0;
+}
+
+static void initialise(void)
+{
+    own_pid = getpid();
+    sampler.main_stack_tid = own_pid;
+    identity_set_command(NULL);
+    pthread_atfork(before_fork, learner_unlock, after_fork_in_child);
+}
+
+void lifecycle_initialise(char *const *arguments)
+{
+    pthread_once(&initialised, initialise);
+    if (arguments) {
+        identity_set_command(arguments);
+    }
+}
+
+/* glibc gives constructors the arguments of main. */
+__attribute__((constructor(101))) static void on_load(int count, char **arguments)
+{
+    (void)count;
+    lifecycle_initialise(arguments);
+}
+
+bool lifecycle_is_own_process(void)
+{
+    return own_pid == getpid();
+}
+
+void lifecycle_lock(void)
+{
+    lifecycle_initialise(NULL);
+    if (!lifecycle_is_own_process()) {
+        forget_parent();
+    }
+    recorder_lock();
+}
+
+void lifecycle_enter(struct host_call *call)
+{
+    host_call_begin(call);
+    lifecycle_lock();
+}
+
+void lifecycle_leave(const struct host_call *call)
+{
+    recorder_unlock();
+    host_call_end(call);
+}
+
+void lifecycle_thread_begins(void)
+{
+    struct host_call call;
+    lifecycle_enter(&call);
+    struct thread *thread = plan_rate_for_new_threads() ? thread_of_caller() : NULL;
+    if (thread && thread->hz == 0) {
+        thread_set_rate(thread, plan_rate_for_new_threads());
+    }
+    lifecycle_leave(&call);
+}
+
+void lifecycle_thread_ends(void)
+{
+    struct host_call call;
+    lifecycle_enter(&call);
+    struct thread *thread = thread_find((pid_t)syscall(SYS_gettid));
+    if (thread && !thread->has_ended) {
+        thread_end(thread);
+    }
+    lifecycle_leave(&call);
+}
+
+static void end_all_on_collector(void *unused)
+{
+    (void)unused;
+    for (struct recording *each = recordings_first(); each; each = each->next) {
+        recording_mark_end(each, END_EXIT);
+        recording_write_end(each);
+    }
+}
+
+static struct recording *find_in_stage(enum recording_stage first, enum recording_stage last)
+{
+    struct recording *each = recordings_first();
+    while (each && (each->stage < first || each->stage > last)) {
+        each = each->next;
+    }
+    return each;
+}
+
+/* The recordings stay listed, for a host that stops them in a later exit handler. */
+__attribute__((destructor(101))) void lifecycle_exit(void)
+{
+    if (!lifecycle_is_own_process() || is_in_own_thread_code()) {
+        return;
+    }
+    struct host_call call;
+    lifecycle_enter(&call);
+    if (find_in_stage(RECORDING_STARTING, RECORDING_ENDING)) {
+        collector_run(end_all_on_collector, NULL);
+    }
+    struct recording *recording;
+    while ((recording = find_in_stage(RECORDING_ENDED, RECORDING_ENDED))) {
+        recording_close(recording);
+    }
+    while (find_in_stage(RECORDING_CLOSING, RECORDING_CLOSING)) {
+        recorder_await_change();
+    }
+    lifecycle_leave(&call);
+}
+
+void lifecycle_await_no_threads(void)
+{
+    struct host_call call;
+    lifecycle_enter(&call);
+    while (collector_is_running() && !recordings_first()) {
+        collector_skip_lingering();
+        recorder_await_change();
+    }
+    bool is_idle = !collector_is_running();
+    recorder_unlock();
+    /* A thread is still the kernel's for a moment after its last word. */
+    for (int i = 0; is_idle && i < THREAD_END_POLLS; i++) {
+        struct timespec pause = timespec_of_ns(NS_PER_MS / 10);
+        nanosleep(&pause, NULL);
+        is_idle = own_thread_count() > 0 || proc_thread_count() > 1;
+    }
+    host_call_end(&call);
+}

@@ -1,0 +1,36 @@
+/* Which threads are sampled, and how fast. Everything here needs the recorder's lock.
+ *
+ * A thread runs at the highest rate among the recordings that cover it. Timers linger after their
+ * recording, since restarting them for every short one would cost time and bias the samples. */
+#ifndef PROF_RECORDER_PLAN_H
+#define PROF_RECORDER_PLAN_H
+
+#include "recorder/recording.h"
+
+/* Tells handlers how deep to walk. Call it whenever a recording begins or ends. */
+void plan_publish_depth(void);
+
+/* The rate for threads that are found or start from now on; 0 if they are not wanted. */
+uint32_t plan_rate_for_new_threads(void);
+
+/* Whether the timers that run now are all that this recording needs. */
+bool plan_is_ready_for(const struct recording *recording);
+
+/* These are for the collector. */
+
+/* Sets every timer as the active recordings need it. `ends_lingering` also stops the others. */
+void plan_apply(bool ends_lingering);
+
+/* Gives a thread that has shown itself busy a perf event, if its rate calls for one. */
+void plan_speed_up(struct thread *thread);
+
+/* Stops all timers if the host has taken the signal for itself. */
+void plan_check_handler(void);
+
+/* Tells a recording that has just begun what is lacking. */
+void plan_note_shortcomings(struct recording *recording);
+
+bool plan_is_handler_replaced(void);
+void plan_reset(void);
+
+#endif

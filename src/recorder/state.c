@@ -1,0 +1,61 @@
+#include "recorder/state.h"
+
+#include "sampler/signal_setup.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+
+void recorder_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void recorder_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+void recorder_await_change(void)
+{
+    pthread_cond_wait(&changed, &lock);
+}
+
+void recorder_announce_change(void)
+{
+    pthread_cond_broadcast(&changed);
+}
+
+void host_call_begin(struct host_call *call)
+{
+    static const int synchronous[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    call->saved_errno = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call->cancel_state);
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++) {
+        sigdelset(&blocked, synchronous[i]);
+    }
+    if (sampling_signal() > 0) {
+        sigdelset(&blocked, sampling_signal());
+    }
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &call->signal_mask, sizeof call->signal_mask);
+}
+
+void host_call_end(const struct host_call *call)
+{
+    uint64_t before; /* asked for, so that a sample here is not taken for one that was blocked */
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &call->signal_mask, &before, sizeof before);
+    pthread_setcancelstate(call->cancel_state, NULL);
+    errno = call->saved_errno;
+}
+
+void state_reset_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    pthread_cond_init(&changed, NULL);
+}

@@ -1,0 +1,104 @@
+#include "sampler/capture.h"
+
+#include "base/safe_read.h"
+#include "sampler/context.h"
+
+#include <pthread.h>
+
+enum {
+    MOST_STACKS_IN_A_WALK = 3,
+    ARGUMENTS_SLACK = 16, /* above the main stack's end are always the program's arguments */
+};
+
+extern void *__libc_stack_end;
+
+static size_t aligned(size_t size)
+{
+    return (size + sizeof(uintptr_t) - 1) & ~(sizeof(uintptr_t) - 1);
+}
+
+size_t capture_most_size(uint32_t max_depth)
+{
+    return sizeof(struct capture) + aligned(CONTEXT_MAX_TEXT) + max_depth * sizeof(raw_frame) +
+           sizeof(struct unfinished_walk) + MAX_STACK_COPY;
+}
+
+/* glibc keeps a created thread's descriptor at the top of its stack. */
+static uintptr_t stack_top_of(const struct slot *slot)
+{
+    if (slot->tid == sampler.main_stack_tid) {
+        return (uintptr_t)__libc_stack_end + ARGUMENTS_SLACK;
+    }
+    return (uintptr_t)pthread_self();
+}
+
+static void copy_stack(struct unfinished_walk *state, uintptr_t top)
+{
+    uintptr_t sp = state->walk.registers.values[CPU_SP];
+    uintptr_t low = (sp - CPU_RED_ZONE) & ~(sizeof(uintptr_t) - 1);
+    size_t size = low < top && top - low < MAX_STACK_COPY ? top - low : MAX_STACK_COPY;
+    uint8_t *bytes = (uint8_t *)(state + 1);
+    state->window = (struct stack_window){low, low + safe_read_some(bytes, low, size), bytes};
+}
+
+/* Walks the thread's own stack in place, and any other (a coroutine's, a signal stack) in a copy. */
+static enum walk_end walk_stacks(struct capture *capture, struct slot *slot,
+                                 struct unfinished_walk *state)
+{
+    /* Relaxed: any value that the collector has stored is true. */
+    uintptr_t known_low = atomic_load_explicit(&slot->stack_low, memory_order_relaxed);
+    enum walk_end end = WALK_NEEDS_WINDOW;
+    for (int i = 0; i < MOST_STACKS_IN_A_WALK && end == WALK_NEEDS_WINDOW; i++) {
+        uintptr_t sp = state->walk.registers.values[CPU_SP];
+        uintptr_t low = sp - CPU_RED_ZONE;
+        if (known_low && low >= known_low && low < sp && sp < capture->stack_top) {
+            capture->unproven_sp = 0;
+            state->window = (struct stack_window){low, capture->stack_top, (const uint8_t *)low};
+        } else {
+            capture->unproven_sp = sp;
+            copy_stack(state, capture->stack_top);
+        }
+        end = walk_stack(&state->walk, &state->window, &state->view);
+    }
+    return end;
+}
+
+/* Returns where the entry ends. */
+static const uint8_t *leave_to_collector(struct capture *capture, struct unfinished_walk *state)
+{
+    if (!capture->unproven_sp) {
+        copy_stack(state, capture->stack_top);
+    }
+    size_t size = state->window.high - state->window.low;
+    const void *words = state->window.bytes;
+    code_view_sight_all(&state->view, words, size / sizeof(uintptr_t));
+    state->view.is_live = false;
+    capture->unfinished = state;
+    return state->window.bytes + size;
+}
+
+size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext_t *context,
+                      uint32_t max_depth)
+{
+    uint8_t *text = (uint8_t *)(capture + 1);
+    /* Pairs with set_current in context.c. */
+    capture->context =
+        context_snapshot(atomic_load_explicit(&current_context, memory_order_acquire), text);
+    capture->frames = (raw_frame *)(void *)(text + aligned(capture->context.size));
+    capture->stack_top = stack_top_of(slot);
+    capture->unfinished = NULL;
+
+    /* The handler's stack is the host's, and may be nearly full, so the walk lives in the ring. */
+    struct unfinished_walk *state = (struct unfinished_walk *)(capture->frames + max_depth);
+    state->walk = (struct walk){.max_depth = max_depth, .frames = capture->frames};
+    cpu_registers_of_context(&state->walk.registers, context);
+    code_view_begin(&state->view);
+
+    capture->end = walk_stacks(capture, slot, state);
+    capture->depth = state->walk.depth;
+    const uint8_t *end = (const uint8_t *)(capture->frames + capture->depth);
+    if (capture->end == WALK_NEEDS_RULE || capture->end == WALK_NEEDS_REGISTER) {
+        end = leave_to_collector(capture, state);
+    }
+    return (size_t)(end - (const uint8_t *)capture);
+}

@@ -1,0 +1,175 @@
+#include "sampler/handler.h"
+
+#include "sampler/capture.h"
+#include "sampler/pause.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+enum { EARLY_SIGNALS = 4 }; /* threads are mostly named just after they start */
+enum { PASSED_ON_MARK = 0x70726f66 };
+#define NAME_LIFETIME_NS (50 * NS_PER_MS)
+
+struct sampler sampler;
+_Atomic(const struct sigaction *) host_action;
+
+static _Thread_local pid_t own_tid;
+
+void handler_reset_after_fork(void)
+{
+    own_tid = 0;
+}
+
+static void leave_slot(struct slot *slot)
+{
+    /* Pairs with await_handler: the slot and the modules are no longer in use. */
+    atomic_fetch_add_explicit(&slot->handler_steps, 1, memory_order_release);
+}
+
+/* See slot.h for why this order is safe. */
+static struct slot *enter_slot(uint64_t ticket)
+{
+    if (!own_tid) {
+        own_tid = (pid_t)syscall(SYS_gettid);
+    }
+    struct slot *slot = ticket && sampler.slots ? slot_of_ticket(ticket) : NULL;
+    /* Only the owner may touch the steps. Relaxed: the ticket is checked again below. */
+    if (!slot || atomic_load_explicit(&slot->tid, memory_order_relaxed) != own_tid) {
+        return NULL;
+    }
+    atomic_fetch_add(&slot->handler_steps, 1);
+    if (atomic_load(&slot->ticket) != ticket) {
+        leave_slot(slot);
+        return NULL;
+    }
+    return slot;
+}
+
+static void announce_news(const struct slot *slot)
+{
+    size_t index = (size_t)(slot - sampler.slots);
+    /* Pairs with slots_visit_news. */
+    atomic_fetch_or_explicit(&sampler.pending[index / SLOTS_PER_WORD],
+                             UINT64_C(1) << index % SLOTS_PER_WORD, memory_order_release);
+}
+
+static void add_thread_name(struct capture *capture, struct slot *slot)
+{
+    capture->has_thread_name = slot->signal_count < EARLY_SIGNALS ||
+                               capture->time_ns - slot->named_at_ns > NAME_LIFETIME_NS;
+    if (capture->has_thread_name) {
+        capture->has_thread_name = syscall(SYS_prctl, PR_GET_NAME, capture->thread_name) == 0;
+        slot->named_at_ns = capture->time_ns;
+        slot->signal_count += slot->signal_count < EARLY_SIGNALS;
+    }
+}
+
+static void record(struct slot *slot, const struct weight *weight, uint64_t now_ns,
+                   const ucontext_t *context, uint32_t max_depth)
+{
+    struct capture *capture = ring_reserve(&slot->ring, capture_most_size(max_depth));
+    if (!capture) {
+        /* Relaxed: announce_news publishes them. */
+        atomic_fetch_add_explicit(&slot->dropped_us, weight->sampled_us + weight->unsampled_us,
+                                  memory_order_relaxed);
+        atomic_fetch_add_explicit(&slot->dropped_samples, 1, memory_order_relaxed);
+        announce_news(slot);
+        return;
+    }
+    capture->time_ns = now_ns;
+    capture->weight = *weight;
+    add_thread_name(capture, slot);
+    size_t size = capture_thread(capture, slot, context, max_depth);
+    size_t used_before = ring_used(&slot->ring);
+    ring_commit(&slot->ring, size);
+    announce_news(slot);
+    if (used_before < RING_SIZE / 4 && used_before + size + 2 * sizeof(uint64_t) >= RING_SIZE / 4) {
+        bell_ring(&sampler.collector_bell);
+    }
+}
+
+static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucontext_t *context,
+                           uint64_t now_ns)
+{
+    /* Relaxed: a signal that races with a change is weighed by either value. */
+    uint32_t fast_period_us = atomic_load_explicit(&slot->fast_period_us, memory_order_relaxed);
+    enum interruption place = cpu_interruption(context, info->si_signo);
+    if (info->si_code != SI_TIMER) {
+        return weigh_fast_signal(&slot->weigher, fast_period_us, place);
+    }
+    struct weight weight =
+        weigh_tick(&slot->weigher, (uint32_t)info->si_overrun, place, fast_period_us, now_ns);
+    /* Relaxed: only this handler adds, and the books allow for a signal's worth of lag. */
+    uint64_t clocked_us = atomic_load_explicit(&slot->clocked_us, memory_order_relaxed);
+    atomic_store_explicit(&slot->clocked_us, clocked_us + weight.clocked_us, memory_order_relaxed);
+    return weight;
+}
+
+static void take_sample(struct slot *slot, const siginfo_t *info, const ucontext_t *context)
+{
+    uint64_t now_ns = clock_now();
+    struct weight weight = weigh(slot, info, context, now_ns);
+    uint64_t total_us = weight.sampled_us + weight.unsampled_us;
+    /* Relaxed: a recording takes samples by their time, not by this. */
+    uint32_t max_depth = atomic_load_explicit(&sampler.max_depth, memory_order_relaxed);
+    if (total_us == 0 || max_depth == 0 || is_process_paused()) {
+        return;
+    }
+    atomic_fetch_add_explicit(&sampler.weighed_us, total_us, memory_order_relaxed); /* a sum */
+    if (!is_thread_paused()) {
+        record(slot, &weight, now_ns, context, max_depth);
+    }
+}
+
+
+static bool is_ours(const siginfo_t *info, uint64_t *ticket)
+{
+    if (info->si_code == SI_TIMER) {
+        *ticket = (uintptr_t)info->si_value.sival_ptr;
+        return (*ticket & TICKET_MARK_MASK) == TICKET_MARK;
+    }
+    if (info->si_code != POLL_IN || info->si_fd < 0 || info->si_fd >= MAX_FAST_DESCRIPTORS) {
+        return false;
+    }
+    /* Relaxed: enter_slot checks it. An entry stays after its descriptor is closed. */
+    *ticket = atomic_load_explicit(&sampler.fast_tickets[info->si_fd], memory_order_relaxed);
+    return *ticket != 0;
+}
+
+static void pass_to_host(int number, siginfo_t *info, void *context)
+{
+    /* Pairs with the store in signal_setup.c. */
+    const struct sigaction *action = atomic_load_explicit(&host_action, memory_order_acquire);
+    if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN ||
+        info->si_errno == PASSED_ON_MARK) {
+        return;
+    }
+    info->si_errno = PASSED_ON_MARK; /* the host's handler may pass it back to us in turn */
+    /* The host's handler may never return, so it must not run with everything blocked. */
+    uint64_t mask = ((const ucontext_t *)context)->uc_sigmask.__val[0] | action->sa_mask.__val[0];
+    if (!(action->sa_flags & SA_NODEFER)) {
+        mask |= UINT64_C(1) << (number - 1);
+    }
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    if (action->sa_flags & SA_SIGINFO) {
+        action->sa_sigaction(number, info, context);
+    } else {
+        action->sa_handler(number);
+    }
+}
+
+void handle_sampling_signal(int number, siginfo_t *info, void *context)
+{
+    uint64_t ticket;
+    if (!is_ours(info, &ticket)) {
+        pass_to_host(number, info, context);
+        return;
+    }
+    int saved_errno = errno;
+    struct slot *slot = enter_slot(ticket);
+    if (slot) {
+        take_sample(slot, info, context);
+        leave_slot(slot);
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,148 @@
+#include "sampler/timers.h"
+
+#include "base/hash.h"
+#include "sampler/signal_setup.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+enum {
+    USUAL_TICK_NS = 4000000,
+    SPARE_DESCRIPTORS = 64, /* perf events must leave some for reading modules and /proc */
+};
+
+uint32_t tick_ns(void)
+{
+    struct timespec resolution;
+    bool is_known = clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 &&
+                    resolution.tv_sec == 0 && (uint64_t)resolution.tv_nsec >= NS_PER_MS / 2;
+    return is_known ? (uint32_t)resolution.tv_nsec : USUAL_TICK_NS;
+}
+
+/* Rates within a twentieth of the tick's count as the same. */
+bool is_above_tick_rate(uint32_t hz)
+{
+    return (uint64_t)hz * tick_ns() > NS_PER_SECOND + NS_PER_SECOND / 20;
+}
+
+static bool is_below_tick_rate(uint32_t hz)
+{
+    return (uint64_t)hz * tick_ns() < NS_PER_SECOND - NS_PER_SECOND / 20;
+}
+
+/* Timers are made by system calls, since older glibc's wrappers allocate. */
+static int create_timer(pid_t tid, uint64_t ticket)
+{
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID,
+        .sigev_signo = sampling_signal(),
+        .sigev_value.sival_ptr = (void *)(uintptr_t)ticket,
+    };
+    event._sigev_un._tid = tid;
+    int timer;
+    return syscall(SYS_timer_create, clock_of_thread(tid), &event, &timer) == 0 ? timer : -errno;
+}
+
+int timers_probe(void)
+{
+    int timer = create_timer((pid_t)syscall(SYS_gettid), 0);
+    if (timer < 0) {
+        return timer;
+    }
+    syscall(SYS_timer_delete, timer);
+    return 0;
+}
+
+int timer_start(struct slot *slot, uint32_t hz)
+{
+    uint32_t interval_us = is_below_tick_rate(hz) ? US_PER_SECOND / hz : 1;
+    uint32_t tick_us = tick_ns() / NS_PER_US;
+    slot->weigher = (struct weigher){.tick_us = tick_us, .interval_us = interval_us};
+    atomic_store_explicit(&slot->clocked_us, 0, memory_order_relaxed); /* the ticket publishes it */
+    int timer = create_timer(slot->tid, slot_issue_ticket(slot));
+    if (timer < 0) {
+        slot_revoke_ticket(slot);
+        return timer;
+    }
+    /* The first signal comes on a random tick of the period, so that short work gets its share. */
+    uint64_t skipped_ticks = hash_number(clock_now()) % interval_us / tick_us;
+    struct itimerspec times = {
+        .it_value = timespec_of_ns(1 + skipped_ticks * tick_ns()),
+        .it_interval = timespec_of_ns(interval_us * NS_PER_US),
+    };
+    if (syscall(SYS_timer_settime, timer, 0, &times, NULL) != 0) {
+        int error = errno;
+        timer_stop(slot, timer);
+        return -error;
+    }
+    return timer;
+}
+
+void timer_stop(struct slot *slot, int timer)
+{
+    syscall(SYS_timer_delete, timer);
+    slot_revoke_ticket(slot);
+}
+
+bool timer_has_thread(int timer)
+{
+    struct itimerspec times;
+    return syscall(SYS_timer_gettime, timer, &times) != 0 || ns_of_timespec(times.it_value) != 0;
+}
+
+static bool is_scarce(long descriptor)
+{
+    struct rlimit limit;
+    return descriptor >= MAX_FAST_DESCRIPTORS || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+           (rlim_t)descriptor + SPARE_DESCRIPTORS > limit.rlim_cur;
+}
+
+/* Signals from kernel code would make blocking calls fail with EINTR, and need privilege. */
+static long open_perf_event(pid_t tid, uint32_t period_us)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = period_us * NS_PER_US,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+    return syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int fast_clock_start(struct slot *slot, uint32_t hz)
+{
+    uint32_t period_us = US_PER_SECOND / hz;
+    long opened = open_perf_event(slot->tid, period_us);
+    if (opened < 0) {
+        return -errno;
+    }
+    int descriptor = (int)opened;
+    if (is_scarce(descriptor)) {
+        syscall(SYS_close, descriptor);
+        return -EMFILE;
+    }
+    /* Relaxed: the system calls below come before any signal. */
+    atomic_store_explicit(&sampler.fast_tickets[descriptor], slot->ticket, memory_order_relaxed);
+    atomic_store_explicit(&slot->fast_period_us, period_us, memory_order_relaxed);
+    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = slot->tid};
+    if (fcntl(descriptor, F_SETSIG, sampling_signal()) != 0 ||
+        fcntl(descriptor, F_SETOWN_EX, &owner) != 0 || fcntl(descriptor, F_SETFL, O_ASYNC) != 0 ||
+        syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_ENABLE, 0) != 0) {
+        int error = errno;
+        fast_clock_stop(slot, descriptor);
+        return -error;
+    }
+    return descriptor;
+}
+
+void fast_clock_stop(struct slot *slot, int descriptor)
+{
+    syscall(SYS_close, descriptor);
+    atomic_store_explicit(&slot->fast_period_us, 0, memory_order_relaxed); /* see weigh */
+}

@@ -1,0 +1,94 @@
+#include "sampler/weigher.h"
+
+#include "base/clock.h"
+
+/* A thread that runs in bursts misses a few ticks in a row by chance. After a longer gap, the code
+ * that a signal finds says too little about the whole of it. */
+enum { MOST_TICKS_IN_A_SAMPLE = 6 };
+
+enum { HELD_UP_TICKS = 3 };
+
+static uint64_t smaller(uint64_t left, uint64_t right)
+{
+    return left < right ? left : right;
+}
+
+static uint64_t period_of(const struct weigher *weigher)
+{
+    return weigher->interval_us > weigher->tick_us ? weigher->interval_us : weigher->tick_us;
+}
+
+static uint64_t most_for_a_sample(const struct weigher *weigher)
+{
+    return period_of(weigher) + (uint64_t)(MOST_TICKS_IN_A_SAMPLE - 1) * weigher->tick_us;
+}
+
+/* The signal waited for the end of a system call. Giving that call the time since the last tick as
+ * well would favour long calls, so that part is left for the next tick. */
+static uint64_t whole_ticks_of(const struct weigher *weigher, uint64_t owed_us)
+{
+    uint64_t ticks = (owed_us + weigher->tick_us / 8) / weigher->tick_us;
+    return ticks ? smaller(ticks * weigher->tick_us, owed_us) : owed_us;
+}
+
+static struct weight divide(const struct weigher *weigher, uint64_t owed_us,
+                            enum interruption place, bool has_run_all_along)
+{
+    struct weight weight = {.reason = LOSS_NOT_COVERED};
+    uint64_t limit = most_for_a_sample(weigher);
+    bool counts_ticks = has_run_all_along && !weigher->was_fast && weigher->interval_us == 1;
+    /* Running user code misses no ticks, unless a handler of the host's kept the signal waiting. */
+    bool was_held_up = place == INTERRUPTED_IN_USER_CODE && counts_ticks &&
+                       owed_us > (uint64_t)HELD_UP_TICKS * weigher->tick_us;
+    if (place == INTERRUPTED_BY_UNBLOCKING || was_held_up) {
+        weight.unsampled_us = owed_us;
+        weight.reason = LOSS_SIGNAL_BLOCKED;
+    } else if (place == INTERRUPTED_IN_KERNEL) {
+        weight.sampled_us = counts_ticks ? whole_ticks_of(weigher, owed_us) : owed_us;
+    } else {
+        weight.sampled_us = weigher->was_fast ? 0 : smaller(owed_us, limit);
+        weight.unsampled_us = owed_us - smaller(owed_us, limit);
+    }
+    return weight;
+}
+
+struct weight weigh_tick(struct weigher *weigher, uint32_t overrun, enum interruption place,
+                         bool is_fast, uint64_t now_ns)
+{
+    uint64_t elapsed_us = ((uint64_t)overrun + 1) * weigher->interval_us;
+    uint64_t wall_us = (now_ns - weigher->last_tick_ns) / NS_PER_US;
+    bool has_run_all_along = wall_us < elapsed_us + weigher->tick_us / 8;
+
+    weigher->owed_us += (int64_t)elapsed_us;
+    if (is_fast && !weigher->was_fast) {
+        /* What passed before the fast signals began is not kernel time. */
+        weigher->owed_us = 0;
+    } else if (!weigher->has_ticked && elapsed_us < period_of(weigher)) {
+        /* Work shorter than a tick is hit in proportion to its length, if at all. */
+        weigher->owed_us = (int64_t)period_of(weigher);
+    }
+    weigher->has_ticked = true;
+    weigher->was_fast = is_fast;
+    weigher->last_tick_ns = now_ns;
+
+    struct weight weight = {0};
+    if (weigher->owed_us > 0) {
+        weight = divide(weigher, (uint64_t)weigher->owed_us, place, has_run_all_along);
+        weigher->owed_us -= (int64_t)(weight.sampled_us + weight.unsampled_us);
+    } else if (weigher->owed_us < -(int64_t)weigher->tick_us) {
+        /* The two clocks drift apart while a hypervisor has the CPU. */
+        weigher->owed_us = -(int64_t)weigher->tick_us;
+    }
+    weight.clocked_us = elapsed_us;
+    return weight;
+}
+
+struct weight weigh_fast_signal(struct weigher *weigher, uint32_t period_us,
+                                enum interruption place)
+{
+    if (place == INTERRUPTED_BY_UNBLOCKING) {
+        return (struct weight){0}; /* the tick that waited with it tells how long that was */
+    }
+    weigher->owed_us -= period_us;
+    return (struct weight){.sampled_us = period_us};
+}

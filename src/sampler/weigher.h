@@ -1,0 +1,38 @@
+/* Decides how much CPU time each signal stands for. Safe in a signal handler.
+ *
+ * A thread's CPU timer fires only on the kernel's tick. Given an interval of one microsecond it fires
+ * on every tick, and its overrun count is the CPU time since the signal before, at no cost.
+ *
+ * Above the tick rate a perf event adds the fast signals. Those come only in user code, so the time
+ * that they do not account for was spent in the kernel, and goes to the ticks that land there. */
+#ifndef PROF_SAMPLER_WEIGHER_H
+#define PROF_SAMPLER_WEIGHER_H
+
+#include "format/format.h"
+#include "unwind/cpu.h"
+
+struct weigher {
+    /* Fixed while the timer runs. */
+    uint32_t tick_us;
+    uint32_t interval_us; /* the timer's: 1 for every tick, or else the period */
+
+    bool has_ticked;
+    bool was_fast;
+    int64_t owed_us; /* time that has passed, and that no sample stands for yet */
+    uint64_t last_tick_ns;
+};
+
+struct weight {
+    uint64_t clocked_us; /* how far this signal moved the account of the thread's CPU clock */
+    uint64_t sampled_us;
+    uint64_t unsampled_us;
+    enum loss_reason reason; /* for the unsampled part */
+};
+
+struct weight weigh_tick(struct weigher *weigher, uint32_t overrun, enum interruption place,
+                         bool is_fast, uint64_t now_ns);
+
+struct weight weigh_fast_signal(struct weigher *weigher, uint32_t period_us,
+                                enum interruption place);
+
+#endif

@@ -1,0 +1,43 @@
+/* All that depends on the CPU type. Safe in a signal handler. */
+#ifndef PROF_UNWIND_CPU_H
+#define PROF_UNWIND_CPU_H
+
+#include "unwind/cpu_x86_64.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/ucontext.h>
+
+struct registers {
+    uintptr_t pc;
+    uintptr_t values[CPU_REGISTER_COUNT];
+    uint32_t known; /* bit n: values[n] holds the register */
+};
+
+/* Where a thread was when a signal reached it. */
+enum interruption {
+    INTERRUPTED_IN_USER_CODE,
+    INTERRUPTED_IN_KERNEL, /* in a system call or a fault, so the signal came at its end */
+    INTERRUPTED_BY_UNBLOCKING, /* the signal was blocked, and had waited for this moment */
+};
+
+/* The part of a signal frame that holds registers, from the stack pointer of its trampoline. */
+extern const size_t cpu_signal_frame_size;
+
+void cpu_registers_of_context(struct registers *registers, const ucontext_t *context);
+void cpu_registers_of_signal_frame(struct registers *registers, const void *frame);
+
+enum interruption cpu_interruption(const ucontext_t *context, int signal_number);
+
+/* `before` holds the CPU_LONGEST_CALL bytes before `address`. Tells whether they can end in a
+ * call, and sets `target` for a direct one, or else to 0. */
+bool cpu_follows_call(const uint8_t *before, uintptr_t address, uintptr_t *target);
+
+/* Whether this code sets up a frame pointer somewhere. */
+bool cpu_has_frame_setup(const uint8_t *code, size_t size);
+
+/* Whether the frame pointer already belongs to the caller again at this instruction. */
+bool cpu_is_return(const uint8_t *code);
+
+#endif

@@ -1,0 +1,135 @@
+#include "unwind/cpu.h"
+
+#include "base/safe_read.h"
+
+#include <signal.h>
+
+enum {
+    RESUME_FLAG = 1 << 16, /* set in the flags that a fault saves */
+    KERNEL_SIGSET_SIZE = 8,
+    CALL_DIRECT = 0xe8,
+    CALL_DIRECT_SIZE = 5,
+    CALL_INDIRECT = 0xff,
+    REPEAT_PREFIX = 0xf3,
+    WIDE_PREFIX = 0x48,
+    PUSH_RBP = 0x55,
+    RETURN = 0xc3,
+};
+
+const size_t cpu_signal_frame_size = offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP + 1]);
+
+__attribute__((no_sanitize("address", "thread", "alignment"))) void
+cpu_registers_of_signal_frame(struct registers *registers, const void *frame)
+{
+    static const uint8_t places[CPU_REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+        REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+    };
+    const greg_t *saved = ((const ucontext_t *)frame)->uc_mcontext.gregs;
+    for (int i = 0; i < CPU_REGISTER_COUNT; i++) {
+        registers->values[i] = (uintptr_t)saved[places[i]];
+    }
+    registers->pc = (uintptr_t)saved[REG_RIP];
+    registers->known = (1U << CPU_REGISTER_COUNT) - 1;
+}
+
+void cpu_registers_of_context(struct registers *registers, const ucontext_t *context)
+{
+    cpu_registers_of_signal_frame(registers, context);
+}
+
+/* The call's number is gone by now, so rt_sigprocmask is recognised by its arguments. */
+static bool has_just_unblocked(const greg_t *saved, int signal_number)
+{
+    bool can_unblock = saved[REG_RDI] == SIG_UNBLOCK || saved[REG_RDI] == SIG_SETMASK;
+    if (!can_unblock || saved[REG_RAX] != 0 || saved[REG_R10] != KERNEL_SIGSET_SIZE) {
+        return false;
+    }
+    uint64_t old_mask;
+    if (saved[REG_RDX] && safe_read(&old_mask, (uintptr_t)saved[REG_RDX], sizeof old_mask)) {
+        return (old_mask >> (signal_number - 1)) & 1;
+    }
+    return true;
+}
+
+/* A string instruction that is under way sets the resume flag too. */
+static bool is_repeating(uintptr_t pc)
+{
+    uint8_t code[3];
+    if (!safe_read(code, pc, sizeof code) || code[0] != REPEAT_PREFIX) {
+        return false;
+    }
+    uint8_t operation = code[1] == WIDE_PREFIX ? code[2] : code[1];
+    return operation >= 0xa4 && operation <= 0xaf;
+}
+
+enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
+{
+    const greg_t *saved = context->uc_mcontext.gregs;
+    /* The syscall instruction leaves its return address in rcx. */
+    if (saved[REG_RCX] == saved[REG_RIP]) {
+        return has_just_unblocked(saved, signal_number) ? INTERRUPTED_BY_UNBLOCKING
+                                                        : INTERRUPTED_IN_KERNEL;
+    }
+    bool has_faulted = (saved[REG_EFL] & RESUME_FLAG) && !is_repeating((uintptr_t)saved[REG_RIP]);
+    return has_faulted ? INTERRUPTED_IN_KERNEL : INTERRUPTED_IN_USER_CODE;
+}
+
+/* The size of the indirect call that starts at `code`, or 0. `available` is at least 2. */
+static size_t indirect_call_size(const uint8_t *code, size_t available)
+{
+    unsigned mode = code[1] >> 6;
+    unsigned operation = (code[1] >> 3) & 7;
+    unsigned base = code[1] & 7;
+    if (code[0] != CALL_INDIRECT || operation != 2) {
+        return 0;
+    }
+    if (mode == 3) {
+        return 2;
+    }
+    size_t size = 2;
+    if (base == 4) { /* an index byte follows, and names the base */
+        base = available > 2 ? code[2] & 7U : 0;
+        size++;
+    }
+    if (mode == 1) {
+        return size + 1;
+    }
+    return mode == 2 || base == 5 ? size + 4 : size;
+}
+
+bool cpu_follows_call(const uint8_t *before, uintptr_t address, uintptr_t *target)
+{
+    const uint8_t *end = before + CPU_LONGEST_CALL;
+    *target = 0;
+    if (end[-CALL_DIRECT_SIZE] == CALL_DIRECT) {
+        int32_t distance;
+        __builtin_memcpy(&distance, end - sizeof distance, sizeof distance);
+        *target = address + (uintptr_t)(intptr_t)distance;
+        return true;
+    }
+    for (size_t size = 2; size <= CPU_LONGEST_CALL; size++) {
+        if (indirect_call_size(end - size, size) == size) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cpu_has_frame_setup(const uint8_t *code, size_t size)
+{
+    /* push %rbp, then either encoding of mov %rsp,%rbp */
+    for (size_t i = 0; i + 4 <= size; i++) {
+        bool moves = (code[i + 2] == 0x89 && code[i + 3] == 0xe5) ||
+                     (code[i + 2] == 0x8b && code[i + 3] == 0xec);
+        if (code[i] == PUSH_RBP && code[i + 1] == WIDE_PREFIX && moves) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool cpu_is_return(const uint8_t *code)
+{
+    return code[0] == RETURN;
+}

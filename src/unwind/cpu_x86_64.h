@@ -1,0 +1,23 @@
+/* The registers of x86-64, by their DWARF numbers, which libunwind uses too. */
+#ifndef PROF_UNWIND_CPU_X86_64_H
+#define PROF_UNWIND_CPU_X86_64_H
+
+#include <elf.h>
+
+#define CPU_LIBUNWIND_FILE "libunwind-x86_64.so.8"
+
+/* The registers that a call preserves, the frame pointer first. */
+#define CPU_SAVED_REGISTERS 6, 3, 12, 13, 14, 15
+
+enum {
+    CPU_ELF_MACHINE = EM_X86_64,
+    CPU_REGISTER_COUNT = 16,
+    CPU_FP = 6,
+    CPU_SP = 7,
+    CPU_SAVED_COUNT = 6,
+    CPU_RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
+    CPU_LONGEST_CALL = 7,
+    CPU_LONGEST_STUB = 16,
+};
+
+#endif

@@ -1,0 +1,281 @@
+#include "unwind/learner.h"
+
+#include "unwind/libunwind.h"
+#include "unwind/markers.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+
+enum {
+    /* The encodings in every .eh_frame_hdr that linkers write. */
+    FRAME_HEADER_VERSION = 1,
+    ENCODING_SIZE_MASK = 0x07,
+    ENCODING_4_BYTES = 0x03,
+    ENCODING_TABLE = 0x3b,
+    /* Unwind data can loop. No real function needs this many reads. */
+    MAX_READS = 1 << 22,
+};
+
+struct frame_header {
+    uint8_t version;
+    uint8_t pointer_encoding;
+    uint8_t count_encoding;
+    uint8_t table_encoding;
+    uint32_t pointer;
+    uint32_t count;
+};
+
+/* One question to libunwind. Its accessors get this as their argument. */
+struct lesson {
+    const struct unwind_data *data;
+    uintptr_t address;
+    uintptr_t pc; /* what libunwind is told */
+    struct markers markers;
+    unsigned reads;
+    bool has_read_pc;
+    unw_cursor_t cursor;
+    struct rule_batch batch;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static const struct libunwind *library(void);
+
+/* Never returns UNW_ENOINFO, after which libunwind would start guessing. */
+static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
+                          int needs_unwind_info, void *argument)
+{
+    struct lesson *lesson = argument;
+    const struct unwind_data *data = lesson->data;
+    struct frame_header header;
+    if (!data->frame_header ||
+        !data->read(data->context, data->frame_header, &header, sizeof header) ||
+        header.version != FRAME_HEADER_VERSION || header.table_encoding != ENCODING_TABLE ||
+        (header.pointer_encoding & ENCODING_SIZE_MASK) != ENCODING_4_BYTES ||
+        header.count_encoding != ENCODING_4_BYTES) {
+        return -UNW_EINVAL;
+    }
+    unw_dyn_info_t table = {
+        .start_ip = data->range->start,
+        .end_ip = data->range->end,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti.segbase = data->frame_header,
+        .u.rti.table_data = data->frame_header + sizeof header,
+        .u.rti.table_len = header.count, /* in words, and an entry is one word */
+    };
+    if (library()->search_unwind_table(space, address, &table, info, needs_unwind_info, lesson)) {
+        return -UNW_EINVAL;
+    }
+    return 0;
+}
+
+static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
+{
+    (void)space;
+    (void)info;
+    (void)argument;
+}
+
+static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, void *argument)
+{
+    (void)space;
+    (void)argument;
+    *address = 0;
+    return -UNW_ENOINFO;
+}
+
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *word, int is_write,
+                      void *argument)
+{
+    (void)space;
+    struct lesson *lesson = argument;
+    if (is_write) {
+        return -UNW_EINVAL;
+    }
+    if (is_near_marker(address)) {
+        return marker_load(&lesson->markers, address, word) ? 0 : -UNW_EINVAL;
+    }
+    const struct unwind_data *data = lesson->data;
+    bool is_read =
+        ++lesson->reads < MAX_READS && data->read(data->context, address, word, sizeof *word);
+    return is_read ? 0 : -UNW_EINVAL;
+}
+
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int is_write,
+                      void *argument)
+{
+    (void)space;
+    struct lesson *lesson = argument;
+    if (is_write || number < 0 || (number >= CPU_REGISTER_COUNT && number != UNW_REG_IP)) {
+        return -UNW_EBADREG;
+    }
+    if (number == UNW_REG_IP) {
+        lesson->has_read_pc = true;
+        *value = lesson->pc;
+    } else {
+        *value = marker_of_register(&lesson->markers, (unsigned)number);
+    }
+    return 0;
+}
+
+static const struct libunwind *library(void)
+{
+    static unw_accessors_t accessors = {
+        .find_proc_info = find_proc_info,
+        .put_unwind_info = put_unwind_info,
+        .get_dyn_info_list_addr = get_dyn_info_list_addr,
+        .access_mem = access_mem,
+        .access_reg = access_reg,
+    };
+    return libunwind_load(&accessors);
+}
+
+/* libunwind reports the frame's base as the stack pointer, even where the data says otherwise, as
+ * in longjmp. */
+static bool get_caller_sp(struct lesson *lesson, unw_cursor_t *cursor, uintptr_t *sp)
+{
+    unw_save_loc_t place;
+    if (library()->get_save_loc(cursor, UNW_REG_SP, &place) == 0 && place.type == UNW_SLT_REG &&
+        place.u.regnum != UNW_REG_SP && place.u.regnum < CPU_REGISTER_COUNT) {
+        *sp = marker_of_register(&lesson->markers, (unsigned)place.u.regnum);
+        return true;
+    }
+    return library()->get_reg(cursor, UNW_REG_SP, sp) == 0;
+}
+
+/* Returns RULE_FIRST_ORDINARY if it has filled in `rule`. */
+static rule_id try_row(struct lesson *lesson, void *row, uintptr_t skew, struct rule *rule)
+{
+    static const uint8_t saved_registers[CPU_SAVED_COUNT] = {CPU_SAVED_REGISTERS};
+    const struct libunwind *unwinder = library();
+    lesson->markers = (struct markers){.skew = skew};
+    unw_cursor_t cursor;
+    if (unwinder->init_remote(&cursor, unwinder->space, lesson) != 0) {
+        return RULE_UNUSABLE;
+    }
+    lesson->has_read_pc = false;
+    int result = unwinder->apply_reg_state(&cursor, row);
+    if (result == 0) {
+        return RULE_ROOT;
+    }
+    uintptr_t sp;
+    uintptr_t value;
+    if (result < 0 || !get_caller_sp(lesson, &cursor, &sp) ||
+        unwinder->get_reg(&cursor, UNW_REG_IP, &value) != 0) {
+        return RULE_UNUSABLE;
+    }
+    rule->sp = marker_explain(&lesson->markers, sp, 0);
+    rule->pc = marker_explain(&lesson->markers, value, sp);
+    for (int i = 0; i < CPU_SAVED_COUNT; i++) {
+        bool is_defined = unwinder->get_reg(&cursor, saved_registers[i], &value) == 0;
+        rule->saved[i] = marker_explain(&lesson->markers, is_defined ? value : 0, sp);
+    }
+    bool is_usable = rule->sp.base != BASE_UNKNOWN && rule->pc.base != BASE_UNKNOWN;
+    return is_usable ? RULE_FIRST_ORDINARY : RULE_UNUSABLE;
+}
+
+static rule_id rule_at(struct lesson *lesson, void *row, uintptr_t pc)
+{
+    lesson->pc = pc;
+    unsigned reads_before = lesson->reads;
+    struct rule rule;
+    rule_id id = try_row(lesson, row, 0, &rule);
+    if (id != RULE_FIRST_ORDINARY) {
+        return id;
+    }
+    /* A row that reads the module has an expression, which may do more than add and load. */
+    if (lesson->reads != reads_before) {
+        struct rule skewed;
+        if (try_row(lesson, row, sizeof(uintptr_t), &skewed) != RULE_FIRST_ORDINARY ||
+            memcmp(&rule, &skewed, sizeof rule) != 0) {
+            return RULE_UNUSABLE;
+        }
+    }
+    return rule_intern(&rule);
+}
+
+static void add_rule(struct lesson *lesson, uintptr_t start, uintptr_t end, rule_id rule)
+{
+    uintptr_t base = lesson->data->range->start;
+    rule_batch_add(&lesson->batch, start - base, end - base, rule);
+}
+
+/* A PLT's one row depends on the exact address, so only the wanted block of it is worked out. */
+static void add_rules_by_address(struct lesson *lesson, void *row, uintptr_t start, uintptr_t end)
+{
+    uintptr_t block = lesson->address & ~(uintptr_t)(RULE_BLOCK_SIZE - 1);
+    for (uintptr_t pc = block; pc < block + RULE_BLOCK_SIZE; pc++) {
+        if (start <= pc && pc < end) {
+            add_rule(lesson, pc, pc + 1, rule_at(lesson, row, pc));
+        }
+    }
+}
+
+static int learn_row(void *argument, void *row, size_t row_size, unw_word_t start, unw_word_t end)
+{
+    (void)row_size;
+    struct lesson *lesson = argument;
+    const struct code_range *range = lesson->data->range;
+    if (start < range->start || end > range->end) {
+        return -UNW_EINVAL;
+    }
+    if (library()->is_signal_frame(&lesson->cursor) > 0) {
+        add_rule(lesson, start, end, RULE_SIGNAL_FRAME);
+        return 0;
+    }
+    rule_id rule = rule_at(lesson, row, start);
+    if (lesson->has_read_pc) {
+        add_rules_by_address(lesson, row, start, end);
+    } else {
+        add_rule(lesson, start, end, rule);
+    }
+    return 0;
+}
+
+bool learn_function(const struct unwind_data *data, uintptr_t address)
+{
+    const struct libunwind *unwinder = library();
+    struct lesson lesson = {.data = data, .address = address, .pc = address};
+    if (!rule_batch_begin(&lesson.batch, &data->range->rules)) {
+        return false;
+    }
+    learner_lock();
+    if (unwinder->init_remote(&lesson.cursor, unwinder->space, &lesson) == 0) {
+        unwinder->reg_states_iterate(&lesson.cursor, learn_row, &lesson);
+    }
+    learner_unlock();
+    rule_batch_end(&lesson.batch);
+    return rule_table_find(&data->range->rules, address - data->range->start) != RULE_UNLEARNED;
+}
+
+uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address)
+{
+    const struct libunwind *unwinder = library();
+    struct lesson lesson = {.data = data, .address = address, .pc = address};
+    unw_proc_info_t info = {0};
+    learner_lock();
+    bool is_found = find_proc_info(unwinder->space, address, &info, 0, &lesson) == 0;
+    learner_unlock();
+    return is_found && info.start_ip <= address && address < info.end_ip ? info.start_ip : 0;
+}
+
+int learner_prepare(void)
+{
+    return library() ? 0 : -ELIBACC;
+}
+
+const struct link_map *learner_link_map(void)
+{
+    return library()->link_map;
+}
+
+void learner_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void learner_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}

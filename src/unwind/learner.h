@@ -1,0 +1,31 @@
+/* Turns a function's DWARF unwind data into rules, with libunwind. For the collector alone. */
+#ifndef PROF_UNWIND_LEARNER_H
+#define PROF_UNWIND_LEARNER_H
+
+#include "unwind/code_map.h"
+
+/* A module's unwind data, at the addresses that it has (or had) in the process. */
+struct unwind_data {
+    struct code_range *range;
+    uintptr_t frame_header; /* .eh_frame_hdr; 0 if there is none */
+    bool (*read)(void *context, uintptr_t address, void *out, size_t size);
+    void *context;
+};
+
+/* Loads libunwind; see libunwind_load. Returns 0 or a failure(). */
+int learner_prepare(void);
+
+/* The loader's entry for libunwind, which stays loaded. */
+const struct link_map *learner_link_map(void);
+
+/* Adds the rules of the function that holds `address`. Returns false if it has no unwind data. */
+bool learn_function(const struct unwind_data *data, uintptr_t address);
+
+/* The start of the function that holds `address`, or 0 if it has no unwind data. */
+uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address);
+
+/* Held across fork, so that a child never inherits one of libunwind's own locks. */
+void learner_lock(void);
+void learner_unlock(void);
+
+#endif

@@ -1,0 +1,28 @@
+/* libunwind, loaded with RTLD_LOCAL. Linking to it would put its own versions of the exception
+ * routines and of backtrace() in front of the host's. */
+#ifndef PROF_UNWIND_LIBUNWIND_H
+#define PROF_UNWIND_LIBUNWIND_H
+
+#include <libunwind.h>
+
+struct link_map;
+
+struct libunwind {
+    const struct link_map *link_map;
+    unw_addr_space_t space;
+    __typeof__(unw_destroy_addr_space) *destroy_space;
+    __typeof__(unw_init_remote) *init_remote;
+    __typeof__(unw_reg_states_iterate) *reg_states_iterate;
+    __typeof__(unw_apply_reg_state) *apply_reg_state;
+    __typeof__(unw_get_reg) *get_reg;
+    __typeof__(unw_get_save_loc) *get_save_loc;
+    __typeof__(unw_is_signal_frame) *is_signal_frame;
+    int (*search_unwind_table)(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+                               unw_proc_info_t *info, int needs_unwind_info, void *argument);
+};
+
+/* Loads it for good, with an address space on these accessors; a later call gives the same. Returns
+ * NULL after a failure(). This takes the loader's lock, so the caller must hold none of ours. */
+const struct libunwind *libunwind_load(unw_accessors_t *accessors);
+
+#endif

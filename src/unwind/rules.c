@@ -1,0 +1,133 @@
+#include "unwind/rules.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/number_map.h"
+
+#include <string.h>
+
+#define NO_BLOCK SIZE_MAX
+
+enum { MAX_RULES = UINT16_MAX };
+
+struct rule *all_rules;
+static size_t rule_count;
+static struct number_map rule_ids;
+
+bool rules_open(void)
+{
+    rule_count = RULE_FIRST_ORDINARY;
+    all_rules = memory_alloc(MAX_RULES * sizeof *all_rules);
+    return all_rules != NULL;
+}
+
+void rules_close(void)
+{
+    memory_free(all_rules, MAX_RULES * sizeof *all_rules);
+    all_rules = NULL;
+    number_map_clear(&rule_ids);
+}
+
+void rules_reset_after_fork(void)
+{
+    all_rules = NULL;
+    rule_ids = (struct number_map){0};
+}
+
+rule_id rule_intern(const struct rule *rule)
+{
+    uint64_t key = hash_bytes(0, rule, sizeof *rule);
+    uint64_t id = number_map_get(&rule_ids, key);
+    if (id) {
+        return (rule_id)id;
+    }
+    if (rule_count == MAX_RULES || !number_map_put(&rule_ids, key, rule_count)) {
+        return RULE_UNLEARNED;
+    }
+    all_rules[rule_count] = *rule;
+    return (rule_id)rule_count++;
+}
+
+void rule_table_init(struct rule_table *table, size_t code_size)
+{
+    *table = (struct rule_table){.block_count = code_size / RULE_BLOCK_SIZE + 1};
+}
+
+void rule_table_release(struct rule_table *table)
+{
+    memory_free(table->blocks, table->block_count * sizeof(rule_block));
+    arena_clear(&table->lists);
+    *table = (struct rule_table){0};
+}
+
+static void load_block(struct rule_batch *batch, size_t block)
+{
+    /* Relaxed: this thread is the only one that stores. */
+    const struct rule_row *row =
+        atomic_load_explicit(&batch->blocks[block], memory_order_relaxed);
+    memset(batch->rules, 0, sizeof batch->rules);
+    for (; row && row->start < RULE_BLOCK_SIZE; row++) {
+        for (size_t offset = row->start; offset < row[1].start; offset++) {
+            batch->rules[offset] = row->rule;
+        }
+    }
+    batch->block = block;
+}
+
+static void publish_block(struct rule_batch *batch)
+{
+    if (!batch->has_changes) {
+        return;
+    }
+    batch->has_changes = false;
+    struct rule_row rows[RULE_BLOCK_SIZE + 1];
+    size_t count = 0;
+    for (size_t offset = 0; offset < RULE_BLOCK_SIZE; offset++) {
+        if (count == 0 || rows[count - 1].rule != batch->rules[offset]) {
+            rows[count++] = (struct rule_row){(uint16_t)offset, batch->rules[offset]};
+        }
+    }
+    rows[count++] = (struct rule_row){RULE_BLOCK_SIZE, RULE_UNLEARNED};
+
+    struct rule_row *list = arena_alloc(&batch->table->lists, count * sizeof *list);
+    if (list) {
+        memcpy(list, rows, count * sizeof *list);
+        /* Pairs with rule_table_find. */
+        atomic_store_explicit(&batch->blocks[batch->block], list, memory_order_release);
+    }
+}
+
+bool rule_batch_begin(struct rule_batch *batch, struct rule_table *table)
+{
+    batch->table = table;
+    batch->block = NO_BLOCK;
+    batch->has_changes = false;
+    batch->blocks = atomic_load_explicit(&table->blocks, memory_order_relaxed); /* our own store */
+    if (!batch->blocks) {
+        batch->blocks = memory_alloc(table->block_count * sizeof(rule_block));
+        /* Pairs with rule_table_find. */
+        atomic_store_explicit(&table->blocks, batch->blocks, memory_order_release);
+    }
+    return batch->blocks != NULL;
+}
+
+void rule_batch_add(struct rule_batch *batch, size_t start, size_t end, rule_id rule)
+{
+    size_t table_end = batch->table->block_count * RULE_BLOCK_SIZE;
+    for (size_t offset = start; offset < end && offset < table_end; offset++) {
+        if (offset / RULE_BLOCK_SIZE != batch->block) {
+            publish_block(batch);
+            load_block(batch, offset / RULE_BLOCK_SIZE);
+        }
+        rule_id *place = &batch->rules[offset % RULE_BLOCK_SIZE];
+        if (*place == RULE_UNLEARNED && rule != RULE_UNLEARNED) {
+            *place = rule;
+            batch->has_changes = true;
+        }
+    }
+}
+
+void rule_batch_end(struct rule_batch *batch)
+{
+    publish_block(batch);
+}

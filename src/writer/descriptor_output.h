@@ -1,0 +1,15 @@
+/* An output to a descriptor of the host's, written by a thread of its own with a private copy.
+ *
+ * For a file that thread is started by the first push. A recording that ends sooner is written by
+ * the thread that closes it, which makes short recordings cheap. */
+#ifndef PROF_WRITER_DESCRIPTOR_OUTPUT_H
+#define PROF_WRITER_DESCRIPTOR_OUTPUT_H
+
+#include "writer/destination.h"
+#include "writer/output.h"
+
+/* With `starts_now`, the host may close its descriptor as soon as this returns. Returns 0 or a
+ * failure(). */
+int descriptor_output_open(const struct destination *borrowed, bool starts_now, struct output **out);
+
+#endif

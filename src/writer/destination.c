@@ -1,0 +1,119 @@
+#include "writer/destination.h"
+
+#include "base/failure.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+static enum destination_kind kind_of(int fd, mode_t mode)
+{
+    if (S_ISSOCK(mode)) {
+        return DESTINATION_SOCKET;
+    }
+    return S_ISFIFO(mode) || (S_ISCHR(mode) && isatty(fd)) ? DESTINATION_PIPE : DESTINATION_FILE;
+}
+
+int destination_borrow(struct destination *destination, int fd)
+{
+    struct stat status;
+    int flags = fd < 0 ? -1 : fcntl(fd, F_GETFL);
+    if (flags < 0 || fstat(fd, &status) != 0) {
+        return failure(EBADF, "descriptor %d is not open; check the call that should have opened it",
+                       fd);
+    }
+    if (S_ISDIR(status.st_mode)) {
+        return failure(EISDIR, "descriptor %d is a directory; give a file, pipe or socket", fd);
+    }
+    if ((flags & O_ACCMODE) == O_RDONLY) {
+        return failure(EBADF, "descriptor %d is not open for writing; open it with O_WRONLY", fd);
+    }
+    if (flags & O_DIRECT && S_ISREG(status.st_mode)) {
+        return failure(EINVAL, "descriptor %d takes only whole blocks; open it without O_DIRECT", fd);
+    }
+    *destination = (struct destination){
+        .kind = kind_of(fd, status.st_mode),
+        .fd = {fd, status.st_dev, status.st_ino},
+        .is_borrowed = true,
+        .reopened = OWN_FD_NONE,
+    };
+    return 0;
+}
+
+/* System calls are made directly, since tools that watch the C library assume a single table. */
+bool destination_await(const struct destination *destination, int timeout_ms)
+{
+    struct pollfd wanted = {.fd = destination->fd.number, .events = POLLOUT};
+    struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
+    return syscall(SYS_ppoll, &wanted, 1, &timeout, NULL, 0) > 0;
+}
+
+static long write_to_pipe(struct destination *destination, const uint8_t *bytes, size_t size)
+{
+    if (!destination->lacks_nowait) {
+        struct iovec piece = {(void *)(uintptr_t)bytes, size};
+        long written = syscall(SYS_pwritev2, destination->fd.number, &piece, 1, -1L, -1L, RWF_NOWAIT);
+        if (written >= 0 || errno == EAGAIN || errno == EPIPE) {
+            return written;
+        }
+        char path[64];
+        snprintf(path, sizeof path, "/proc/thread-self/fd/%d", destination->fd.number);
+        destination->reopened = own_fd_open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+        destination->lacks_nowait = true;
+    }
+    /* The last resort blocks only if another writer took the room since the poll. */
+    bool is_reopened = own_fd_is_usable(&destination->reopened);
+    int fd = is_reopened ? destination->reopened.number : destination->fd.number;
+    return syscall(SYS_write, fd, bytes, size);
+}
+
+static void discard_pending_signal(int number)
+{
+    uint64_t set = UINT64_C(1) << (number - 1);
+    struct timespec no_wait = {0};
+    syscall(SYS_rt_sigtimedwait, &set, NULL, &no_wait, sizeof set);
+}
+
+long destination_write(void *context, const uint8_t *bytes, size_t size)
+{
+    struct destination *destination = context;
+    const struct own_fd *fd = &destination->fd;
+    if (destination->is_borrowed ? !own_fd_names_same_file(fd) : !own_fd_is_usable(fd)) {
+        return -EBADF;
+    }
+    /* Polling first keeps a socket from taking half a chunk. */
+    if (destination->kind != DESTINATION_FILE && !destination_await(destination, 0)) {
+        return -EAGAIN;
+    }
+    long written;
+    if (destination->kind == DESTINATION_SOCKET) {
+        written = syscall(SYS_sendto, fd->number, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0);
+    } else if (destination->kind == DESTINATION_PIPE) {
+        written = write_to_pipe(destination, bytes, size);
+    } else {
+        written = syscall(SYS_write, fd->number, bytes, size);
+    }
+    if (written >= 0) {
+        return written;
+    }
+    int error = errno == EINTR ? EAGAIN : errno;
+    if (error == EFBIG && destination->is_borrowed) {
+        discard_pending_signal(SIGXFSZ);
+    }
+    return -error;
+}
+
+void destination_close(struct destination *destination)
+{
+    own_fd_close(&destination->reopened);
+    if (!destination->is_borrowed) {
+        own_fd_close(&destination->fd);
+    }
+}

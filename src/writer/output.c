@@ -1,0 +1,72 @@
+#include "writer/output.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { ROOM_FOR_LAST_CHUNK = 2 * CHUNK_WRITTEN_SIZE + 64 };
+
+struct bell output_progress;
+
+bool output_init(struct output *output, const struct output_kind *kind, size_t capacity)
+{
+    void *buffer = memory_alloc(capacity);
+    output->kind = kind;
+    ring_init(&output->queue, buffer, capacity);
+    return buffer != NULL;
+}
+
+void output_release(struct output *output)
+{
+    memory_free(output->queue.buffer, output->queue.capacity);
+}
+
+static bool take_chunk(void *context, const uint8_t *bytes, size_t size, bool is_last)
+{
+    struct output *output = context;
+    size_t entry_size = sizeof(struct queued_chunk) + size;
+    size_t spare = is_last ? 0 : ROOM_FOR_LAST_CHUNK;
+    struct queued_chunk *chunk = ring_reserve(&output->queue, entry_size + spare);
+    if (!chunk) {
+        return false;
+    }
+    chunk->is_last = is_last;
+    memcpy(chunk->bytes, bytes, size);
+    ring_commit(&output->queue, entry_size);
+    output->queued_bytes += size;
+    if (ring_used(&output->queue) > output->queue.capacity / 4) {
+        output->kind->push(output);
+    }
+    return true;
+}
+
+struct chunk_sink output_sink(struct output *output)
+{
+    return (struct chunk_sink){take_chunk, output};
+}
+
+int output_write_queue(struct output *output, output_write_function *write_some, void *context)
+{
+    size_t entry_size;
+    const struct queued_chunk *chunk;
+    while ((chunk = ring_peek(&output->queue, &entry_size))) {
+        size_t left = entry_size - sizeof *chunk - output->written_of_chunk;
+        long written = write_some(context, chunk->bytes + output->written_of_chunk, left);
+        if (written <= 0) {
+            return written < 0 ? (int)written : -EIO;
+        }
+        output->written_of_chunk += (size_t)written;
+        /* Relaxed: waiters learn of it through output_progress. */
+        atomic_fetch_add_explicit(&output->written_bytes, (uint64_t)written, memory_order_relaxed);
+        if ((size_t)written == left) {
+            bool is_last = chunk->is_last;
+            output->written_of_chunk = 0;
+            ring_pop(&output->queue);
+            if (is_last) {
+                return 1;
+            }
+        }
+    }
+    return 0;
+}
