@@ -57,36 +57,36 @@ static void print_info(FILE *out, const prof_reader *reader, const prof_profile 
 
 static void write_recording(struct json *json, const struct prof_recording_info *recording)
 {
-    pretty_open(json, NULL, '{');
-    pretty_number(json, "number", recording->number);
-    pretty_text(json, "name", recording->name);
-    pretty_text(json, "command", recording->command);
-    pretty_number(json, "pid", recording->pid);
-    pretty_number(json, "parent_pid", recording->parent_pid);
-    pretty_boolean(json, "has_header", recording->has_header);
-    pretty_time(json, "start_ns", recording->start_ns);
-    pretty_number(json, "length_ns", length_ns(recording));
-    pretty_text(json, "end", prof_event_code_text(PROF_EVENT_END, recording->end_reason));
-    pretty_number(json, "hz", recording->hz);
-    pretty_number(json, "max_depth", recording->max_depth);
-    pretty_boolean(json, "wall", recording->is_wall);
-    pretty_boolean(json, "chosen_threads", recording->is_chosen_threads);
+    json_open(json, NULL, '{');
+    json_number(json, "number", recording->number);
+    json_text(json, "name", recording->name);
+    json_text(json, "command", recording->command);
+    json_number(json, "pid", recording->pid);
+    json_number(json, "parent_pid", recording->parent_pid);
+    json_boolean(json, "has_header", recording->has_header);
+    json_time(json, "start_ns", recording->start_ns);
+    json_number(json, "length_ns", length_ns(recording));
+    json_text(json, "end", prof_event_code_text(PROF_EVENT_END, recording->end_reason));
+    json_number(json, "hz", recording->hz);
+    json_number(json, "max_depth", recording->max_depth);
+    json_boolean(json, "wall", recording->is_wall);
+    json_boolean(json, "chosen_threads", recording->is_chosen_threads);
     totals_write_json(json, recording->totals);
-    pretty_close(json, '}');
+    json_close(json, '}');
 }
 
 static void write_info(FILE *out, const prof_reader *reader, const prof_profile *profile)
 {
     struct json json = {.out = out};
-    pretty_open(&json, NULL, '{');
+    json_open(&json, NULL, '{');
     summary_write_json(&json, reader, profile);
-    pretty_open(&json, "recording_list", '[');
+    json_open(&json, "recording_list", '[');
     const struct prof_recording_info *recording;
     for (size_t i = 0; (recording = prof_reader_recording(reader, i)) && !ferror(out); i++) {
         write_recording(&json, recording);
     }
-    pretty_close(&json, ']');
-    pretty_close(&json, '}');
+    json_close(&json, ']');
+    json_close(&json, '}');
 }
 
 static int show_info(const struct invocation *invocation, prof_reader *reader, FILE *out)

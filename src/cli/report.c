@@ -80,9 +80,9 @@ static int show_view(const struct report *report, prof_profile *profile)
 
 static int write_view(const struct report *report, prof_profile *profile)
 {
-    pretty_open(report->json, "functions", '[');
+    json_open(report->json, "functions", '[');
     int status = show_view(report, profile);
-    pretty_close(report->json, ']');
+    json_close(report->json, ']');
     return status;
 }
 
@@ -90,15 +90,15 @@ static int write_groups(const struct report *report, prof_profile *profile)
 {
     int status = STATUS_DONE;
     prof_profile *group;
-    pretty_open(report->json, "groups", '[');
+    json_open(report->json, "groups", '[');
     for (size_t i = 0; status == STATUS_DONE && (group = prof_profile_group(profile, i)); i++) {
-        pretty_open(report->json, NULL, '{');
-        pretty_text(report->json, "name", prof_profile_name(group));
+        json_open(report->json, NULL, '{');
+        json_text(report->json, "name", prof_profile_name(group));
         totals_write_json(report->json, prof_profile_totals(group));
         status = write_view(report, group);
-        pretty_close(report->json, '}');
+        json_close(report->json, '}');
     }
-    pretty_close(report->json, ']');
+    json_close(report->json, ']');
     return status;
 }
 
@@ -107,11 +107,11 @@ static int write_report(struct report report, const prof_reader *reader, prof_pr
 {
     struct json json = {.out = report.out};
     report.json = &json;
-    pretty_open(&json, NULL, '{');
-    pretty_text(&json, "time", is_wall ? "wall" : "cpu");
+    json_open(&json, NULL, '{');
+    json_text(&json, "time", is_wall ? "wall" : "cpu");
     summary_write_json(&json, reader, profile);
     int status = asked.by ? write_groups(&report, profile) : write_view(&report, profile);
-    pretty_close(&json, '}');
+    json_close(&json, '}');
     return status;
 }
 

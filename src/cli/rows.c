@@ -133,15 +133,15 @@ void rows_write_json(struct json *json, const struct prof_node *root,
     struct row_walk walk = walk_begin(root, options);
     for (const struct prof_node *node; !ferror(json->out) && (node = walk_next(&walk));) {
         const struct prof_function *function = node->function;
-        pretty_open(json, NULL, '{');
-        pretty_text(json, "name", function->name);
-        pretty_text(json, "kind", kind_names[function->kind]);
-        pretty_text(json, "module", function->module ? function->module->path : "");
-        pretty_text(json, "file", is_by_line ? node->file : function->file);
-        pretty_number(json, "line", is_by_line ? node->line : function->line);
-        pretty_number(json, "depth", node->depth - 1);
-        pretty_number(json, "self_ns", node->self_ns);
-        pretty_number(json, "total_ns", node->total_ns);
-        pretty_close(json, '}');
+        json_open(json, NULL, '{');
+        json_text(json, "name", function->name);
+        json_text(json, "kind", kind_names[function->kind]);
+        json_text(json, "module", function->module ? function->module->path : "");
+        json_text(json, "file", is_by_line ? node->file : function->file);
+        json_number(json, "line", is_by_line ? node->line : function->line);
+        json_number(json, "depth", node->depth - 1);
+        json_number(json, "self_ns", node->self_ns);
+        json_number(json, "total_ns", node->total_ns);
+        json_close(json, '}');
     }
 }

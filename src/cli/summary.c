@@ -119,63 +119,63 @@ void summary_print(FILE *out, const prof_reader *reader, const prof_profile *pro
 
 void totals_write_json(struct json *json, const struct prof_totals *totals)
 {
-    pretty_number(json, "samples", totals->samples);
-    pretty_number(json, "total_ns", totals->weight_ns);
-    pretty_number(json, "cpu_ns", totals->cpu_ns);
-    pretty_number(json, "lost_ns", totals->lost_ns);
-    pretty_number(json, "unsampled_ns", totals->unsampled_ns);
-    pretty_number(json, "truncated_ns", totals->truncated_ns);
-    pretty_number(json, "wait_ns", totals->wait_ns);
-    pretty_number(json, "lost_wait_ns", totals->lost_wait_ns);
-    pretty_number(json, "overhead_ns", totals->overhead_ns);
-    pretty_number(json, "lost_samples", totals->lost_samples);
-    pretty_number(json, "achieved_hz", achieved_hz(totals));
+    json_number(json, "samples", totals->samples);
+    json_number(json, "total_ns", totals->weight_ns);
+    json_number(json, "cpu_ns", totals->cpu_ns);
+    json_number(json, "lost_ns", totals->lost_ns);
+    json_number(json, "unsampled_ns", totals->unsampled_ns);
+    json_number(json, "truncated_ns", totals->truncated_ns);
+    json_number(json, "wait_ns", totals->wait_ns);
+    json_number(json, "lost_wait_ns", totals->lost_wait_ns);
+    json_number(json, "overhead_ns", totals->overhead_ns);
+    json_number(json, "lost_samples", totals->lost_samples);
+    json_number(json, "achieved_hz", achieved_hz(totals));
 }
 
 static void write_losses(struct json *json, const struct prof_totals *totals)
 {
-    pretty_open(json, "losses", '[');
+    json_open(json, "losses", '[');
     for (uint32_t reason = 0; reason < PROF_LOSS_REASONS; reason++) {
         if (totals->loss_ns[reason]) {
-            pretty_open(json, NULL, '{');
-            pretty_text(json, "kind", reason < PROF_LOSS_NOT_COVERED ? "lost" : "unsampled");
-            pretty_number(json, "code", reason);
-            pretty_text(json, "reason", prof_event_code_text(PROF_EVENT_LOSS, reason));
-            pretty_number(json, "ns", totals->loss_ns[reason]);
-            pretty_close(json, '}');
+            json_open(json, NULL, '{');
+            json_text(json, "kind", reason < PROF_LOSS_NOT_COVERED ? "lost" : "unsampled");
+            json_number(json, "code", reason);
+            json_text(json, "reason", prof_event_code_text(PROF_EVENT_LOSS, reason));
+            json_number(json, "ns", totals->loss_ns[reason]);
+            json_close(json, '}');
         }
     }
-    pretty_close(json, ']');
+    json_close(json, ']');
 }
 
 static void write_notes(struct json *json, const prof_profile *profile)
 {
-    pretty_open(json, "notes", '[');
+    json_open(json, "notes", '[');
     const struct prof_event *note;
     for (size_t i = 0; (note = prof_profile_note(profile, i)); i++) {
-        pretty_open(json, NULL, '{');
-        pretty_number(json, "code", note->code);
-        pretty_text(json, "meaning", prof_event_code_text(note->type, note->code));
-        pretty_number(json, "value", note->value);
-        pretty_text(json, "text", note->text);
-        pretty_time(json, "time_ns", note->time_ns);
-        pretty_close(json, '}');
+        json_open(json, NULL, '{');
+        json_number(json, "code", note->code);
+        json_text(json, "meaning", prof_event_code_text(note->type, note->code));
+        json_number(json, "value", note->value);
+        json_text(json, "text", note->text);
+        json_time(json, "time_ns", note->time_ns);
+        json_close(json, '}');
     }
-    pretty_close(json, ']');
+    json_close(json, ']');
 }
 
 void summary_write_json(struct json *json, const prof_reader *reader, const prof_profile *profile)
 {
     const struct prof_reader_summary *log = prof_reader_summarize(reader);
     const struct prof_totals *totals = prof_profile_totals(profile);
-    pretty_number(json, "recordings", log->recordings);
+    json_number(json, "recordings", log->recordings);
     totals_write_json(json, totals);
-    pretty_time(json, "first_ns", totals->first_ns);
-    pretty_time(json, "last_ns", totals->last_ns);
-    pretty_number(json, "bytes", log->bytes);
-    pretty_number(json, "damaged_bytes", log->damaged_bytes);
-    pretty_number(json, "missing_chunks", log->missing_chunks);
-    pretty_number(json, "warnings", log->warnings);
+    json_time(json, "first_ns", totals->first_ns);
+    json_time(json, "last_ns", totals->last_ns);
+    json_number(json, "bytes", log->bytes);
+    json_number(json, "damaged_bytes", log->damaged_bytes);
+    json_number(json, "missing_chunks", log->missing_chunks);
+    json_number(json, "warnings", log->warnings);
     write_losses(json, totals);
     write_notes(json, profile);
 }

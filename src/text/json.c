@@ -25,7 +25,7 @@ static void begin_member(struct json *json, const char *key)
     json->has_member = true;
 }
 
-void pretty_open(struct json *json, const char *key, char bracket)
+void json_open(struct json *json, const char *key, char bracket)
 {
     begin_member(json, key);
     fputc(bracket, json->out);
@@ -33,7 +33,7 @@ void pretty_open(struct json *json, const char *key, char bracket)
     json->has_member = false;
 }
 
-void pretty_close(struct json *json, char bracket)
+void json_close(struct json *json, char bracket)
 {
     json->depth--;
     if (json->has_member) {
@@ -46,25 +46,25 @@ void pretty_close(struct json *json, char bracket)
     }
 }
 
-void pretty_text(struct json *json, const char *key, const char *text)
+void json_text(struct json *json, const char *key, const char *text)
 {
     begin_member(json, key);
     inert_print_json(json->out, text);
 }
 
-void pretty_number(struct json *json, const char *key, uint64_t number)
+void json_number(struct json *json, const char *key, uint64_t number)
 {
     begin_member(json, key);
     fprintf(json->out, "%" PRIu64, number);
 }
 
-void pretty_time(struct json *json, const char *key, int64_t ns)
+void json_time(struct json *json, const char *key, int64_t ns)
 {
     begin_member(json, key);
     fprintf(json->out, "%" PRId64, ns);
 }
 
-void pretty_boolean(struct json *json, const char *key, bool value)
+void json_boolean(struct json *json, const char *key, bool value)
 {
     json_literal(json, key, value ? "true" : "false");
 }

@@ -15,13 +15,13 @@ struct json {
 };
 
 /* `bracket` is one of { and [, or } and ]. */
-void pretty_open(struct json *json, const char *key, char bracket);
-void pretty_close(struct json *json, char bracket);
+void json_open(struct json *json, const char *key, char bracket);
+void json_close(struct json *json, char bracket);
 
-void pretty_text(struct json *json, const char *key, const char *text);
-void pretty_number(struct json *json, const char *key, uint64_t number);
-void pretty_time(struct json *json, const char *key, int64_t ns);
-void pretty_boolean(struct json *json, const char *key, bool value);
+void json_text(struct json *json, const char *key, const char *text);
+void json_number(struct json *json, const char *key, uint64_t number);
+void json_time(struct json *json, const char *key, int64_t ns);
+void json_boolean(struct json *json, const char *key, bool value);
 
 /* A value that is JSON already. */
 void json_literal(struct json *json, const char *key, const char *literal);
