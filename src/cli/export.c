@@ -1,46 +1,90 @@
-/* prof export: writes a profile in another tool's format. */
+/* prof export: writes a profile as a web page, or in another tool's format. */
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/output.h"
-#include "export/folded.h"
+#include "cli/suggest.h"
+#include "export/formats.h"
 
 #include <string.h>
+
+#define FORMAT_NAMES "html, folded, pprof, speedscope, firefox or callgrind"
+
+static const struct export_format *const formats[] = {
+    &html_format,    &folded_format,    &pprof_format, &speedscope_format,
+    &firefox_format, &callgrind_format, NULL,
+};
 
 static const char *format_name;
 static const char *output_path;
 
+static bool ends_with(const char *text, const char *suffix)
+{
+    size_t size = strlen(text);
+    return size >= strlen(suffix) && strcmp(text + size - strlen(suffix), suffix) == 0;
+}
+
+/* Returns NULL, having said why, if the command line names no format. */
+static const struct export_format *choose_format(const struct command *command)
+{
+    struct suggestion suggestion = {.typed = format_name};
+    for (size_t i = 0; formats[i]; i++) {
+        if (format_name ? strcmp(format_name, formats[i]->name) == 0
+                        : output_path && ends_with(output_path, formats[i]->suffix)) {
+            return formats[i];
+        }
+        if (format_name) {
+            suggestion_consider(&suggestion, formats[i]->name);
+        }
+    }
+    if (suggestion.best) {
+        usage_error(command, "there is no format '%s'; did you mean '%s'?", format_name,
+                    suggestion.best);
+    } else if (format_name) {
+        usage_error(command, "there is no format '%s'; choose " FORMAT_NAMES, format_name);
+    } else {
+        usage_error(command, "choose a --format: " FORMAT_NAMES);
+    }
+    return NULL;
+}
+
 static int run_export(const struct invocation *invocation)
 {
-    if (!format_name || strcmp(format_name, "folded") != 0) {
-        return usage_error(invocation->command, "choose a format: --format folded");
+    const struct export_format *format = choose_format(invocation->command);
+    if (!format) {
+        return STATUS_USAGE;
     }
-    prof_reader *reader;
-    int status = input_open(invocation, 0, &reader);
+    struct export_source source = {.is_wall = invocation->read_flags & PROF_READ_WALL};
+    int status = input_open(invocation, format->read_flags, &source.reader);
     if (status != STATUS_DONE) {
         return status;
     }
-    prof_profile *profile = NULL;
     struct output output;
-    status = output_open(&output, output_path, invocation, false);
-    if (status == STATUS_DONE) {
-        status = input_load(reader, NULL, &profile);
+    status = output_open(&output, output_path, invocation, format->is_binary);
+    if (status == STATUS_DONE && format->write(output.file, &source) < 0) {
+        status = fail_reading();
     }
-    if (status == STATUS_DONE && folded_write(output.file, profile) < 0) {
-        status = fail_no_memory();
-    }
-    prof_profile_free(profile);
-    prof_reader_close(reader);
-    return output_close(&output, status);
+    status = output_close(&output, status);
+    source_clear(&source);
+    prof_reader_close(source.reader);
+    return status;
 }
 
 const struct command export_command = {
     .name = "export",
-    .summary = "write a profile in another tool's format",
+    .summary = "write a flame graph, or a profile for another tool",
     .usage = "--format FORMAT [-o FILE] [FILTERS] LOG...",
-    .example = "prof export --format folded prof.log",
+    .details = "The name of FILE can stand for --format:\n"
+               "  html         .html              a flame graph and timeline, in one file\n"
+               "  folded       .folded            a line for each stack, with its nanoseconds\n"
+               "  pprof        .pb.gz             for go tool pprof, Parca and Pyroscope\n"
+               "  speedscope   .speedscope.json   for speedscope\n"
+               "  firefox      .firefox.json      for the Firefox Profiler\n"
+               "  callgrind    .callgrind         for KCachegrind and callgrind_annotate",
+    .example = "prof export -o profile.html prof.log\n"
+               "prof export --format folded --region request prof.log",
     .options =
         (const struct command_option[]){
-            {"format", 'f', "FORMAT", "folded", &format_name, NULL},
+            {"format", 'f', "FORMAT", FORMAT_NAMES, &format_name, NULL},
             OUTPUT_OPTION(output_path),
             {0},
         },

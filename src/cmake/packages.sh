@@ -27,6 +27,9 @@ TEST_PACKAGES="
   libjemalloc2
   gdb
   strace
+  chromium
+  golang-go
+  valgrind
 "
 
 LINT_PACKAGES="

@@ -1,18 +1,15 @@
-#include "export/folded.h"
-
+/* Folded stacks: one line of `root;...;leaf NANOSECONDS` for each path through the call tree. */
+#include "export/allocate.h"
+#include "export/formats.h"
 #include "text/inert.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
-static int write_line(FILE *out, const struct prof_node *leaf)
+static void write_line(FILE *out, const struct prof_node *leaf)
 {
     size_t depth = leaf->depth;
-    const char **names = calloc(depth, sizeof *names);
-    if (!names) {
-        return -ENOMEM;
-    }
+    const char **names = must_have(calloc(depth, sizeof *names));
     const struct prof_node *node = leaf;
     for (size_t i = depth; i-- > 0; node = node->parent) {
         names[i] = node->function->name;
@@ -23,21 +20,27 @@ static int write_line(FILE *out, const struct prof_node *leaf)
     }
     fprintf(out, "%" PRIu64 "\n", leaf->self_ns);
     free(names);
-    return 0;
 }
 
-int folded_write(FILE *out, prof_profile *profile)
+static int write_folded(FILE *out, struct export_source *source)
 {
-    const struct prof_node *root;
-    int error = prof_profile_view(profile, PROF_VIEW_TREE, &root);
-    if (error < 0) {
-        return error;
+    prof_profile *profile = NULL;
+    const struct prof_node *node = NULL;
+    int error = prof_profile_load(source->reader, NULL, &profile);
+    if (error == 0) {
+        error = prof_profile_view(profile, PROF_VIEW_TREE, &node);
     }
-    for (const struct prof_node *node = root->first_child; node && error == 0 && !ferror(out);
-         node = prof_node_after(node, true)) {
+    while (error == 0 && !ferror(out) && (node = prof_node_after(node, true))) {
         if (node->self_ns > 0) {
-            error = write_line(out, node);
+            write_line(out, node);
         }
     }
+    prof_profile_free(profile);
     return error;
 }
+
+const struct export_format folded_format = {
+    .name = "folded",
+    .suffix = ".folded",
+    .write = write_folded,
+};

@@ -1,0 +1,295 @@
+/*
+ * The Firefox Profiler's processed format, which unlike its Gecko format gives samples weights.
+ * Tables are written column by column. The profiler upgrades older versions as it loads them.
+ */
+#include "export/formats.h"
+#include "export/history.h"
+#include "export/json_values.h"
+
+#include <string.h>
+
+enum { PROCESSED_VERSION = 60, GECKO_VERSION = 33, RESOURCE_TYPE_UNKNOWN = 0 };
+
+/* The profiler takes the grey category for its default. */
+static const struct {
+    const char *name;
+    const char *color;
+} categories[] = {
+    [PROF_CODE_NATIVE] = {"Native", "orange"},
+    [PROF_CODE_JIT] = {"JIT", "green"},
+    [PROF_CODE_SCRIPT] = {"Script", "blue"},
+    [PROF_CODE_MARKER] = {"Other", "grey"},
+};
+
+struct firefox {
+    struct json json;
+    struct history history;
+    /* Each is filled while the tables before it are written. */
+    struct table functions; /* pointers */
+    struct table modules;
+    struct table files;
+    struct table strings;
+};
+
+static const struct prof_frame *frame_at(const struct firefox *file, uint32_t number)
+{
+    return table_pointer(&file->history.tree.places, number);
+}
+
+static const struct prof_function *function_at(const struct firefox *file, uint32_t number)
+{
+    return table_pointer(&file->functions, number);
+}
+
+static void write_line(struct json *json, uint32_t line)
+{
+    if (line > 0) {
+        json_number(json, NULL, line);
+    } else {
+        json_literal(json, NULL, "null");
+    }
+}
+
+/* The tree's root is no stack, so stack N is node N + 1. */
+static void write_stacks(struct json *json, const struct stack_tree *tree)
+{
+    uint32_t count = tree->nodes.count - 1;
+    json_open(json, "stackTable", '{');
+    json_number(json, "length", count);
+    JSON_NUMBERS(json, "frame", i, count, stack_tree_node(tree, i + 1).place);
+    json_open(json, "prefix", '[');
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t parent = stack_tree_node(tree, i + 1).parent;
+        if (parent > 0) {
+            json_number(json, NULL, parent - 1);
+        } else {
+            json_literal(json, NULL, "null");
+        }
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void write_frames(struct firefox *file)
+{
+    struct json *json = &file->json;
+    uint32_t count = file->history.tree.places.count;
+    json_open(json, "frameTable", '{');
+    json_number(json, "length", count);
+    JSON_NUMBERS(json, "func", i, count,
+                 table_add_pointer(&file->functions, frame_at(file, i)->function));
+    JSON_NUMBERS(json, "category", i, count, frame_at(file, i)->function->kind);
+    JSON_NUMBERS(json, "inlineDepth", i, count, frame_at(file, i)->is_inlined);
+    json_open(json, "line", '[');
+    for (uint32_t i = 0; i < count; i++) {
+        /* The profiler takes a frame's line to be in its function's file. */
+        const struct prof_frame *frame = frame_at(file, i);
+        write_line(json, strcmp(frame->file, frame->function->file) == 0 ? frame->line : 0);
+    }
+    json_close(json, ']');
+    json_repeat(json, "address", "-1", count);
+    json_repeat(json, "subcategory", "0", count);
+    json_repeat(json, "innerWindowID", "0", count);
+    json_repeat(json, "nativeSymbol", "null", count);
+    json_repeat(json, "column", "null", count);
+    json_close(json, '}');
+}
+
+static void write_function_origins(struct firefox *file)
+{
+    struct json *json = &file->json;
+    json_open(json, "resource", '[');
+    for (uint32_t i = 0; i < file->functions.count; i++) {
+        const struct prof_module *module = function_at(file, i)->module;
+        if (module) {
+            json_number(json, NULL, table_add_text(&file->modules, module->name));
+        } else {
+            json_literal(json, NULL, "-1");
+        }
+    }
+    json_close(json, ']');
+
+    json_open(json, "source", '[');
+    for (uint32_t i = 0; i < file->functions.count; i++) {
+        const char *path = function_at(file, i)->file;
+        if (*path) {
+            json_number(json, NULL, table_add_text(&file->files, path));
+        } else {
+            json_literal(json, NULL, "null");
+        }
+    }
+    json_close(json, ']');
+
+    json_open(json, "lineNumber", '[');
+    for (uint32_t i = 0; i < file->functions.count; i++) {
+        write_line(json, function_at(file, i)->line);
+    }
+    json_close(json, ']');
+}
+
+static void write_functions(struct firefox *file)
+{
+    struct json *json = &file->json;
+    uint32_t count = file->functions.count;
+    json_open(json, "funcTable", '{');
+    json_number(json, "length", count);
+    JSON_NUMBERS(json, "name", i, count,
+                 table_add_text(&file->strings, function_at(file, i)->name));
+    /* This makes the profiler's "JavaScript" filter show script and JIT frames. */
+    json_open(json, "isJS", '[');
+    for (uint32_t i = 0; i < count; i++) {
+        enum prof_code_kind kind = function_at(file, i)->kind;
+        json_boolean(json, NULL, kind == PROF_CODE_SCRIPT || kind == PROF_CODE_JIT);
+    }
+    json_close(json, ']');
+    write_function_origins(file);
+    json_repeat(json, "relevantForJS", "false", count);
+    json_repeat(json, "columnNumber", "null", count);
+    json_close(json, '}');
+}
+
+static void write_strings(struct firefox *file, const char *key, const struct table *texts)
+{
+    JSON_NUMBERS(&file->json, key, i, texts->count, table_add_text(&file->strings, texts->rows[i]));
+}
+
+static void write_shared(struct firefox *file)
+{
+    struct json *json = &file->json;
+    json_open(json, "shared", '{');
+    write_stacks(json, &file->history.tree);
+    write_frames(file);
+    write_functions(file);
+
+    json_open(json, "resourceTable", '{');
+    json_number(json, "length", file->modules.count);
+    write_strings(file, "name", &file->modules);
+    JSON_NUMBERS(json, "type", i, file->modules.count, RESOURCE_TYPE_UNKNOWN);
+    json_repeat(json, "lib", "null", file->modules.count);
+    json_repeat(json, "host", "null", file->modules.count);
+    json_close(json, '}');
+
+    json_open(json, "sources", '{');
+    json_number(json, "length", file->files.count);
+    write_strings(file, "filename", &file->files);
+    json_repeat(json, "uuid", "null", file->files.count);
+    json_close(json, '}');
+
+    json_literal(json, "nativeSymbols",
+                 "{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[]}");
+    json_inert_array(json, "stringArray", &file->strings);
+    json_close(json, '}');
+}
+
+static void write_samples(struct firefox *file, const struct history_thread *thread)
+{
+    struct json *json = &file->json;
+    const struct moment *moments = thread->moments;
+    size_t count = thread->moment_count;
+    json_open(json, "samples", '{');
+    json_number(json, "length", count);
+    json_text(json, "weightType", "tracing-ms");
+    JSON_NUMBERS(json, "stack", i, count, moments[i].node - 1);
+    JSON_NUMBERS(json, "threadCPUDelta", i, count, moments[i].is_waiting ? 0 : moments[i].ns);
+    json_open(json, "time", '[');
+    for (size_t i = 0; i < count; i++) {
+        json_ms(json, NULL, history_offset_ns(&file->history, moments[i].time_ns));
+    }
+    json_close(json, ']');
+    json_open(json, "weight", '[');
+    for (size_t i = 0; i < count; i++) {
+        json_ms(json, NULL, moments[i].ns);
+    }
+    json_close(json, ']');
+    json_close(json, '}');
+}
+
+static void write_thread(struct firefox *file, const struct history_thread *thread)
+{
+    struct json *json = &file->json;
+    json_open(json, NULL, '{');
+    json_inert(json, "name", thread->info->name);
+    json_inert(json, "processName", thread->recording->program);
+    json_text(json, "processType", "default");
+    json_format(json, "pid", "%u", thread->info->pid);
+    json_number(json, "tid", thread->info->tid);
+    json_boolean(json, "isMainThread", thread->info->tid == thread->info->pid);
+    json_number(json, "processStartupTime", 0);
+    json_literal(json, "processShutdownTime", "null");
+    json_number(json, "registerTime", 0);
+    json_literal(json, "unregisterTime", "null");
+    json_literal(json, "pausedRanges", "[]");
+    json_literal(json, "markers",
+                 "{\"length\":0,\"data\":[],\"name\":[],\"startTime\":[],\"endTime\":[],"
+                 "\"phase\":[],\"category\":[]}");
+    write_samples(file, thread);
+    json_close(json, '}');
+}
+
+static void write_categories(struct json *json)
+{
+    json_open(json, "categories", '[');
+    for (size_t i = 0; i < sizeof categories / sizeof categories[0]; i++) {
+        json_open(json, NULL, '{');
+        json_inert(json, "name", categories[i].name);
+        json_inert(json, "color", categories[i].color);
+        json_literal(json, "subcategories", "[\"Other\"]");
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_meta(struct firefox *file, const struct export_source *source)
+{
+    struct json *json = &file->json;
+    json_open(json, "meta", '{');
+    json_number(json, "version", GECKO_VERSION);
+    json_number(json, "preprocessedProfileVersion", PROCESSED_VERSION);
+    json_inert(json, "product", source_title(source));
+    json_text(json, "importedFrom", "libprof");
+    json_ms(json, "interval", sampling_period_ns(prof_reader_recording(source->reader, 0)));
+    json_ms(json, "startTime", file->history.first_ns > 0 ? (uint64_t)file->history.first_ns : 0);
+    json_number(json, "processType", 0);
+    json_number(json, "stackwalk", 1);
+    /* Without these it would ask a symbol server, and link to Firefox's own source. */
+    json_boolean(json, "symbolicated", true);
+    json_boolean(json, "symbolicationNotSupported", true);
+    json_boolean(json, "sourceCodeIsNotOnSearchfox", true);
+    json_literal(json, "markerSchema", "[]");
+    json_literal(json, "sampleUnits",
+                 "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
+    write_categories(json);
+    json_close(json, '}');
+}
+
+static int write_firefox(FILE *out, struct export_source *source)
+{
+    struct firefox file = {.json = {.out = out, .is_compact = true}};
+    int error = history_load(&file.history, source, place_by_frame, source->is_wall);
+    if (error == 0) {
+        history_sort_by_time(&file.history);
+        json_open(&file.json, NULL, '{');
+        write_meta(&file, source);
+        json_literal(&file.json, "libs", "[]");
+        write_shared(&file);
+        json_open(&file.json, "threads", '[');
+        for (uint32_t i = 0; i < file.history.threads.count; i++) {
+            write_thread(&file, file.history.threads.rows[i]);
+        }
+        json_close(&file.json, ']');
+        json_close(&file.json, '}');
+    }
+    history_clear(&file.history);
+    table_clear(&file.functions);
+    table_clear(&file.modules);
+    table_clear(&file.files);
+    table_clear(&file.strings);
+    return error;
+}
+
+const struct export_format firefox_format = {
+    .name = "firefox",
+    .suffix = ".firefox.json",
+    .read_flags = PROF_READ_LINES,
+    .write = write_firefox,
+};

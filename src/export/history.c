@@ -1,0 +1,125 @@
+#include "export/history.h"
+
+#include "export/allocate.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+static struct history_thread *find_thread(struct history *history, const struct prof_event *event)
+{
+    struct history_thread wanted = {.key = {event->thread->process_key, event->thread->serial}};
+    struct history_thread *thread =
+        table_row(&history->threads, &wanted.key, sizeof wanted.key, sizeof wanted);
+    if (!thread->info) {
+        thread->recording = event->recording;
+    }
+    thread->info = event->thread;
+    return thread;
+}
+
+static void add_moment(struct history *history, struct moment moment, int64_t end_ns)
+{
+    if (history->count == 0 || moment.time_ns < history->first_ns) {
+        history->first_ns = moment.time_ns;
+    }
+    if (history->count == 0 || end_ns > history->last_ns) {
+        history->last_ns = end_ns;
+    }
+    history->moments =
+        array_reserve(history->moments, &history->capacity, history->count + 1, sizeof moment);
+    history->moments[history->count++] = moment;
+}
+
+static void add_event(struct history *history, const struct prof_event *event,
+                      const struct prof_tags *tags, uint64_t wait_ns)
+{
+    struct history_thread *thread = find_thread(history, event);
+    struct moment moment = {
+        .time_ns = event->time_ns,
+        .ns = event->cpu_ns,
+        .number = event->number,
+        .node = stack_tree_add(&history->tree, event->stack),
+        .thread = row_number(thread),
+        .tags = table_add_pointer(&history->tags, tags),
+        .recording = table_add_pointer(&history->recordings, event->recording),
+        .type = event->type,
+    };
+    if (event->cpu_ns > 0) {
+        thread->cpu_ns += event->cpu_ns;
+        add_moment(history, moment, event->time_ns);
+    }
+    if (wait_ns > 0) {
+        if (__builtin_sub_overflow(event->time_ns, wait_ns, &moment.time_ns)) {
+            moment.time_ns = INT64_MIN;
+        }
+        moment.ns = wait_ns;
+        moment.is_waiting = true;
+        add_moment(history, moment, event->time_ns);
+    }
+}
+
+int history_load(struct history *history, struct export_source *source, place_of_frame *place_of,
+                 bool with_waits)
+{
+    *history = (struct history){0};
+    stack_tree_init(&history->tree, place_of);
+    for (const struct prof_event *event; (event = source_next(source));) {
+        uint64_t wait_ns = with_waits ? event->wait_ns : 0;
+        if (event->cpu_ns == 0 && wait_ns == 0) {
+            continue;
+        }
+        const struct prof_tags *tags = prof_reader_keep_tags(source->reader);
+        if (!tags) {
+            return -ENOMEM;
+        }
+        add_event(history, event, tags, wait_ns);
+    }
+    return source->error;
+}
+
+static int by_thread_and_time(const void *left, const void *right)
+{
+    const struct moment *a = left;
+    const struct moment *b = right;
+    if (a->thread != b->thread) {
+        return a->thread < b->thread ? -1 : 1;
+    }
+    if (a->time_ns != b->time_ns) {
+        return a->time_ns < b->time_ns ? -1 : 1;
+    }
+    return a->is_waiting - b->is_waiting;
+}
+
+void history_sort_by_time(struct history *history)
+{
+    if (history->count > 0) {
+        qsort(history->moments, history->count, sizeof *history->moments, by_thread_and_time);
+    }
+    for (size_t i = 0; i < history->count; i++) {
+        struct history_thread *thread = history->threads.rows[history->moments[i].thread];
+        if (thread->moment_count++ == 0) {
+            thread->moments = &history->moments[i];
+        }
+    }
+}
+
+uint32_t history_busiest_thread(const struct history *history)
+{
+    const struct history_thread *busiest = NULL;
+    for (uint32_t i = 0; i < history->threads.count; i++) {
+        const struct history_thread *thread = history->threads.rows[i];
+        if (!busiest || thread->cpu_ns > busiest->cpu_ns) {
+            busiest = thread;
+        }
+    }
+    return busiest ? row_number(busiest) : 0;
+}
+
+void history_clear(struct history *history)
+{
+    stack_tree_clear(&history->tree);
+    table_clear(&history->threads);
+    table_clear(&history->tags);
+    table_clear(&history->recordings);
+    free(history->moments);
+}

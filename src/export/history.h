@@ -1,0 +1,64 @@
+/* Every event of a log in memory, for the formats that have a time axis. */
+#ifndef PROF_EXPORT_HISTORY_H
+#define PROF_EXPORT_HISTORY_H
+
+#include "export/source.h"
+#include "export/stack_tree.h"
+
+/* A thread under its latest name. */
+struct history_thread {
+    struct {
+        uint64_t process_key;
+        uint64_t serial;
+    } key;
+    const struct prof_thread_info *info;
+    const struct prof_recording_info *recording; /* the first that had it */
+    uint64_t cpu_ns;
+    /* Its moments, once they are sorted by time. */
+    const struct moment *moments;
+    size_t moment_count;
+};
+
+/* CPU time or waiting time in one stack. A loss that has both makes two. */
+struct moment {
+    int64_t time_ns; /* when a sample was taken, or a wait began */
+    uint64_t ns;
+    uint64_t number; /* as in struct prof_event */
+    uint32_t node;
+    uint32_t thread;
+    uint32_t tags;
+    uint32_t recording;
+    enum prof_event_type type;
+    bool is_waiting;
+};
+
+struct history {
+    struct stack_tree tree;
+    struct table threads;    /* of struct history_thread */
+    struct table tags;       /* pointers to struct prof_tags */
+    struct table recordings; /* pointers to struct prof_recording_info */
+    struct moment *moments;
+    size_t count;
+    size_t capacity;
+    int64_t first_ns;
+    int64_t last_ns;
+};
+
+/* Returns 0 or the reader's error. Either way the history must be cleared. */
+int history_load(struct history *history, struct export_source *source, place_of_frame *place_of,
+                 bool with_waits);
+
+/* Sorts by thread and time, and gives each thread its moments. */
+void history_sort_by_time(struct history *history);
+
+/* The thread with the most CPU time, or 0. */
+uint32_t history_busiest_thread(const struct history *history);
+
+void history_clear(struct history *history);
+
+static inline uint64_t history_offset_ns(const struct history *history, int64_t time_ns)
+{
+    return (uint64_t)time_ns - (uint64_t)history->first_ns;
+}
+
+#endif

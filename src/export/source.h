@@ -1,0 +1,32 @@
+/* What an export reads, and what all formats say about it. */
+#ifndef PROF_EXPORT_SOURCE_H
+#define PROF_EXPORT_SOURCE_H
+
+#include "export/table.h"
+
+#include <prof/reader.h>
+
+struct export_source {
+    prof_reader *reader;
+    bool is_wall; /* the reader has PROF_READ_WALL */
+    /* The time that the export stands for. If both are 0, reading sets them to the events' span. */
+    int64_t from_ns;
+    int64_t to_ns;
+    /* Set by reading. */
+    int error;
+    struct table caveats; /* sentences: damage, and the library's notes */
+};
+
+/* Gives the next sample, wait or loss. Returns NULL at the end, or with `error` set. */
+const struct prof_event *source_next(struct export_source *source);
+
+/* Frees what reading has set; the reader stays the caller's. */
+void source_clear(struct export_source *source);
+
+/* The first recording's command. */
+const char *source_title(const struct export_source *source);
+
+/* The time between two samples that a recording, which may be NULL, asked for. */
+uint64_t sampling_period_ns(const struct prof_recording_info *recording);
+
+#endif

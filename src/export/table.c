@@ -1,0 +1,98 @@
+#include "export/table.h"
+
+#include "base/hash.h"
+#include "export/allocate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_SLOT_COUNT = 64 };
+
+/* Stands before each row. */
+struct row_header {
+    uint32_t number;
+    uint32_t key_size;
+};
+
+uint32_t row_number(const void *row)
+{
+    return ((const struct row_header *)row)[-1].number;
+}
+
+size_t row_key_size(const void *row)
+{
+    return ((const struct row_header *)row)[-1].key_size;
+}
+
+/* The key's slot, or the free one where it belongs. */
+static uint32_t *find_slot(const struct table *table, const void *key, size_t key_size)
+{
+    for (uint64_t position = hash_bytes(0, key, key_size);; position++) {
+        uint32_t *slot = &table->slots[position & (table->slot_count - 1)];
+        if (*slot == 0) {
+            return slot;
+        }
+        const void *row = table->rows[*slot - 1];
+        if (row_key_size(row) == key_size && memcmp(row, key, key_size) == 0) {
+            return slot;
+        }
+    }
+}
+
+static void add_slots(struct table *table)
+{
+    free(table->slots);
+    table->slot_count = table->slot_count ? 2 * table->slot_count : FIRST_SLOT_COUNT;
+    table->slots = must_have(calloc(table->slot_count, sizeof *table->slots));
+    for (uint32_t i = 0; i < table->count; i++) {
+        *find_slot(table, table->rows[i], row_key_size(table->rows[i])) = i + 1;
+    }
+}
+
+void *table_row(struct table *table, const void *key, size_t key_size, size_t row_size)
+{
+    if (table->count >= table->slot_count / 2) {
+        add_slots(table);
+    }
+    uint32_t *slot = find_slot(table, key, key_size);
+    if (*slot == 0) {
+        struct row_header *header = must_have(calloc(1, sizeof *header + row_size));
+        *header = (struct row_header){table->count, (uint32_t)key_size};
+        memcpy(header + 1, key, key_size);
+        table->rows =
+            array_reserve(table->rows, &table->capacity, table->count + 1, sizeof *table->rows);
+        table->rows[table->count] = header + 1;
+        *slot = ++table->count;
+    }
+    return table->rows[*slot - 1];
+}
+
+uint32_t table_add(struct table *table, const void *key, size_t key_size)
+{
+    return row_number(table_row(table, key, key_size, key_size));
+}
+
+uint32_t table_add_text(struct table *table, const char *text)
+{
+    return table_add(table, text, strlen(text) + 1);
+}
+
+uint32_t table_add_pointer(struct table *table, const void *pointer)
+{
+    return table_add(table, &pointer, sizeof pointer);
+}
+
+const void *table_pointer(const struct table *table, uint32_t number)
+{
+    return *(const void *const *)table->rows[number];
+}
+
+void table_clear(struct table *table)
+{
+    for (uint32_t i = 0; i < table->count; i++) {
+        free((struct row_header *)table->rows[i] - 1);
+    }
+    free(table->rows);
+    free(table->slots);
+    *table = (struct table){0};
+}

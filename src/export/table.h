@@ -1,0 +1,37 @@
+/*
+ * Distinct rows, numbered from 0 in order of appearance: what every format's tables are made of.
+ * A row starts with its key, which must have no padding; the rest of a new row is zero. Rows never
+ * move. All zeros is an empty table.
+ */
+#ifndef PROF_EXPORT_TABLE_H
+#define PROF_EXPORT_TABLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct table {
+    void **rows;
+    uint32_t count;
+    size_t capacity;
+    uint32_t *slots; /* a row's number plus one, or 0 */
+    size_t slot_count;
+};
+
+/* Finds or adds a row. */
+__attribute__((returns_nonnull)) void *table_row(struct table *table, const void *key,
+                                                 size_t key_size, size_t row_size);
+
+uint32_t row_number(const void *row);
+size_t row_key_size(const void *row);
+
+/* For rows that are all key. These return the row's number. */
+uint32_t table_add(struct table *table, const void *key, size_t key_size);
+uint32_t table_add_text(struct table *table, const char *text);
+uint32_t table_add_pointer(struct table *table, const void *pointer);
+
+/* The pointer that table_add_pointer gave this number. */
+const void *table_pointer(const struct table *table, uint32_t number);
+
+void table_clear(struct table *table);
+
+#endif
