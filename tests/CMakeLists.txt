@@ -36,4 +36,5 @@ target_link_libraries(test-logs PUBLIC test-support prof::reader
 
 add_subdirectory(unit)
 add_subdirectory(reader)
+add_subdirectory(exports)
 add_subdirectory(integration)

@@ -1,5 +1,6 @@
 prof_add_part(cli
   command.c
+  diff.c
   dump.c
   export.c
   functions.c

@@ -1,0 +1,14 @@
+add_library(test-export-logs STATIC logs.c)
+target_link_libraries(test-export-logs PUBLIC test-logs)
+
+prof_add_test(export_test.c LINK test-export-logs)
+prof_add_test(diff_test.c LINK test-export-logs)
+prof_add_test(other_tools_test.c LINK test-export-logs LABELS tools)
+
+add_executable(write-export-logs write_logs.c)
+target_link_libraries(write-export-logs PRIVATE test-export-logs)
+add_test(NAME exports/page
+  COMMAND sh -c "command -v node || exit 77; exec node \"$@\"" sh
+          ${CMAKE_CURRENT_SOURCE_DIR}/page_test.js
+          $<TARGET_FILE:prof-program> $<TARGET_FILE:write-export-logs>)
+set_tests_properties(exports/page PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS tools)
