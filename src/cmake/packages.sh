@@ -24,6 +24,13 @@ TEST_PACKAGES="
   sqlite3
   python3
   clang
+  lld
+  mold
+  llvm
+  xz-utils
+  zstd
+  jq
+  libdebuginfod1
   libjemalloc2
   gdb
   strace

@@ -28,7 +28,8 @@ endmacro()
 prof_reader_feature(ZLIB "reading gzip logs" MODULES zlib WITH gzip.c WITHOUT gzip_missing.c)
 prof_reader_feature(ZSTD "reading zstd logs" MODULES libzstd WITH zstd.c WITHOUT zstd_missing.c)
 prof_reader_feature(LIBDW "source lines and inlined calls" MODULES libdw libelf
-                    WITH debug_info_missing.c WITHOUT debug_info_missing.c)
+                    WITH debug_files.c debug_info_libdw.c dwarf_index.c
+                    WITHOUT debug_info_missing.c)
 
 option(PROF_WITH_LIBIBERTY "demangling Rust names, besides C++" ON)
 find_library(PROF_LIBIBERTY NAMES iberty_pic iberty)

@@ -210,8 +210,8 @@ static int give_timed_event(struct decoder *decoder, uint64_t stack_id)
         return is_first < 0 ? is_first : DECODED_NOTHING;
     }
     int error = set_stack(decoder, stack_id);
-    if (is_wait && event->type == PROF_EVENT_LOSS) {
-        event->number = 0; /* it was a number among the waits */
+    if (!cursor->thread || (is_wait && event->type == PROF_EVENT_LOSS)) {
+        event->number = 0; /* it was a number in another series */
     }
     if (event->type != PROF_EVENT_OVERHEAD) {
         event->weight_ns = event->cpu_ns + (is_wall_view ? event->wait_ns : 0);

@@ -52,8 +52,9 @@ int recording_admit_chunk(struct decoder *decoder, const struct chunk *chunk, bo
     if (!*is_new) {
         return added;
     }
-    /* Segments may be given in any order, so a gap between two is judged at the end. */
-    if (recording->epoch && range_set_holes(&recording->chunks) > holes_before) {
+    /* Segments may be given in any order, so a gap before a header is judged at the end. */
+    bool may_start_segment = chunk->size > 0 && chunk->payload[0] == RECORD_HEADER;
+    if (!may_start_segment && range_set_holes(&recording->chunks) > holes_before) {
         report_holes(decoder, recording);
     }
     decoder->cursor.recording = recording;

@@ -1,0 +1,252 @@
+/* Source lines, inlined calls and the symbols of debug files, through elfutils. */
+#include "reader/debug_info.h"
+
+#include "format/format.h"
+#include "reader/debug_files.h"
+#include "reader/dwarf_index.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct debug_module {
+    Dwfl *session;
+    Dwfl_Module *handle; /* NULL if nothing describes the module */
+    Dwarf_Addr bias;     /* from its addresses to the session's */
+    Dwarf_Addr dwarf_bias;
+    struct dwarf_index index;
+    struct number_map symbols; /* by address */
+};
+
+/* libdwfl adds MiniDebugInfo, dwz files and, only if DEBUGINFOD_URLS is set, debuginfod. */
+static const Dwfl_Callbacks callbacks = {
+    .find_elf = dwfl_build_id_find_elf,
+    .find_debuginfo = dwfl_standard_find_debuginfo,
+    .section_address = dwfl_offline_section_address,
+};
+
+static Dwfl_Module *report_by_build_id(Dwfl *session, const struct prof_module *module)
+{
+    uint8_t id[FORMAT_MAX_BUILD_ID];
+    size_t size = strlen(module->build_id) / 2;
+    for (size_t i = 0; i < size; i++) {
+        char digits[] = {module->build_id[2 * i], module->build_id[2 * i + 1], '\0'};
+        id[i] = (uint8_t)strtoul(digits, NULL, 16);
+    }
+    Dwfl_Module *handle =
+        dwfl_report_module(session, module->name, module->start_address, module->end_address);
+    return handle && dwfl_module_report_build_id(handle, id, size, 0) == 0 ? handle : NULL;
+}
+
+static Dwfl_Module *report_file(Dwfl *session, const struct prof_module *module,
+                                const struct debug_file *file)
+{
+    if (file->fd < 0) {
+        return report_by_build_id(session, module);
+    }
+    Dwfl_Module *handle = dwfl_report_elf(session, module->name, file->path, file->fd, 0, true);
+    if (!handle) {
+        close(file->fd);
+    }
+    return handle;
+}
+
+static void load_module(struct debug_info *info, const struct prof_module *module,
+                        struct debug_module *loaded)
+{
+    struct debug_file file;
+    debug_file_find(info, module, &file);
+    Dwfl_Module *handle = report_file(loaded->session, module, &file);
+    dwfl_report_end(loaded->session, NULL, NULL);
+    if (!handle || !elf_has_build_id(dwfl_module_getelf(handle, &loaded->bias), module->build_id)) {
+        if (!file.met_other_build) {
+            report_warning(info->reporter,
+                           "cannot read %s, so it has no source lines; --debug-dir can name a "
+                           "directory with a copy",
+                           module->path);
+        }
+        return;
+    }
+    loaded->handle = handle;
+    Dwarf *dwarf = dwfl_module_getdwarf(handle, &loaded->dwarf_bias);
+    if (dwarf && elf_has_build_id(dwarf_getelf(dwarf), module->build_id)) {
+        loaded->index.dwarf = dwarf;
+    }
+}
+
+/* NULL if memory runs out. */
+static struct debug_module *open_module(struct debug_info *info, const struct prof_module *module)
+{
+    while (info->modules.count <= module->id) {
+        if (!list_push(&info->modules, NULL)) {
+            return NULL;
+        }
+    }
+    struct debug_module *loaded = info->modules.items[module->id];
+    if (loaded) {
+        return loaded;
+    }
+    loaded = info->modules.items[module->id] = calloc(1, sizeof *loaded);
+    bool is_file = strchr(module->path, '/'); /* the vDSO is not */
+    if (!loaded || !is_file) {
+        return loaded;
+    }
+    if (!module->build_id[0]) {
+        report_warning(info->reporter,
+                       "%s has no build id to check a file against, so it has no source lines; "
+                       "link it with -Wl,--build-id",
+                       module->path);
+        return loaded;
+    }
+    loaded->session = dwfl_begin(&callbacks);
+    if (!loaded->session) {
+        return NULL;
+    }
+    load_module(info, module, loaded);
+    return loaded;
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint32_t line_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word line;
+    bool is_there = dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &line) == 0;
+    return is_there && line <= UINT32_MAX ? (uint32_t)line : 0;
+}
+
+static const char *store_path(struct store *store, Dwarf_Die *unit, const char *name)
+{
+    if (!name) {
+        return store->empty_text;
+    }
+    const char *directory = text_attribute(unit, DW_AT_comp_dir);
+    if (name[0] == '/' || !directory ||
+        (directory[0] != '/' && strncmp(name, directory, strlen(directory)) == 0)) {
+        return store_text(store, name);
+    }
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    return store_text(store, path);
+}
+
+/* dwarf_decl_file does not know that DWARF 5 counts files from 0. */
+static const char *file_attribute(struct store *store, Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Die unit;
+    Dwarf_Half version;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
+        (number == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0) {
+        return store->empty_text;
+    }
+    return store_path(store, &unit, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+static const char *symbol_of(struct store *store, Dwarf_Die *function, const char *fallback)
+{
+    static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *symbol = text_attribute(function, names[i]);
+        if (symbol) {
+            return store_bytes(store, symbol, strnlen(symbol, FORMAT_MAX_STRING));
+        }
+    }
+    return store_text(store, fallback);
+}
+
+static void set_line_of_address(struct store *store, Dwarf_Die *unit, Dwarf_Addr address,
+                                struct source_frame *frame)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int line = 0;
+    if (row) {
+        dwarf_lineno(row, &line);
+    }
+    frame->file = store_path(store, unit, row ? dwarf_linesrc(row, NULL, NULL) : NULL);
+    frame->line = line > 0 ? (uint32_t)line : 0;
+}
+
+int debug_info_find(struct debug_info *info, const struct prof_module *module, uint64_t address,
+                    struct source_frame frames[MAX_SOURCE_FRAMES])
+{
+    struct store *store = info->store;
+    struct debug_module *loaded = open_module(info, module);
+    if (!loaded || !loaded->index.dwarf) {
+        return loaded ? 0 : fail_no_memory();
+    }
+    address += loaded->bias - loaded->dwarf_bias;
+    Dwarf_Die unit;
+    Dwarf_Die scopes[MAX_SOURCE_FRAMES + 1]; /* the last only says where its caller is */
+    int scope_count = dwarf_index_find(&loaded->index, address, &unit, scopes, COUNT_OF(scopes));
+    if (scope_count < 0) {
+        return scope_count == -ENOENT ? 0 : scope_count;
+    }
+    int count = 0;
+    do {
+        struct source_frame *frame = &frames[count];
+        /* Assembly has lines, but may have no entries for its functions. */
+        *frame = (struct source_frame){store->empty_text, .defined_in_file = store->empty_text};
+        if (count < scope_count) {
+            frame->symbol = symbol_of(store, &scopes[count], count > 0 ? "[unknown]" : "");
+            frame->defined_in_file = file_attribute(store, &scopes[count], DW_AT_decl_file);
+            frame->defined_at_line = line_attribute(&scopes[count], DW_AT_decl_line);
+        }
+        if (++count < scope_count) {
+            frame->file = file_attribute(store, &scopes[count], DW_AT_call_file);
+            frame->line = line_attribute(&scopes[count], DW_AT_call_line);
+        } else {
+            set_line_of_address(store, &unit, address, frame);
+        }
+        if (!frame->symbol || !frame->defined_in_file || !frame->file) {
+            return fail_no_memory();
+        }
+    } while (count < scope_count && count < MAX_SOURCE_FRAMES);
+    return count;
+}
+
+int debug_info_name(struct debug_info *info, const struct prof_module *module, uint64_t address,
+                    const char **symbol)
+{
+    struct debug_module *loaded = open_module(info, module);
+    if (!loaded || !loaded->handle) {
+        return loaded ? 0 : fail_no_memory();
+    }
+    const char *name = pointer_map_get(&loaded->symbols, address);
+    if (!name) {
+        GElf_Off offset;
+        GElf_Sym entry;
+        name = dwfl_module_addrinfo(loaded->handle, address + loaded->bias, &offset, &entry, NULL,
+                                    NULL, NULL);
+        name = store_text(info->store, name && offset == 0 ? name : "");
+        if (!name || !pointer_map_put(&loaded->symbols, address, name)) {
+            return fail_no_memory();
+        }
+    }
+    *symbol = name;
+    return 0;
+}
+
+void debug_info_close_modules(struct debug_info *info)
+{
+    for (size_t i = 0; i < info->modules.count; i++) {
+        struct debug_module *loaded = info->modules.items[i];
+        if (loaded) {
+            dwarf_index_clear(&loaded->index);
+            number_map_clear(&loaded->symbols);
+            dwfl_end(loaded->session);
+            free(loaded);
+        }
+    }
+    list_clear(&info->modules);
+}
