@@ -1,4 +1,5 @@
 prof_add_part(cli
+  annotate.c
   command.c
   diff.c
   dump.c
@@ -7,12 +8,14 @@ prof_add_part(cli
   info.c
   input.c
   main.c
+  merge.c
   message.c
   output.c
   record.c
   record_log.c
   record_program.c
   report.c
+  rewriter.c
   rows.c
   suggest.c
   summary.c
@@ -22,6 +25,9 @@ prof_add_part(cli
 add_executable(prof-program)
 target_link_libraries(prof-program PRIVATE
   prof-part-cli
+  prof-part-base
+  prof-part-encoder
+  prof-part-format
   prof-part-export
   prof-part-text
   prof-part-units

@@ -197,6 +197,17 @@ static int configure(const struct invocation *invocation, struct report *report)
     return asked.min_share ? parse_share(invocation, &report->rows.min_share) : STATUS_DONE;
 }
 
+static bool has_any_line(const prof_profile *profile)
+{
+    const struct prof_stack *stack;
+    for (size_t i = 0; (stack = prof_profile_stack(profile, i, NULL)); i++) {
+        if (stack->frame->line) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static int show_report(const struct invocation *invocation, prof_reader *reader, FILE *out)
 {
     struct report report = {.out = out};
@@ -207,6 +218,11 @@ static int show_report(const struct invocation *invocation, prof_reader *reader,
     }
     if (status == STATUS_DONE && asked.callers) {
         status = function_choose(profile, asked.callers, &report.callee);
+    }
+    if (status == STATUS_DONE && asked.lines && prof_profile_totals(profile)->samples &&
+        !has_any_line(profile)) {
+        warn_user("no sample has a source line; compile with -g, or name the directory of the "
+                  "debug files with --debug-dir");
     }
     if (status == STATUS_DONE) {
         bool is_wall = invocation->read_flags & PROF_READ_WALL;

@@ -1,0 +1,56 @@
+/* prof merge: joins logs, or writes part of one. */
+#include "cli/input.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/rewriter.h"
+#include "cli/view.h"
+
+#include <errno.h>
+#include <string.h>
+
+static const char *output_path;
+
+static int write_log(const struct invocation *invocation, prof_reader *reader, FILE *out)
+{
+    (void)invocation;
+    struct rewriter *rewriter = rewriter_new(out);
+    if (!rewriter) {
+        return fail_with("cannot start a log: %s", strerror(errno));
+    }
+    const struct prof_event *event;
+    int result = PROF_NEXT_END;
+    bool has_memory = true;
+    while (has_memory && !ferror(out) && (result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
+        has_memory = rewriter_add(rewriter, event);
+    }
+    rewriter_finish(rewriter);
+    if (result < 0 || !has_memory) {
+        return has_memory ? fail_reading() : fail_no_memory();
+    }
+    if (prof_reader_summarize(reader)->recordings == 0) {
+        return fail_with("there is no recording to write");
+    }
+    return STATUS_DONE;
+}
+
+static int run_merge(const struct invocation *invocation)
+{
+    if (invocation->read_flags & (PROF_READ_INLINES | PROF_READ_SCRIPT_ONLY)) {
+        return usage_error(invocation->command, "a log holds stacks as they were sampled; give "
+                                                "--inlines and --script-only when you view it");
+    }
+    return view_run(invocation, PROF_READ_WAITS | PROF_READ_DUPLICATES, output_path, true,
+                    write_log);
+}
+
+const struct command merge_command = {
+    .name = "merge",
+    .summary = "join logs into one, or write part of one",
+    .usage = "[-o FILE] [FILTERS] LOG...",
+    .details = "The new log holds only the events that pass the filters, and the names they use.",
+    .example = "prof merge -o all.log monday.log tuesday.log.gz\n"
+               "prof merge -o incident.log --from 14:30 --to 14:35 /var/log/prof",
+    .options = (const struct command_option[]){OUTPUT_OPTION(output_path), {0}},
+    .reads_logs = true,
+    .run = run_merge,
+};
