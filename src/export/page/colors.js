@@ -5,7 +5,7 @@ import {KIND} from './data.js';
 /** @import {Functions} from './data.js' */
 
 const HUES = new Map([
-    [KIND.native, {from: 14, span: 34}],
+    [KIND.native, {from: 8, span: 44}],
     [KIND.jit, {from: 105, span: 45}],
     [KIND.script, {from: 190, span: 35}],
 ]);
@@ -58,20 +58,21 @@ export function kindColor(kind, hueFraction = 0.5, lightFraction = 0.5) {
     if (!hues) {
         return neutralColor();
     }
-    const hue = hues.from + hues.span * hueFraction;
-    const saturation = (isDark() ? 60 : 88) * (kind === KIND.jit ? 0.62 : 1);
-    const lightness = (isDark() ? 27 : 68) + 9 * lightFraction;
+    // A dark yellow looks olive, so the dark theme stops short of it.
+    const hue = hues.from + hues.span * hueFraction * (isDark() ? 0.65 : 1);
+    const saturation = (isDark() ? 66 : 88) * (kind === KIND.jit ? 0.62 : 1);
+    const lightness = (isDark() ? 29 : 68) + 9 * lightFraction;
     return `hsl(${hue} ${saturation}% ${lightness}%)`;
 }
 
 /**
- * The functions of one module have like hues.
+ * Neighbours differ by name, and a module leans towards one end of the range.
  * @param {Functions} functions
  * @param {number} func
  */
 export function functionColor(functions, func) {
     const byName = fractionOf(functions.name[func]);
-    const hueFraction = 0.7 * fractionOf(functions.module[func]) + 0.3 * byName;
+    const hueFraction = 0.35 * fractionOf(functions.module[func]) + 0.65 * byName;
     return kindColor(functions.kind[func], hueFraction, (byName * 97) % 1);
 }
 

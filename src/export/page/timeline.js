@@ -65,8 +65,8 @@ export class Timeline {
 
     /** @param {number} thread */
     threadName(thread) {
-        const {name, tid} = this.timing.threads[thread];
-        return tid === 0 ? 'no one thread' : `${name} (${tid})`;
+        const {name, tid, pid} = this.timing.threads[thread];
+        return tid === 0 ? `process ${pid}` : `${name} (${tid})`;
     }
 
     /** @param {SliceRange} range */
