@@ -17,6 +17,7 @@ prof_add_part(cli
   report.c
   rewriter.c
   rows.c
+  serve.c
   suggest.c
   summary.c
   view.c)
@@ -29,6 +30,7 @@ target_link_libraries(prof-program PRIVATE
   prof-part-encoder
   prof-part-format
   prof-part-export
+  prof-part-serve
   prof-part-text
   prof-part-units
   prof::reader-static

@@ -1,0 +1,99 @@
+/* A window on a directory of segments. */
+#include "serve/window.h"
+#include "text/quantity.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct activity {
+    int64_t newest_ns; /* 0 if there is no segment */
+    bool is_recording;
+};
+
+/* The field after START: a finished segment's END, or an open one's PID. */
+static const char *second_field(const char *name)
+{
+    return strstr(name, "Z-") + strlen("Z-");
+}
+
+static int64_t parse_end(const char *name)
+{
+    struct tm fields = {0};
+    const char *fraction = strptime(second_field(name), "%Y%m%dT%H%M%S.", &fields);
+    int64_t seconds = fraction ? timegm(&fields) : 0;
+    if (seconds <= 0 || seconds >= INT64_MAX / SECOND_NS - 1) {
+        return 0;
+    }
+    return seconds * SECOND_NS + strtol(fraction, NULL, 10) % 1000 * MILLISECOND_NS;
+}
+
+static bool writer_is_alive(const char *name)
+{
+    long pid = strtol(second_field(name), NULL, 10);
+    return pid > 0 && pid <= INT32_MAX && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
+}
+
+static struct activity look_at_segments(DIR *directory)
+{
+    struct activity activity = {0};
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        int64_t end_ns = 0;
+        struct stat file;
+        if (fnmatch("prof-*Z-*Z-*.log", entry->d_name, 0) == 0) {
+            end_ns = parse_end(entry->d_name);
+        } else if (fnmatch("prof-*Z-*.open", entry->d_name, 0) == 0 &&
+                   fstatat(dirfd(directory), entry->d_name, &file, 0) == 0) {
+            end_ns = file.st_mtim.tv_sec * SECOND_NS + file.st_mtim.tv_nsec;
+            activity.is_recording |= writer_is_alive(entry->d_name);
+        }
+        if (end_ns > activity.newest_ns) {
+            activity.newest_ns = end_ns;
+        }
+    }
+    return activity;
+}
+
+bool window_of_directory(struct window *window, const char *path)
+{
+    int64_t length_ns = window->seconds * SECOND_NS;
+    window->to_ns = unix_time_ns();
+    window->from_ns = window->to_ns - length_ns;
+
+    DIR *directory = opendir(path);
+    if (!directory) {
+        snprintf(window->problem, sizeof window->problem, "cannot read the directory: %s",
+                 strerror(errno));
+        return false;
+    }
+    struct activity activity = look_at_segments(directory);
+    closedir(directory);
+
+    if (activity.newest_ns == 0) {
+        snprintf(window->problem, sizeof window->problem, "the directory holds no segment");
+        return false;
+    }
+    if (activity.is_recording || activity.newest_ns > window->to_ns - SECOND_NS) {
+        poll(&(struct pollfd){.fd = window->client_fd, .events = POLLRDHUP}, 1, WRITE_DELAY_MS);
+    }
+    if (activity.is_recording) {
+        return true;
+    }
+    if (window->may_be_old && activity.newest_ns < window->to_ns) {
+        window->from_ns = activity.newest_ns - length_ns;
+    }
+    if (activity.newest_ns < window->from_ns) {
+        snprintf(window->problem, sizeof window->problem,
+                 "nothing has recorded into the directory in the last %u s; its newest data is "
+                 "from %s",
+                 window->seconds, clock_text(activity.newest_ns).text);
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,42 @@
+/* The stretch of time that one request is about, and where its log comes from. */
+#ifndef PROF_SERVE_WINDOW_H
+#define PROF_SERVE_WINDOW_H
+
+#include "base/clock.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Signed, like the reader's times. */
+#define SECOND_NS ((int64_t)NS_PER_SECOND)
+#define MILLISECOND_NS ((int64_t)NS_PER_MS)
+
+static inline int64_t unix_time_ns(void)
+{
+    return (int64_t)clock_read(CLOCK_REALTIME);
+}
+
+/* How long after it was taken a sample may still be on its way out of the host. */
+enum { WRITE_DELAY_MS = 300 };
+
+struct window {
+    /* Asked for. */
+    unsigned seconds;
+    bool may_be_old; /* if recording has ended, take its last seconds */
+    int client_fd;   /* waiting ends when this socket is closed */
+    /* Found. */
+    int64_t from_ns;
+    int64_t to_ns;
+    char *log; /* from a live process; the caller frees it */
+    size_t log_size;
+    char problem[512];
+};
+
+/* The seconds before now. Returns false with `problem` set if nothing recorded them. */
+bool window_of_directory(struct window *window, const char *path);
+
+/* The seconds from now on. Returns false with `problem` set if the process cannot be watched. */
+bool window_of_process(struct window *window, const char *target);
+
+#endif
