@@ -1,4 +1,5 @@
-add_compile_definitions(IS_SANITIZED=$<BOOL:${PROF_SANITIZE}>)
+string(LENGTH "${PROF_SANITIZE}" sanitizers)
+add_compile_definitions(IS_SANITIZED=$<BOOL:${sanitizers}>)
 foreach(feature LIBDW LIBIBERTY ZLIB ZSTD)
   add_compile_definitions(HAS_${feature}=$<BOOL:${PROF_HAS_${feature}}>)
 endforeach()
