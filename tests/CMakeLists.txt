@@ -36,5 +36,6 @@ target_link_libraries(test-logs PUBLIC test-support prof::reader
 
 add_subdirectory(unit)
 add_subdirectory(reader)
+add_subdirectory(fuzz)
 add_subdirectory(exports)
 add_subdirectory(integration)
