@@ -4,7 +4,14 @@ foreach(feature LIBDW LIBIBERTY ZLIB ZSTD)
   add_compile_definitions(HAS_${feature}=$<BOOL:${PROF_HAS_${feature}}>)
 endforeach()
 
-foreach(name damage filter inputs lines recordings)
+foreach(name damage filter inputs lines program recordings round_trip)
   prof_add_test(${name}_test.c LINK test-logs)
   add_dependencies(${name}_test prof-program)
 endforeach()
+
+prof_add_test(reader_memory_test.c LINK prof::reader-internals)
+target_link_options(reader_memory_test PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=arena_alloc)
+
+add_executable(write_large_log write_large_log.c)
+target_link_libraries(write_large_log PRIVATE test-logs)
