@@ -5,6 +5,11 @@ prof_add_test(export_test.c LINK test-export-logs)
 prof_add_test(diff_test.c LINK test-export-logs)
 prof_add_test(other_tools_test.c LINK test-export-logs LABELS tools)
 
+prof_add_test(real_profile_test.c LINK prof::prof LABELS tools)
+target_compile_options(real_profile_test PRIVATE -O2 -g)
+target_compile_definitions(real_profile_test PRIVATE
+  HAS_LIBDW="$<IF:$<BOOL:${PROF_HAS_LIBDW}>,true,false 'built without libdw'>")
+
 add_executable(write-export-logs write_logs.c)
 target_link_libraries(write-export-logs PRIVATE test-export-logs)
 add_test(NAME exports/page
