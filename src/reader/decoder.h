@@ -13,6 +13,7 @@
 #include "reader/code.h"
 #include "reader/fields.h"
 #include "reader/filter.h"
+#include "reader/id_table.h"
 #include "reader/range_set.h"
 #include "reader/scanner.h"
 
@@ -34,11 +35,11 @@ struct context_entry {
     bool is_taken;
 };
 
-/* An id that is not in `entries` was defined in a chunk that is missing, or depends on one. */
+/* An id that is not in its table was defined in a chunk that is missing, or depends on one. */
 struct epoch {
     uint64_t number;
     struct arena arena;
-    struct number_map entries; /* by table and id */
+    struct id_table tables[TABLE_COUNT];
     uint64_t next_ids[TABLE_COUNT];
     size_t text_bytes;
 };
@@ -128,14 +129,9 @@ int thread_entry_fill(struct decoder *decoder, struct thread_entry *entry, uint6
 /* Sets `*stack` to NULL if its definition was lost. Returns 0 or -ENOMEM. */
 int epoch_find_stack(struct decoder *decoder, uint64_t id, const struct prof_stack **stack);
 
-static inline uint64_t epoch_key(enum table_kind table, uint64_t id)
-{
-    return id * TABLE_COUNT + table;
-}
-
 static inline void *epoch_find(const struct epoch *epoch, enum table_kind table, uint64_t id)
 {
-    return id <= UINT32_MAX ? pointer_map_get(&epoch->entries, epoch_key(table, id)) : NULL;
+    return id_table_get(&epoch->tables[table], id);
 }
 
 /* events.c */

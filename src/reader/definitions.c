@@ -77,13 +77,9 @@ static int add_entry(struct definition *definition, enum table_kind table, const
     if (id - (table == TABLE_STACKS) > FORMAT_MAX_IDS) {
         return decoder_refuse_size(definition->decoder, "ids in one table", FORMAT_MAX_IDS);
     }
-    if (definition->lacks_part) {
-        number_map_remove(&epoch->entries, epoch_key(table, id));
-        return DECODED_NOTHING;
-    }
-    return entry && pointer_map_put(&epoch->entries, epoch_key(table, id), entry)
-               ? DECODED_NOTHING
-               : fail_no_memory();
+    bool is_added = (entry || definition->lacks_part) &&
+                    id_table_put(&epoch->tables[table], id, definition->lacks_part ? NULL : entry);
+    return is_added ? DECODED_NOTHING : fail_no_memory();
 }
 
 static int define_string(struct definition *definition)
@@ -306,7 +302,9 @@ void epoch_discard(struct decoder *decoder, struct recording *recording)
     decoder->cursor.thread = &recording->process;
     decoder->cursor.context = &decoder->no_context;
     arena_clear(&epoch->arena);
-    number_map_clear(&epoch->entries);
+    for (int table = 0; table < TABLE_COUNT; table++) {
+        id_table_clear(&epoch->tables[table]);
+    }
     free(epoch);
     recording->epoch = NULL;
 }

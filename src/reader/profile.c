@@ -18,7 +18,6 @@ int prof_profile_new(prof_reader *reader, const char *group_by, prof_profile **o
         return fail_no_memory();
     }
     profile->store = store_retain(reader->store);
-    profile->memory = &profile->arena;
     profile->name = "";
     int error = grouping_parse(&profile->grouping, group_by);
     if (error < 0) {
@@ -31,8 +30,8 @@ int prof_profile_new(prof_reader *reader, const char *group_by, prof_profile **o
 
 static void clear_stacks(prof_profile *profile)
 {
-    list_clear(&profile->weights);
-    number_map_clear(&profile->weights_by_stack);
+    list_clear(&profile->stacks);
+    number_map_clear(&profile->ns_by_stack);
     arena_clear(&profile->view_arena);
 }
 
@@ -66,19 +65,14 @@ static int add_weight(prof_profile *profile, const struct prof_stack *stack, uin
         arena_clear(&profile->view_arena);
         memset(profile->views, 0, sizeof profile->views);
     }
-    struct stack_weight *weight = pointer_map_get(&profile->weights_by_stack, (uintptr_t)stack);
-    if (!weight) {
-        weight = arena_alloc(profile->memory, sizeof *weight);
-        if (!weight || !list_push(&profile->weights, weight)) {
-            return fail_no_memory();
-        }
-        if (!pointer_map_put(&profile->weights_by_stack, (uintptr_t)stack, weight)) {
-            profile->weights.count--;
-            return fail_no_memory();
-        }
-        weight->stack = stack;
+    uint64_t ns_before = number_map_get(&profile->ns_by_stack, (uintptr_t)stack);
+    if (ns_before == 0 && !list_push(&profile->stacks, (void *)(uintptr_t)stack)) {
+        return fail_no_memory();
     }
-    weight->ns += ns;
+    if (!number_map_put(&profile->ns_by_stack, (uintptr_t)stack, ns_before + ns)) {
+        profile->stacks.count -= ns_before == 0;
+        return fail_no_memory();
+    }
     return 0;
 }
 
@@ -96,7 +90,6 @@ static int name_group(prof_profile *profile, prof_profile *group, const struct p
         return fail_no_memory();
     }
     group->name = name;
-    group->memory = &profile->arena;
     group->named_after_thread = event->thread->id;
     return 0;
 }
@@ -250,11 +243,11 @@ const struct prof_totals *prof_profile_totals(const prof_profile *profile)
 
 const struct prof_stack *prof_profile_stack(const prof_profile *profile, size_t index, uint64_t *ns)
 {
-    const struct stack_weight *weight = list_get(&profile->weights, index);
+    const struct prof_stack *stack = list_get(&profile->stacks, index);
     if (ns) {
-        *ns = weight ? weight->ns : 0;
+        *ns = number_map_get(&profile->ns_by_stack, (uintptr_t)stack);
     }
-    return weight ? weight->stack : NULL;
+    return stack;
 }
 
 const struct prof_event *prof_profile_note(const prof_profile *profile, size_t index)

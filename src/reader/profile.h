@@ -8,19 +8,13 @@
 
 enum { VIEW_COUNT = PROF_VIEW_INVERTED + 1 };
 
-struct stack_weight {
-    const struct prof_stack *stack;
-    uint64_t ns;
-};
-
 struct prof_profile {
-    struct store *store;  /* NULL in a group, which its parent owns */
-    struct arena *memory; /* the parent's arena in a group, else its own */
+    struct store *store; /* NULL in a group, which its parent owns */
     struct arena arena;
     const char *name;
     struct prof_totals totals;
-    struct list weights;
-    struct number_map weights_by_stack;
+    struct list stacks;
+    struct number_map ns_by_stack; /* by address */
 
     struct list notes;
     struct intern_table known_notes;

@@ -107,29 +107,47 @@ const struct prof_frame *store_frame(struct store *store, const struct prof_fram
     return frame;
 }
 
-static struct prof_stack *add_stack(struct store *store, uint64_t key,
-                                    const struct prof_stack *caller, const struct prof_frame *frame)
+/* Most stacks have one callee at most, which is then found without a table. */
+struct stored_stack {
+    struct prof_stack stack;
+    const struct prof_stack *first_callee;
+};
+
+static struct prof_stack *new_stack(struct store *store, const struct prof_stack *caller,
+                                    const struct prof_frame *frame)
 {
-    struct prof_stack *stack = arena_alloc(&store->arena, sizeof *stack);
-    if (!stack || !pointer_map_put(&store->stacks, key, stack)) {
+    struct stored_stack *stored = arena_alloc(&store->arena, sizeof *stored);
+    if (!stored) {
         return NULL;
     }
-    *stack = (struct prof_stack){
-        .id = (uint32_t)(store->stacks.count - 1),
+    stored->stack = (struct prof_stack){
+        .id = store->stack_count++,
         .depth = caller ? caller->depth + 1 : 1,
         .frame = frame,
         .caller = caller,
         .is_truncated = caller && caller->is_truncated,
     };
-    return stack;
+    return &stored->stack;
 }
 
 const struct prof_stack *store_stack(struct store *store, const struct prof_stack *caller,
                                      const struct prof_frame *frame)
 {
+    struct stored_stack *parent = (struct stored_stack *)(uintptr_t)caller;
+    if (parent && !parent->first_callee) {
+        parent->first_callee = new_stack(store, caller, frame);
+        return parent->first_callee;
+    }
+    if (parent && parent->first_callee->frame == frame) {
+        return parent->first_callee;
+    }
     uint64_t key = (caller ? (uint64_t)caller->id + 1 : 0) << 32 | frame->id;
-    const struct prof_stack *known = pointer_map_get(&store->stacks, key);
-    return known ? known : add_stack(store, key, caller, frame);
+    const struct prof_stack *stack = pointer_map_get(&store->stacks, key);
+    if (stack) {
+        return stack;
+    }
+    stack = new_stack(store, caller, frame);
+    return stack && pointer_map_put(&store->stacks, key, stack) ? stack : NULL;
 }
 
 const struct prof_stack *store_marker(struct store *store, enum marker marker)
@@ -143,7 +161,7 @@ const struct prof_stack *store_marker(struct store *store, enum marker marker)
     struct prof_frame place = {.function = store_function(store, &model, 0),
                                .file = store->empty_text};
     const struct prof_frame *frame = place.function ? store_frame(store, &place) : NULL;
-    struct prof_stack *stack = frame ? add_stack(store, frame->id, NULL, frame) : NULL;
+    struct prof_stack *stack = frame ? new_stack(store, NULL, frame) : NULL;
     if (stack) {
         stack->is_truncated = marker == MARKER_TRUNCATED || marker == MARKER_UNKNOWN;
     }

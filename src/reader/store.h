@@ -34,7 +34,8 @@ struct store {
     struct intern_table frames;
     struct intern_table threads;
     struct intern_table tags;
-    struct number_map stacks;
+    struct number_map stacks; /* those that are not their caller's first callee */
+    uint32_t stack_count;
     const struct prof_stack *markers[MARKER_COUNT];
 };
 

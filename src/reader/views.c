@@ -171,13 +171,14 @@ static bool fill_call_tree(const prof_profile *profile, struct tree *tree, bool 
 {
     struct call_tree_builder builder = {.tree = tree, .is_by_line = is_by_line};
     bool is_good = true;
-    for (size_t i = 0; is_good && i < profile->weights.count; i++) {
-        const struct stack_weight *weight = profile->weights.items[i];
-        struct node *node = node_of_stack(&builder, weight->stack);
+    for (size_t i = 0; is_good && i < profile->stacks.count; i++) {
+        uint64_t ns;
+        const struct prof_stack *sampled = prof_profile_stack(profile, i, &ns);
+        struct node *node = node_of_stack(&builder, sampled);
         is_good = node != NULL;
         if (is_good) {
-            node->shown.self_ns += weight->ns;
-            node->shown.total_ns += weight->ns;
+            node->shown.self_ns += ns;
+            node->shown.total_ns += ns;
         }
     }
     for (size_t i = tree->nodes.count; i-- > 1;) {
@@ -251,20 +252,20 @@ static bool fill_inverted(const prof_profile *profile, struct tree *tree,
                           const struct prof_function *function)
 {
     struct node *root = tree->nodes.items[0];
-    for (size_t i = 0; i < profile->weights.count; i++) {
-        const struct stack_weight *weight = profile->weights.items[i];
-        const struct prof_stack *stack =
-            function ? outermost_call_of(weight->stack, function) : weight->stack;
-        root->shown.total_ns += weight->ns;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        uint64_t ns;
+        const struct prof_stack *sampled = prof_profile_stack(profile, i, &ns);
+        const struct prof_stack *stack = function ? outermost_call_of(sampled, function) : sampled;
+        root->shown.total_ns += ns;
         for (struct node *node = root; stack; stack = stack->caller) {
             struct place place = function_place(stack->frame);
             node = child_of(tree, node, &place);
             if (!node) {
                 return false;
             }
-            node->shown.total_ns += weight->ns;
-            if (node->parent == root && place.function == weight->stack->frame->function) {
-                node->shown.self_ns += weight->ns;
+            node->shown.total_ns += ns;
+            if (node->parent == root && place.function == sampled->frame->function) {
+                node->shown.self_ns += ns;
             }
         }
     }
