@@ -86,6 +86,16 @@ struct prof_stats {
 int prof_stats(prof_recording *recording, struct prof_stats *stats);
 int prof_fd_stats(int fd, struct prof_stats *stats);
 
+/* ---- Watching a running program ---- */
+
+/* Lets `prof top` and `prof stream` connect to a Unix socket at `path`, until prof_stop. With a NULL
+ * path they find it by the pid. Only the same user and root may connect, up to 16 at once. Each
+ * gets a wall-clock recording of its own with these options, and none can hold up the program.
+ * While nobody watches, nothing is sampled. A socket that a dead process left is replaced, but:
+ *     -EADDRINUSE  a running process listens there
+ *     -EEXIST      the path names something else */
+int prof_listen(const char *path, const struct prof_options *options, prof_recording **out);
+
 /* ---- Pausing ---- */
 
 /* Paused time appears in no recording. Pauses are counted, an unmatched resume does nothing, and a

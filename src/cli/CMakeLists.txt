@@ -14,12 +14,15 @@ prof_add_part(cli
   record.c
   record_log.c
   record_program.c
+  record_socket.c
   report.c
   rewriter.c
   rows.c
   serve.c
+  stream.c
   suggest.c
   summary.c
+  target.c
   view.c)
 
 # The reader is linked statically, so that the program works from any prefix.

@@ -4,6 +4,7 @@
 #include "cli/message.h"
 #include "cli/record_log.h"
 #include "cli/record_program.h"
+#include "cli/record_socket.h"
 #include "preload/environment.h"
 
 #include <errno.h>
@@ -15,6 +16,8 @@ static const char *log_path = "prof.log";
 static const char *hz;
 static const char *max_depth;
 static const char *name;
+static const char *socket_path;
+static bool has_no_log;
 static bool is_wall;
 static bool is_quiet;
 
@@ -57,6 +60,7 @@ static int pass_on_settings(const struct command *command)
     for (size_t i = 0; i < sizeof settings / sizeof *settings && status == STATUS_DONE; i++) {
         status = pass_on(command, &settings[i]);
     }
+    unsetenv(ENV_OUTPUT);
     unsetenv(ENV_OUTPUT_FD);
     if (status == STATUS_DONE && setenv(ENV_WALL, is_wall ? "1" : "0", 1) != 0) {
         return fail_no_memory();
@@ -70,14 +74,21 @@ static int run_record(const struct invocation *invocation)
     if (invocation->operand_count == 0) {
         return usage_error(invocation->command, "there is no command to record");
     }
+    if (has_no_log && !socket_path) {
+        return usage_error(invocation->command, "with --no-log, only --listen records anything");
+    }
     int status = pass_on_settings(invocation->command);
     status = status ? status : check_program(arguments[0]);
     status = status ? status : arrange_preloading();
-    status = status ? status : prepare_log(log_path);
+    status = status ? status : prepare_socket(socket_path);
+    status = status || has_no_log ? status : prepare_log(log_path);
     if (status != STATUS_DONE) {
         return status;
     }
-    if (!is_quiet && isatty(STDERR_FILENO) && strcmp(log_path, "-") != 0) {
+    if (!is_quiet && isatty(STDERR_FILENO) && socket_path) {
+        announce_socket(socket_path);
+    }
+    if (!is_quiet && isatty(STDERR_FILENO) && !has_no_log && strcmp(log_path, "-") != 0) {
         say("recording into %s; `prof report %s` will show it", log_path, log_path);
     }
     execvp(arguments[0], arguments);
@@ -88,6 +99,8 @@ static const struct command_option options[] = {
     {"output", 'o', "LOG", "write this log, not prof.log; the one before is kept as LOG.old", &log_path, NULL},
     {"hz", 0, "N", "samples per second of CPU time, from 1 to 10000 (default 250)", &hz, NULL},
     {"wall", 0, NULL, "also record where threads wait", NULL, &is_wall},
+    {"listen", 0, "SOCKET", "let prof top and prof stream connect; auto: by the pid", &socket_path, NULL},
+    {"no-log", 0, NULL, "with --listen: write no log, and sample only while watched", NULL, &has_no_log},
     {"depth", 0, "N", "frames to keep of each stack, from 1 to 4096 (default 512)", &max_depth, NULL},
     {"name", 0, "NAME", "name the recordings", &name, NULL},
     {"quiet", 'q', NULL, "say nothing unless it fails", NULL, &is_quiet},

@@ -34,6 +34,7 @@ TEST_PACKAGES="
   libjemalloc2
   gdb
   strace
+  tmux
   chromium
   golang-go
   valgrind

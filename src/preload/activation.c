@@ -7,6 +7,7 @@
 #include "recorder/control.h"
 #include "recorder/copies.h"
 #include "recorder/lifecycle.h"
+#include "recorder/listener.h"
 #include "sampler/signal_setup.h"
 
 #include <errno.h>
@@ -20,9 +21,10 @@ COPY_NOTE(COPY_IS_PRELOADED);
 
 static struct settings settings;
 
-/* Relaxed: the first is set before main, and the recorder's lock orders what the second names. */
+/* Relaxed: the first is set before main, and the recorder's lock orders what the others name. */
 static atomic_bool is_active;
 static _Atomic(prof_recording *) recording;
+static _Atomic(prof_recording *) listener;
 
 bool activation_applies(void)
 {
@@ -30,10 +32,10 @@ bool activation_applies(void)
 }
 
 /* The one thing that libprof ever prints: nobody else can tell the user that nothing is recorded. */
-static void complain(void)
+static void complain(const char *lack)
 {
     char line[2 * FAILURE_TEXT_SIZE];
-    int length = snprintf(line, sizeof line, "libprof: process %d is not recorded: %s\n", getpid(),
+    int length = snprintf(line, sizeof line, "libprof: process %d %s: %s\n", getpid(), lack,
                           failure_text());
     syscall(SYS_write, STDERR_FILENO, line, length);
 }
@@ -72,13 +74,38 @@ static int start_recording(void)
     return result;
 }
 
+/* One process can have the named socket. The others, its children above all, are found by pid. */
+static int start_listening(void)
+{
+    prof_recording *started = NULL;
+    const char *path = settings.socket[0] ? settings.socket : NULL;
+    int result = listener_start(path, &settings.options, &started);
+    if (path && result == -EADDRINUSE) {
+        result = listener_start(NULL, &settings.options, &started);
+    }
+    atomic_store_explicit(&listener, started, memory_order_relaxed);
+    return result;
+}
+
 void activation_resume(void)
 {
     int saved_errno = errno;
-    if (start_recording() != 0) {
-        complain();
+    if (settings.output[0] && start_recording() != 0) {
+        complain("is not recorded");
+    }
+    if (settings.listens && start_listening() != 0) {
+        complain("does not listen");
     }
     errno = saved_errno;
+}
+
+static bool stop_if_running(_Atomic(prof_recording *) *handle, enum end_reason reason)
+{
+    prof_recording *running = atomic_exchange_explicit(handle, NULL, memory_order_relaxed);
+    if (running) {
+        control_stop_because(running, reason);
+    }
+    return running != NULL;
 }
 
 bool activation_suspend(enum end_reason reason)
@@ -86,11 +113,8 @@ bool activation_suspend(enum end_reason reason)
     if (!lifecycle_is_own_process()) {
         return false;
     }
-    prof_recording *running = atomic_exchange_explicit(&recording, NULL, memory_order_relaxed);
-    if (running) {
-        control_stop_because(running, reason);
-    }
-    return running != NULL;
+    bool was_listening = stop_if_running(&listener, reason);
+    return stop_if_running(&recording, reason) || was_listening;
 }
 
 __attribute__((constructor(102))) static void activate(int count, char **arguments)
@@ -101,7 +125,7 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     /* If the library is preloaded twice, under two names, the first does the work. */
     int result = copies_elect() == &prof_calls_of_this_copy ? settings_read(&settings) : 0;
     if (result < 0 || (result > 0 && handler_install() != 0)) {
-        complain();
+        complain("is not recorded");
     } else if (result > 0) {
         signals_take_over();
         atomic_store_explicit(&is_active, true, memory_order_relaxed);

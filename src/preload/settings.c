@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/units.h"
+#include "format/socket_place.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -46,6 +47,13 @@ static int read_path(const char *name, char path[PATH_MAX])
     return 0;
 }
 
+static int read_socket(struct settings *settings)
+{
+    const char *value = variable(ENV_LISTEN);
+    settings->listens = value[0] != '\0';
+    return strcmp(value, SOCKET_DEFAULT_WORD) == 0 ? 0 : read_path(ENV_LISTEN, settings->socket);
+}
+
 int settings_read(struct settings *settings)
 {
     struct prof_options *options = &settings->options;
@@ -57,11 +65,12 @@ int settings_read(struct settings *settings)
     uint32_t is_wall = 0;
     uint32_t output_fd = UINT32_MAX;
     int result = read_path(ENV_OUTPUT, settings->output);
+    result = result ? result : read_socket(settings);
     result = result ? result : read_number(ENV_OUTPUT_FD, parse_count, &output_fd);
     result = result ? result : read_number(ENV_HZ, parse_rate, &options->hz);
     result = result ? result : read_number(ENV_MAX_DEPTH, parse_count, &options->max_depth);
     result = result ? result : read_number(ENV_WALL, parse_count, &is_wall);
     settings->output_fd = output_fd <= INT_MAX ? (int)output_fd : -1;
     options->flags = is_wall ? PROF_WALL : 0;
-    return result ? result : settings->output[0] != '\0';
+    return result ? result : settings->output[0] || settings->listens;
 }

@@ -6,6 +6,7 @@
 
 #include <limits.h>
 #include <prof/prof.h>
+#include <stdbool.h>
 
 struct settings {
     struct prof_options options;
@@ -13,6 +14,8 @@ struct settings {
     char output[PATH_MAX]; /* absolute; empty if there is none */
     char output_id[OUTPUT_ID_SIZE];
     int output_fd; /* inherited; or -1 */
+    bool listens;
+    char socket[PATH_MAX]; /* absolute; empty for the default place */
 };
 
 /* Returns 1 if anything is to be recorded, 0 if not, or a failure(). */

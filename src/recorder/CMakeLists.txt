@@ -8,13 +8,15 @@ prof_add_part(recorder
   entry.c
   identity.c
   lifecycle.c
+  listener.c
   options.c
   plan.c
   progress.c
   recording.c
   stages.c
   state.c
-  thread.c)
+  thread.c
+  viewers.c)
 
 set(parts recorder outputs encoder process sampler sampler-safe unwind unwind-safe format runtime
           base base-safe units)

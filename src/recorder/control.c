@@ -6,6 +6,7 @@
 #include "recorder/discovery.h"
 #include "recorder/drain.h"
 #include "recorder/lifecycle.h"
+#include "recorder/listener.h"
 #include "recorder/options.h"
 #include "recorder/plan.h"
 #include "recorder/stages.h"
@@ -194,6 +195,26 @@ static int begin_new(const struct start_request *request, prof_recording **out)
     return 0;
 }
 
+struct recording *control_begin_own(const struct prof_options *options, struct output *output)
+{
+    if (handler_install() != 0 || (!collector_is_running() && collector_start() != 0)) {
+        return NULL;
+    }
+    struct recording *recording = recording_create(options);
+    if (recording) {
+        recording->is_being_stopped = true; /* so that no call of the host's can find it */
+        recording_attach(recording, options->name, output);
+        collector_run(collector_begin_recordings, NULL);
+    }
+    return recording;
+}
+
+void control_end_own(struct recording *recording, enum end_reason reason)
+{
+    recording_mark_end(recording, reason);
+    stop(recording);
+}
+
 static int join_or_begin(const struct start_request *request)
 {
     int fd = request->destination.fd.number;
@@ -285,8 +306,11 @@ int control_stop(prof_recording *handle)
     }
     struct host_call call;
     lifecycle_enter(&call);
-    struct recording *recording = find_by_handle(handle);
-    int result = recording ? stop(recording) : -ENOENT;
+    int result = 0;
+    if (!listener_stop(handle, END_STOPPED)) {
+        struct recording *recording = find_by_handle(handle);
+        result = recording ? stop(recording) : -ENOENT;
+    }
     lifecycle_leave(&call);
     return result;
 }
@@ -302,8 +326,9 @@ int control_stop_because(prof_recording *handle, enum end_reason reason)
 {
     struct host_call call;
     lifecycle_enter(&call);
-    struct recording *recording = find_by_handle(handle);
-    int result = -ENOENT;
+    bool was_listener = listener_stop(handle, reason);
+    struct recording *recording = was_listener ? NULL : find_by_handle(handle);
+    int result = was_listener ? 0 : -ENOENT;
     if (recording) {
         recording->is_being_stopped = true;
         if (recording_is_active(recording)) {

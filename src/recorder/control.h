@@ -19,6 +19,11 @@ int control_stop_because(prof_recording *handle, enum end_reason reason);
 struct recording *find_by_handle(const prof_recording *handle);
 struct recording *find_by_descriptor(int fd);
 
+/* With the recorder's lock, for a thread of the library's own that records to an output of its own.
+ * If the first returns NULL, the output is still the caller's. */
+struct recording *control_begin_own(const struct prof_options *options, struct output *output);
+void control_end_own(struct recording *recording, enum end_reason reason);
+
 /* Turns the result of an output into a failure(). */
 int explain_output_result(int result);
 

@@ -10,6 +10,7 @@
 #include "recorder/discovery.h"
 #include "recorder/drain.h"
 #include "recorder/identity.h"
+#include "recorder/listener.h"
 #include "recorder/plan.h"
 #include "recorder/stages.h"
 #include "sampler/handler.h"
@@ -38,6 +39,7 @@ static void forget_parent(void)
     identity_reset_after_fork();
     threads_reset_after_fork();
     recordings_reset_after_fork();
+    listeners_reset_after_fork();
     drain_reset_after_fork();
     collector_reset_after_fork();
     plan_reset();
@@ -155,6 +157,7 @@ __attribute__((destructor(101))) void lifecycle_exit(void)
     }
     struct host_call call;
     lifecycle_enter(&call);
+    listeners_exit();
     if (find_in_stage(RECORDING_STARTING, RECORDING_ENDING)) {
         collector_run(end_all_on_collector, NULL);
     }

@@ -5,6 +5,7 @@
 #include "recorder/collector.h"
 #include "recorder/control.h"
 #include "recorder/lifecycle.h"
+#include "recorder/listener.h"
 
 #include <errno.h>
 #include <string.h>
@@ -15,7 +16,7 @@ static void flush_on_collector(void *unused)
     books_settle(false);
     recordings_flush();
     for (struct recording *each = recordings_first(); each; each = each->next) {
-        if (each->stage == RECORDING_RUNNING) {
+        if (each->stage == RECORDING_RUNNING && !each->output->is_never_awaited) {
             each->flush_mark = each->output->queued_bytes;
         }
     }
@@ -107,6 +108,10 @@ static int get_stats(const prof_recording *handle, int fd, struct prof_stats *ou
 {
     if (!out || out->size < offsetof(struct prof_stats, samples)) {
         return failure(EINVAL, "the stats need a struct that is initialised with PROF_STATS_INIT");
+    }
+    if (listener_has_handle(handle)) {
+        return failure(EOPNOTSUPP, "a socket has no stats, as each viewer has a recording of its "
+                                   "own; use prof info on what prof stream saves");
     }
     if (collector_is_running()) {
         collector_run(NULL, NULL);

@@ -13,13 +13,18 @@ struct recording *recordings_first(void)
     return recordings;
 }
 
+uint64_t recordings_new_handle(void)
+{
+    return ++last_handle;
+}
+
 struct recording *recording_create(const struct prof_options *options)
 {
     struct recording *recording = memory_alloc(sizeof *recording);
     if (!recording) {
         return NULL;
     }
-    recording->handle = ++last_handle;
+    recording->handle = recordings_new_handle();
     recording->options = *options;
     recording->options.name = NULL;
     recording->start_ns = NEVER;

@@ -50,6 +50,9 @@ enum shortcoming {
 
 struct recording *recordings_first(void);
 
+/* A value for a prof_recording pointer that has not been used before. */
+uint64_t recordings_new_handle(void);
+
 /* It starts in RECORDING_STARTING, and the caller gives it its output. NULL if there is no memory. */
 struct recording *recording_create(const struct prof_options *options);
 void recording_destroy(struct recording *recording);

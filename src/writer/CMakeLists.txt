@@ -1,2 +1,2 @@
 prof_add_part(encoder chunk.c definitions.c encoder.c)
-prof_add_part(outputs descriptor_output.c destination.c output.c)
+prof_add_part(outputs descriptor_output.c destination.c listening_socket.c output.c viewer_output.c)

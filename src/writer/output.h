@@ -21,6 +21,7 @@ struct output {
     const struct output_kind *kind;
     struct ring queue;
     bool may_be_stuck; /* the destination has a reader, who may have stopped reading */
+    bool is_never_awaited; /* not even by prof_flush */
 
     /* For the recorder. */
     uint64_t queued_bytes;
