@@ -50,12 +50,7 @@ else()
   list(APPEND sources demangle_missing.c)
 endif()
 
-# What a program needs besides the static library, as linker arguments.
-set(PROF_READER_PRIVATE_LIBS "${libraries}" CACHE INTERNAL "")
-
 prof_add_part(reader ${sources})
 target_include_directories(prof-part-reader SYSTEM PRIVATE ${include_dirs})
 prof_add_library(prof-reader ALIAS reader VERSION_SCRIPT ${CMAKE_CURRENT_SOURCE_DIR}/reader.map
                  PARTS reader format units LINK ${libraries})
-install(FILES ${PROJECT_SOURCE_DIR}/include/prof/reader.h
-        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/prof)

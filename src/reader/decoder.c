@@ -10,7 +10,9 @@ void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
         .store = store,
         .reporter = reporter,
         .filter = filter,
-        .namer = {flags, store, .debug_info = {store, reporter}},
+        .namer = {.flags = flags,
+                  .store = store,
+                  .debug_info = {.store = store, .reporter = reporter}},
     };
     decoder->event_context = &decoder->no_context;
     reporter->summary.totals = &decoder->totals;

@@ -13,11 +13,8 @@ static int compare_ranges(const void *left, const void *right)
     return (a->first > b->last) - (a->last < b->first);
 }
 
-static struct range *find(struct range_set *set, uint64_t number)
+static struct range *find_lower(struct range_set *set, uint64_t number)
 {
-    if (number >= set->highest.first) {
-        return number <= set->highest.last ? &set->highest : NULL;
-    }
     struct range **node = tfind(&(struct range){number, number}, &set->lower, compare_ranges);
     return node ? *node : NULL;
 }
@@ -50,11 +47,12 @@ static int add_above(struct range_set *set, uint64_t number)
 
 static int add_within(struct range_set *set, uint64_t number)
 {
-    if (find(set, number)) {
+    if (number >= set->highest.first || find_lower(set, number)) {
         return 0;
     }
-    struct range *before = number > 0 ? find(set, number - 1) : NULL;
-    struct range *after = find(set, number + 1);
+    struct range *before = number > 0 ? find_lower(set, number - 1) : NULL;
+    struct range *after =
+        number + 1 == set->highest.first ? &set->highest : find_lower(set, number + 1);
     if (before && after) {
         tdelete(before, &set->lower, compare_ranges);
         after->first = before->first;
