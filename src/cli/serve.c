@@ -1,6 +1,7 @@
 /* prof serve: answers HTTP requests for profiles of a live process or a directory. */
 #include "cli/input.h"
 #include "cli/message.h"
+#include "cli/target.h"
 #include "serve/server.h"
 
 #include <errno.h>
@@ -38,12 +39,12 @@ static int find_target(struct service *service)
     struct stat file;
     bool exists = stat(target, &file) == 0;
     service->is_directory = exists && S_ISDIR(file.st_mode);
-    bool is_pid = *target && target[strspn(target, "0123456789")] == '\0';
-    if (service->is_directory || is_pid || (exists && S_ISSOCK(file.st_mode))) {
+    int error = errno;
+    if (service->is_directory || target_is_live(target)) {
         return STATUS_DONE;
     }
     if (!exists) {
-        return fail_with("cannot serve %s: %s", target, strerror(errno));
+        return fail_with("cannot serve %s: %s", target, strerror(error));
     }
     return fail_with("%s is no directory or socket; for a log, use prof export", target);
 }

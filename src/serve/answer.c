@@ -64,14 +64,11 @@ static int add_window(prof_reader *reader, const struct service *service,
                       const struct window *window)
 {
     prof_reader_on_warning(reader, warn_once, NULL);
+    if (!service->is_directory) {
+        return prof_reader_add_memory(reader, window->log, window->log_size, service->target);
+    }
     int error = prof_reader_filter_time(reader, window->from_ns, window->to_ns);
-    if (error < 0) {
-        return error;
-    }
-    if (service->is_directory) {
-        return prof_reader_add_path(reader, service->target);
-    }
-    return prof_reader_add_memory(reader, window->log, window->log_size, service->target);
+    return error < 0 ? error : prof_reader_add_path(reader, service->target);
 }
 
 static struct answer write_profile(const struct route *route, struct export_source *source)

@@ -12,6 +12,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* How long after it was taken a sample may still be on its way to the segment. */
+enum { WRITE_DELAY_MS = 300 };
+
 struct activity {
     int64_t newest_ns; /* 0 if there is no segment */
     bool is_recording;

@@ -17,9 +17,6 @@ static inline int64_t unix_time_ns(void)
     return (int64_t)clock_read(CLOCK_REALTIME);
 }
 
-/* How long after it was taken a sample may still be on its way out of the host. */
-enum { WRITE_DELAY_MS = 300 };
-
 struct window {
     /* Asked for. */
     unsigned seconds;
@@ -30,6 +27,7 @@ struct window {
     int64_t to_ns;
     char *log; /* from a live process; the caller frees it */
     size_t log_size;
+    size_t log_capacity;
     char problem[512];
 };
 

@@ -20,7 +20,7 @@ set_tests_properties(exports/page PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LAB
 
 if(PROF_HAS_MICROHTTPD)
   prof_add_test(serve_test.c SOURCES server.c LINK test-export-logs)
-  prof_add_test(serve_pprof_test.c SOURCES server.c LINK test-export-logs LABELS tools)
+  prof_add_test(serve_pprof_test.c SOURCES server.c LINK test-export-logs prof::prof LABELS tools)
 else()
   add_test(NAME exports/serve COMMAND sh -c "echo libmicrohttpd is missing; exit 77")
   set_tests_properties(exports/serve PROPERTIES SKIP_RETURN_CODE 77)

@@ -4,6 +4,13 @@
 #include "exports/tools.h"
 #include "support/scratch.h"
 
+#include <prof/prof.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
 static const struct command_result *fetch(const char *route)
 {
     return run(GO_PPROF "-top 'http://127.0.0.1:%u/debug/pprof/%s'", server_port(), route);
@@ -27,10 +34,46 @@ TEST(from_a_directory)
     assert_contains(refused->err, "503 Service Unavailable - nothing has recorded");
 }
 
+static atomic_bool is_done;
+
+static void *keep_busy(void *unused)
+{
+    while (!is_done) {
+        for (volatile int i = 0; i < 100000; i++) {
+        }
+    }
+    return unused;
+}
+
+TEST(from_this_process_by_its_pid)
+{
+    skip_unless("go version");
+    prof_recording *listener;
+    assert_int_equal(prof_listen(NULL, NULL, &listener), 0);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, keep_busy, NULL), 0);
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    server_start(pid);
+
+    const char *top = fetch("profile?seconds=1")->out;
+    assert_contains(top, "File: serve_pprof_test\n");
+    assert_contains(top, "  keep_busy\n");
+    top = fetch("wall?seconds=1")->out;
+    assert_contains(top, "Type: wall\n");
+    assert_contains(top, "  keep_busy\n");
+
+    is_done = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(prof_stop(listener), 0);
+    assert_contains(fetch("profile?seconds=1")->err, "503 Service Unavailable - process ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(from_a_directory, server_stop),
+        cmocka_unit_test_teardown(from_this_process_by_its_pid, server_stop),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);
 }

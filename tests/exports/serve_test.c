@@ -139,7 +139,7 @@ TEST(a_process_that_is_silent_or_gone_gives_503)
     server_start("gone.sock");
     int client = server_send("GET " PROFILE " HTTP/1.0\r\n\r\n");
     close(accept(host, NULL, NULL));
-    assert_answer(server_receive(client), " 503", "sent nothing");
+    assert_answer(server_receive(client), " 503", "turned this viewer away");
 
     client = server_send("GET " PROFILE " HTTP/1.0\r\n\r\n");
     int viewer = accept(host, NULL, NULL);
@@ -147,8 +147,9 @@ TEST(a_process_that_is_silent_or_gone_gives_503)
     close(viewer);
     assert_answer(server_receive(client), " 503", "gone.sock");
 
+    assert_answer(server_get(PROFILE "?seconds=1"), " 503", "is it stopped?");
     close(host);
-    assert_answer(server_get(PROFILE), " 503", "gone.sock");
+    assert_answer(server_get(PROFILE), " 503", "its process has ended");
 }
 
 TEST(profiles_under_way_are_limited_and_can_be_ended)
