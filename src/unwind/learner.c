@@ -14,7 +14,7 @@ enum {
     ENCODING_4_BYTES = 0x03,
     ENCODING_TABLE = 0x3b,
     /* Unwind data can loop. No real function needs this many reads. */
-    MAX_READS = 1 << 22,
+    MAX_READS = 1 << 21,
 };
 
 struct frame_header {
@@ -33,7 +33,7 @@ struct lesson {
     uintptr_t pc; /* what libunwind is told */
     struct markers markers;
     unsigned reads;
-    bool has_read_pc;
+    bool has_expression; /* in the row that was tried last */
     unw_cursor_t cursor;
     struct rule_batch batch;
 };
@@ -111,7 +111,6 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
         return -UNW_EBADREG;
     }
     if (number == UNW_REG_IP) {
-        lesson->has_read_pc = true;
         *value = lesson->pc;
     } else {
         *value = marker_of_register(&lesson->markers, (unsigned)number);
@@ -154,7 +153,6 @@ static rule_id try_row(struct lesson *lesson, void *row, uintptr_t skew, struct 
     if (unwinder->init_remote(&cursor, unwinder->space, lesson) != 0) {
         return RULE_UNUSABLE;
     }
-    lesson->has_read_pc = false;
     int result = unwinder->apply_reg_state(&cursor, row);
     if (result == 0) {
         return RULE_ROOT;
@@ -181,11 +179,12 @@ static rule_id rule_at(struct lesson *lesson, void *row, uintptr_t pc)
     unsigned reads_before = lesson->reads;
     struct rule rule;
     rule_id id = try_row(lesson, row, 0, &rule);
+    lesson->has_expression = lesson->reads != reads_before; /* nothing else reads the module */
     if (id != RULE_FIRST_ORDINARY) {
         return id;
     }
-    /* A row that reads the module has an expression, which may do more than add and load. */
-    if (lesson->reads != reads_before) {
+    /* An expression may do more than add and load. */
+    if (lesson->has_expression) {
         struct rule skewed;
         if (try_row(lesson, row, sizeof(uintptr_t), &skewed) != RULE_FIRST_ORDINARY ||
             memcmp(&rule, &skewed, sizeof rule) != 0) {
@@ -199,6 +198,17 @@ static void add_rule(struct lesson *lesson, uintptr_t start, uintptr_t end, rule
 {
     uintptr_t base = lesson->data->range->start;
     rule_batch_add(&lesson->batch, start - base, end - base, rule);
+}
+
+static bool depends_on_address(struct lesson *lesson, void *row, uintptr_t start, uintptr_t end,
+                               rule_id first)
+{
+    for (uintptr_t pc = start + 1; pc < end && pc < start + CPU_LONGEST_STUB; pc++) {
+        if (rule_at(lesson, row, pc) != first) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A PLT's one row depends on the exact address, so only the wanted block of it is worked out. */
@@ -225,7 +235,7 @@ static int learn_row(void *argument, void *row, size_t row_size, unw_word_t star
         return 0;
     }
     rule_id rule = rule_at(lesson, row, start);
-    if (lesson->has_read_pc) {
+    if (lesson->has_expression && depends_on_address(lesson, row, start, end, rule)) {
         add_rules_by_address(lesson, row, start, end);
     } else {
         add_rule(lesson, start, end, rule);
