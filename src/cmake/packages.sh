@@ -35,6 +35,7 @@ TEST_PACKAGES="
   gdb
   strace
   tmux
+  spin
   chromium
   golang-go
   valgrind
@@ -43,6 +44,8 @@ TEST_PACKAGES="
 LINT_PACKAGES="
   clang-format
   clang-tidy
+  ninja-build
+  git
   libclang-rt-dev
 "
 
