@@ -4,9 +4,13 @@ if(NOT CMOCKA_FOUND)
   return()
 endif()
 
+enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_C_STANDARD 11)
 add_compile_definitions(_GNU_SOURCE)
+
+# Tests labelled "concurrent" also run under ThreadSanitizer; "tools" and "unsanitized" under none.
+add_custom_target(concurrent-tests)
 
 # prof_add_test(unit/ring_test.c [SOURCES ...] [LINK ...] [LABELS ...]) makes the test unit/ring.
 function(prof_add_test source)
@@ -18,6 +22,9 @@ function(prof_add_test source)
   target_link_libraries(${target} PRIVATE ${arg_LINK} test-support)
   add_test(NAME ${name} COMMAND ${target})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}")
+  if("concurrent" IN_LIST arg_LABELS)
+    add_dependencies(concurrent-tests ${target})
+  endif()
 endfunction()
 
 add_library(test-support STATIC support/command.c support/scratch.c)
@@ -34,6 +41,14 @@ add_library(test-logs STATIC support/log_builder.c support/log_reading.c)
 target_link_libraries(test-logs PUBLIC test-support prof::reader
                                 PRIVATE prof-part-encoder prof-part-base prof-part-format)
 
+# For tests that record real work.
+add_library(test-recording STATIC support/child.c support/measured.c support/privilege.c support/work.c)
+target_link_libraries(test-recording PUBLIC test-logs)
+target_compile_definitions(test-recording PUBLIC PROF_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
+                                                 $<$<BOOL:${PROF_SANITIZE}>:PROF_IS_SANITIZED>)
+
+add_subdirectory(hosts)
+add_subdirectory(models)
 add_subdirectory(unit)
 add_subdirectory(reader)
 add_subdirectory(fuzz)

@@ -1,0 +1,24 @@
+set(linked LINK test-recording prof::prof)
+prof_add_test(accuracy_test.c ${linked} LABELS unsanitized)
+prof_add_test(context_test.c ${linked})
+prof_add_test(cycles_test.c ${linked})
+prof_add_test(outputs_test.c ${linked})
+prof_add_test(overlap_test.c ${linked})
+prof_add_test(stress_test.c ${linked} LABELS concurrent)
+
+# These fork while there are threads, which can hang a sanitizer's own allocator.
+prof_add_test(process_test.c ${linked} ${CMAKE_DL_LIBS} LABELS unsanitized)
+prof_add_test(restrictions_test.c ${linked} LABELS unsanitized)
+prof_add_test(no_memory_test.c LINK test-recording prof::prof-internals)
+target_link_options(no_memory_test PRIVATE LINKER:--wrap=memory_alloc)
+prof_add_test(bounded_test.c ${linked} ${CMAKE_DL_LIBS} LABELS unsanitized)
+add_dependencies(bounded_test plugin_a)
+
+prof_add_test(record_test.c LINK test-recording LABELS unsanitized)
+add_dependencies(record_test prof-program hosts)
+prof_add_test(packaging_test.c LINK test-recording LABELS unsanitized)
+target_compile_definitions(packaging_test PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}")
+
+# The test builds these itself, against an installed tree. Here they are only checked.
+add_library(user-programs OBJECT users/main_job.c users/plugin.c users/plugin_host.c)
+target_link_libraries(user-programs PRIVATE prof::prof)

@@ -1,2 +1,16 @@
 prof_add_test(format_test.c LINK prof-part-format)
 prof_add_test(base_test.c LINK prof-part-base prof-part-units)
+prof_add_test(ring_test.c LINK prof::prof-internals LABELS concurrent)
+prof_add_test(rules_test.c LINK prof::prof-internals LABELS concurrent)
+prof_add_test(weigher_test.c LINK prof::prof-internals)
+
+# Single-steps through code that sanitizers would only blow up.
+prof_add_test(walker_test.c SOURCES walker_subject.c LINK prof::prof-internals LABELS unsanitized)
+set_source_files_properties(walker_subject.c PROPERTIES COMPILE_OPTIONS "-O2;-fomit-frame-pointer")
+target_link_options(walker_test PRIVATE LINKER:-z,lazy)
+
+get_property(signal_safe_objects GLOBAL PROPERTY PROF_SIGNAL_SAFE_OBJECTS)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/tests/signal_safe_objects
+     CONTENT "$<JOIN:${signal_safe_objects},\n>\n")
+prof_add_test(signal_safety_test.c LABELS unsanitized)
+add_dependencies(signal_safety_test prof)

@@ -1,0 +1,47 @@
+# Ordinary programs that break profilers. Each is built plain, and as NAME-linked with the library.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/programs)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+# Every caller keeps its frame, and none has a frame pointer to help.
+add_compile_options(-O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls)
+
+add_custom_target(hosts)
+add_library(host-linking OBJECT linked.c)
+target_link_libraries(host-linking PUBLIC prof::prof)
+target_link_options(host-linking INTERFACE LINKER:--wrap=main LINKER:--wrap=sigwait)
+
+function(prof_add_host name source)
+  add_library(host-${name}-code OBJECT ${source})
+  foreach(program ${name} ${name}-linked)
+    add_executable(host-${program})
+    set_target_properties(host-${program} PROPERTIES OUTPUT_NAME ${program})
+    target_link_libraries(host-${program} PRIVATE host-${name}-code ${ARGN} Threads::Threads
+                                                  ${CMAKE_DL_LIBS})
+    add_dependencies(hosts host-${program})
+  endforeach()
+  target_link_libraries(host-${name}-linked PRIVATE host-linking)
+endfunction()
+
+foreach(name
+    abrupt_exit bad_unwind_data blocked_signals close_all_fds coroutines daemonize deep_recursion
+    dlopen_storm exec_self fork_exec jit_code keeps_errno known_split loader_locks longjmp_alloca
+    main_exits_first malloc_storm many_threads no_eintr own_sigprof own_sigurg small_altstack
+    small_stack syscall_heavy thread_churn vdso_calls)
+  prof_add_host(${name} ${name}.c)
+endforeach()
+prof_add_host(cxx_throw cxx_throw.cpp)
+
+find_library(JEMALLOC NAMES jemalloc libjemalloc.so.2)
+if(JEMALLOC AND NOT PROF_SANITIZE)
+  prof_add_host(jemalloc_storm malloc_storm.c ${JEMALLOC})
+endif()
+
+foreach(plugin plugin_a plugin_b)
+  add_library(${plugin} MODULE ${plugin}.c)
+  set_target_properties(${plugin} PROPERTIES PREFIX "")
+  add_dependencies(hosts ${plugin})
+endforeach()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+prof_add_test(hosts_test.c LINK test-recording)
+add_dependencies(hosts_test hosts prof-program)

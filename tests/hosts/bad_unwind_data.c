@@ -1,0 +1,58 @@
+/* Spins in assembly whose unwind data is missing or wrong, with misleading values on the stack.
+ * Exposes: walks that crash, loop, or report a caller that is not one. */
+#include "host.h"
+
+#define FUNCTION(name, start, end)                                                                 \
+    ".globl " name "\n.type " name ", @function\n" name ":\n" start "1: dec %rdi\n jnz 1b\n" end   \
+    ".size " name ", . - " name "\n"
+
+/* clang-format off */
+__asm__(".pushsection .text\n"
+    FUNCTION("hot_no_data", "push %rbp\n mov %rsi, %rbp\n", "pop %rbp\n ret\n")
+    FUNCTION("hot_no_data_no_frame", ".fill 32, 1, 0x90\n", "ret\n")
+    FUNCTION("hot_frame_pointer", "push %rbp\n mov %rsp, %rbp\n", "pop %rbp\n ret\n")
+    FUNCTION("hot_unnoted_push", ".cfi_startproc\n push %rsi\n", "pop %rsi\n ret\n .cfi_endproc\n")
+    FUNCTION("hot_huge_frame", ".cfi_startproc\n .cfi_def_cfa_offset 8000000\n", "ret\n .cfi_endproc\n")
+    FUNCTION("hot_wild_base", ".cfi_startproc\n .cfi_def_cfa %rsi, 8\n", "ret\n .cfi_endproc\n")
+    FUNCTION("hot_own_caller", ".cfi_startproc\n .cfi_def_cfa_offset 0\n .cfi_same_value %rip\n",
+             "ret\n .cfi_endproc\n")
+    /* The frame's base is an expression that jumps back to its own start. */
+    FUNCTION("hot_endless_rule", ".cfi_startproc\n .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff\n",
+             "ret\n .cfi_endproc\n")
+    ".popsection\n");
+/* clang-format on */
+
+typedef void spinner(uint64_t steps, uintptr_t garbage);
+spinner hot_no_data, hot_no_data_no_frame, hot_frame_pointer, hot_unnoted_push, hot_huge_frame,
+    hot_wild_base, hot_own_caller, hot_endless_rule;
+
+KEEP void never_a_caller(void)
+{
+    SPIN(10);
+}
+
+/* It has a frame pointer, which a careless walk would follow past it. */
+KEEP static void call_spinner(spinner *spin, uintptr_t garbage)
+{
+    CHECK(__builtin_frame_address(0));
+    spin(300000, garbage);
+    __asm__ volatile("");
+}
+
+int main(int argc, char **argv)
+{
+    static spinner *const spinners[] = {
+        hot_no_data,    hot_no_data_no_frame, hot_frame_pointer, hot_unnoted_push,
+        hot_huge_frame, hot_wild_base,        hot_own_caller,    hot_endless_rule,
+    };
+    double deadline = now() + duration(argc, argv);
+    uintptr_t decoy[] = {(uintptr_t)decoy, (uintptr_t)never_a_caller + 1};
+    uintptr_t garbage[] = {0, UINTPTR_MAX, (uintptr_t)decoy, decoy[1]};
+    long calls = 0;
+    for (; now() < deadline; calls++) {
+        call_spinner(spinners[calls % COUNT(spinners)],
+                     garbage[calls / COUNT(spinners) % COUNT(garbage)]);
+    }
+    printf("ok %ld calls\n", calls);
+    return 0;
+}

@@ -1,0 +1,165 @@
+/* Runs every host in each way of recording it. With an argument N, it runs every combination of
+ * way, rate and user N times; a second argument is a pattern for the hosts' names. */
+#include "support/command.h"
+#include "support/measured.h"
+#include "support/privilege.h"
+#include "support/scratch.h"
+#include "support/test.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum trait {
+    WHOLE_STACKS = 1 << 0,
+    /* What a linked library cannot sample, or only in part. */
+    LINKED_UNSAMPLED = 1 << 1,
+    /* The host does things that a sanitizer cannot live with, whether profiled or not. */
+    NO_SANITIZER = 1 << 2,
+};
+
+struct host {
+    const char *name;
+    unsigned traits;
+    const char *hot;      /* a pattern for the stacks of its hot function; NULL: by its name */
+    const char *never;    /* a pattern that no stack may match */
+    unsigned linked_loss; /* the reason that a linked library must give */
+};
+
+static const struct host hosts[] = {
+    {.name = "abrupt_exit", .traits = WHOLE_STACKS},
+    {.name = "bad_unwind_data",
+     .hot = "*;main;call_spinner;hot_frame_pointer",
+     .never = "*never_a_caller*"},
+    {.name = "blocked_signals",
+     .traits = WHOLE_STACKS | LINKED_UNSAMPLED,
+     .linked_loss = PROF_LOSS_SIGNAL_BLOCKED},
+    {.name = "close_all_fds", .traits = WHOLE_STACKS},
+    {.name = "coroutines",
+     .traits = NO_SANITIZER,
+     .hot = "?truncated?;run_coroutine;hot_coroutines"},
+    {.name = "cxx_throw"},
+    {.name = "daemonize", .traits = WHOLE_STACKS | LINKED_UNSAMPLED},
+    {.name = "deep_recursion", .hot = "?truncated?;descend;*;descend;hot_deep_recursion"},
+    {.name = "dlopen_storm",
+     .hot = "*;worker;run_plugin;hot_plugin_?",
+     .never = "?truncated?*hot_plugin_?"},
+    {.name = "exec_self", .traits = LINKED_UNSAMPLED},
+    {.name = "fork_exec", .traits = NO_SANITIZER},
+    {.name = "jemalloc_storm", .hot = "*hot_malloc_storm*"},
+    {.name = "jit_code", .traits = NO_SANITIZER, .never = "*hot_jit_code;*unknown*"},
+    {.name = "keeps_errno", .traits = WHOLE_STACKS},
+    {.name = "known_split", .traits = WHOLE_STACKS},
+    {.name = "loader_locks", .traits = WHOLE_STACKS},
+    {.name = "longjmp_alloca", .traits = WHOLE_STACKS | NO_SANITIZER},
+    {.name = "main_exits_first", .traits = WHOLE_STACKS},
+    {.name = "malloc_storm", .traits = NO_SANITIZER},
+    {.name = "many_threads", .traits = NO_SANITIZER},
+    {.name = "no_eintr", .traits = WHOLE_STACKS},
+    {.name = "own_sigprof", .traits = WHOLE_STACKS},
+    {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
+    {.name = "small_altstack", .traits = NO_SANITIZER},
+    {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER},
+    {.name = "syscall_heavy", .traits = WHOLE_STACKS, .hot = "*;main;hot_kernel;pread*"},
+    {.name = "thread_churn", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_NOT_COVERED},
+    {.name = "vdso_calls", .traits = WHOLE_STACKS, .hot = "*;main;hot_vdso_calls;*"},
+};
+
+struct way {
+    bool is_linked;
+    int hz;
+    bool is_unprivileged;
+};
+
+static int repeats;
+
+static int set_up(void **state)
+{
+    int result = scratch_enter(state);
+    run_ok("cp -a " TEST_BINARY_DIR "/hosts/programs hosts");
+    copy_programs_here();
+    return result;
+}
+
+static void run_host(const struct host *host, struct way way)
+{
+    const char *user = way.is_unprivileged ? without_privilege() : "";
+    unlink("host.log");
+    const char *output;
+    if (way.is_linked) {
+        output = run_ok("HOST_LOG=$PWD/host.log HOST_HZ=%d LD_LIBRARY_PATH=$PWD/%s timeout 60 %s "
+                        "hosts/%s-linked 0.4",
+                        way.hz, PROF_LIBDIR, user, host->name);
+    } else {
+        output = run_ok("timeout 60 %s bin/prof record --hz %d -o host.log -- hosts/%s 0.4 2>&1",
+                        user, way.hz, host->name);
+    }
+    assert_contains(output, "ok ");
+    assert_lacks(output, "FAIL");
+    assert_lacks(output, "libprof:");
+}
+
+static void check_log(const struct host *host, struct way way)
+{
+    const struct measured *log = measure("host.log");
+    char hot[128];
+    snprintf(hot, sizeof hot, "*hot_%s*", host->name);
+    assert_int_equal(log->summary.damaged_bytes, 0);
+    if (!way.is_linked) {
+        assert_int_equal(log->summary.warnings, 0);
+    }
+    if (way.is_linked && host->linked_loss) {
+        assert_true(log->totals.loss_ns[host->linked_loss] > 0);
+    }
+    if (!(way.is_linked && host->traits & LINKED_UNSAMPLED)) {
+        assert_has_stack(host->hot ? host->hot : hot);
+    }
+    if (host->never) {
+        assert_has_no_stack(host->never);
+    }
+    if (host->traits & WHOLE_STACKS) {
+        snprintf(hot, sizeof hot, "?truncated?*hot_%s*", host->name);
+        assert_has_no_stack(hot);
+    }
+    /* A frame with no unwind data of its own must never be given its caller's caller. */
+    assert_has_no_stack("*;main;hot_no_data*");
+}
+
+static void try_way(const struct host *host, struct way way)
+{
+    run_host(host, way);
+    check_log(host, way);
+}
+
+static void host_is_unharmed_and_profiled(void **state)
+{
+    const struct host *host = *state;
+    char path[128];
+    snprintf(path, sizeof path, "hosts/%s", host->name);
+    if (access(path, X_OK) != 0 || (IS_SANITIZED && host->traits & NO_SANITIZER)) {
+        skip();
+    }
+    if (repeats == 0) {
+        try_way(host, (struct way){.hz = 250});
+        try_way(host, (struct way){.hz = 5000, .is_unprivileged = true});
+        try_way(host, (struct way){.is_linked = true, .hz = 1000});
+    }
+    for (int i = 0; i < 8 * repeats; i++) {
+        try_way(host, (struct way){i & 1, i & 2 ? 5000 : 250, i & 4});
+    }
+}
+
+int main(int argc, char **argv)
+{
+    repeats = argc > 1 ? atoi(argv[1]) : 0;
+    struct CMUnitTest tests[COUNT_OF(hosts)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+        if (argc < 3 || fnmatch(argv[2], hosts[i].name, 0) == 0) {
+            tests[count++] = (struct CMUnitTest){.name = hosts[i].name,
+                                                 .test_func = host_is_unharmed_and_profiled,
+                                                 .initial_state = (void *)&hosts[i]};
+        }
+    }
+    return _cmocka_run_group_tests("hosts", tests, count, set_up, scratch_leave);
+}

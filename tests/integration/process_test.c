@@ -1,0 +1,174 @@
+/* Fork, exit, cancellation and death. */
+#include "support/child.h"
+#include "support/measured.h"
+#include "support/scratch.h"
+#include "support/test.h"
+#include "support/work.h"
+
+#include <errno.h>
+#include <prof/prof.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/wait.h>
+
+DEFINE_WORK(parent_work)
+DEFINE_WORK(child_work)
+
+static int parent_fd;
+static prof_recording *parent_recording;
+static atomic_bool is_finished;
+
+static void record_in_child(void)
+{
+    child_requires(prof_disable(parent_fd) == -ENOENT);
+    child_requires(prof_stop(parent_recording) == -ENOENT);
+    child_requires(prof_enable(create_log("child"), NULL) == 0);
+    child_work(80);
+    exit(0); /* with no prof_disable */
+}
+
+static void *fork_from_thread(void *unused)
+{
+    prof_region_begin("before the fork");
+    in_child(record_in_child);
+    return unused;
+}
+
+TEST(a_child_inherits_nothing_and_can_record)
+{
+    parent_fd = create_log("parent");
+    assert_int_equal(prof_enable(parent_fd, NULL), 0);
+    assert_int_equal(prof_start(parent_fd, NULL, &parent_recording), 0);
+    parent_work(50);
+    in_child(record_in_child);
+    const struct measured *log = measure("child");
+    assert_int_equal(log->summary.warnings, 0);
+    assert_int_equal(prof_reader_recording(log->reader, 0)->end_reason, PROF_END_EXIT);
+    assert_has_stack("_start;*child_work*");
+    assert_has_no_stack("*parent_work*");
+
+    join(spawn(fork_from_thread, NULL));
+    measure_only("child", PROF_FILTER_REGION, "before the fork");
+    assert_has_stack("*fork_from_thread*child_work*");
+    assert_has_no_stack("?truncated?*child_work*");
+
+    assert_int_equal(prof_stop(parent_recording), 0);
+    assert_int_equal(prof_disable(parent_fd), 0);
+    close(parent_fd);
+    log = measure("parent");
+    assert_int_equal(log->summary.recordings, 2);
+    assert_int_equal(log->summary.warnings, 0);
+    assert_has_no_stack("*child_work*");
+}
+
+static void *cycle_until_finished(void *unused)
+{
+    while (!is_finished) {
+        assert_int_equal(prof_enable(parent_fd, &(struct prof_options){sizeof(struct prof_options), .hz = 5000}), 0);
+        parent_work(0.3);
+        assert_int_equal(prof_disable(parent_fd), 0);
+    }
+    return unused;
+}
+
+static void record_briefly(void)
+{
+    child_requires(prof_enable(parent_fd, NULL) == 0);
+    child_work(4);
+    child_requires(prof_disable(parent_fd) == 0);
+}
+
+TEST(a_fork_at_any_moment_never_deadlocks)
+{
+    parent_fd = create_log("log");
+    pthread_t thread = spawn(cycle_until_finished, NULL);
+    for (int i = 0; i < 150; i++) {
+        in_child(record_briefly);
+    }
+    is_finished = true;
+    join(thread);
+    close(parent_fd);
+    assert_int_equal(measure("log")->summary.warnings, 0);
+    assert_has_stack("*child_work*");
+}
+
+static void *record_while_cancelled(void *results)
+{
+    pthread_cancel(pthread_self());
+    ((int *)results)[0] = prof_enable(parent_fd, NULL);
+    child_work(30);
+    ((int *)results)[1] = prof_flush();
+    ((int *)results)[2] = prof_disable(parent_fd);
+    pthread_testcancel();
+    ((int *)results)[0] = 1;
+    return NULL;
+}
+
+TEST(no_call_is_a_cancellation_point)
+{
+    await_idle_library();
+    parent_fd = create_log("log");
+    int results[] = {1, 1, 1};
+    join(spawn(record_while_cancelled, results));
+    close(parent_fd);
+    assert_true(results[0] == 0 && results[1] == 0 && results[2] == 0);
+}
+
+static void work_and_get_killed(void)
+{
+    child_requires(prof_enable(create_log("log"), NULL) == 0);
+    parent_work(50);
+    child_work(50);
+    /* The collector needs no more than that, but it must get a CPU. */
+    for (int i = 0; i < 10; i++) {
+        usleep(20000);
+    }
+    raise(SIGKILL);
+}
+
+TEST(a_killed_host_keeps_all_but_its_last_moments)
+{
+    int status;
+    require(waitpid(start_child(work_and_get_killed), &status, 0) > 0);
+    assert_int_equal(WTERMSIG(status), SIGKILL);
+    assert_true(measure("log")->seconds > 0.07);
+    assert_has_stack("*child_work*");
+}
+
+static volatile sig_atomic_t urgent_signals;
+
+static void on_urgent(int number)
+{
+    (void)number;
+    urgent_signals++;
+}
+
+static void share_the_signal(void)
+{
+    signal(SIGURG, on_urgent);
+    int fd = create_log("log");
+    child_requires(prof_enable(fd, NULL) == 0);
+    child_work(50);
+    raise(SIGURG);
+    child_requires(prof_disable(fd) == 0);
+    child_requires(urgent_signals == 1);
+}
+
+TEST(an_earlier_handler_gets_only_the_hosts_signals)
+{
+    in_child(share_the_signal);
+    measure("log");
+    assert_has_stack("*child_work*");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_child_inherits_nothing_and_can_record),
+        cmocka_unit_test(a_fork_at_any_moment_never_deadlocks),
+        cmocka_unit_test(no_call_is_a_cancellation_point),
+        cmocka_unit_test(a_killed_host_keeps_all_but_its_last_moments),
+        cmocka_unit_test(an_earlier_handler_gets_only_the_hosts_signals),
+    };
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
+}

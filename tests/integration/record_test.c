@@ -1,0 +1,196 @@
+/* `prof record` on real programs, and under other tools. */
+#include "support/command.h"
+#include "support/measured.h"
+#include "support/scratch.h"
+#include "support/test.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#define RECORD PROF_PROGRAM " record "
+#define HOSTS TEST_BINARY_DIR "/hosts/programs/"
+
+static void need(const char *program)
+{
+    if (run("command -v %s", program)->status != 0) {
+        skip();
+    }
+}
+
+static void write_text(const char *path, const char *text)
+{
+    write_file(path, text, strlen(text));
+}
+
+/* The kernel's figure also has the shell, the loader and the teardown of each process in it. */
+static void assert_whole_and_complete(const char *command)
+{
+    const struct command_result *result = run("exec " RECORD "--hz 1000 -- %s", command);
+    assert_int_equal(result->status, 0);
+    const struct measured *log = measure("prof.log");
+    assert_int_equal(log->summary.warnings, 0);
+    assert_between((double)log->totals.truncated_ns / (double)log->totals.cpu_ns, 0, 0.01);
+    double reported = log->seconds + (double)log->totals.overhead_ns / 1e9;
+    assert_between(reported / result->cpu_seconds, 0.97, 1.03);
+}
+
+TEST(sqlite_has_whole_stacks_and_its_stripped_functions_have_offsets)
+{
+    need("/usr/bin/sqlite3");
+    assert_whole_and_complete("/usr/bin/sqlite3 :memory: 'CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 "
+                              "UNION ALL SELECT i + 1 FROM n WHERE i < 900000) SELECT i, hex(i * 7919 % 100003) h FROM n; "
+                              "CREATE INDEX x ON t(h); SELECT count(DISTINCT h) FROM t'");
+    assert_has_stack("*;sqlite3_step;sqlite3VdbeExec*");
+    assert_has_stack("*;libsqlite3.so.0+0x*");
+}
+
+TEST(python_has_whole_stacks_through_its_extension_modules)
+{
+    need("/usr/bin/python3");
+    write_text("job.py", "import decimal, hashlib, json\n"
+                         "for i in range(60000):\n"
+                         "    text = json.dumps({'n': str(decimal.Decimal(i).sqrt())})\n"
+                         "    hashlib.sha256(str(json.loads(text)).encode() * 50).digest()\n");
+    assert_whole_and_complete("/usr/bin/python3 job.py");
+    assert_has_stack("_start;*_PyEval_EvalFrameDefault*");
+    assert_has_stack("_start;*;_decimal.*");
+}
+
+TEST(the_compiler_and_its_children_have_whole_stacks)
+{
+    need("g++");
+    write_text("job.cpp", "#include <regex>\nbool f(std::string s) { return std::regex_match(s, std::regex(s)); }\n");
+    assert_whole_and_complete("g++ -O2 -c job.cpp");
+    assert_true(measure("prof.log")->summary.recordings >= 3);
+    assert_has_stack("*toplev::main*");
+}
+
+TEST(streams_signals_and_status_are_the_commands)
+{
+    const struct command_result *result = run("echo in | " RECORD "sh -c 'cat; echo err >&2; exit 7'");
+    assert_int_equal(result->status, 7);
+    assert_string_equal(result->out, "in\n");
+    assert_string_equal(result->err, "err\n");
+    assert_int_equal(run(RECORD "sh -c 'kill -TERM $$'")->status, 128 + SIGTERM);
+    assert_int_equal(measure("prof.log.old")->summary.warnings, 0);
+}
+
+TEST(a_log_goes_down_a_pipe)
+{
+    assert_contains(run_ok(RECORD "-o - sh -c '" HOSTS "abrupt_exit 0.1; true' | " PROF_PROGRAM " report -"),
+                    "hot_abrupt_exit");
+}
+
+static void assert_refused(const char *arguments, int status, const char *cause)
+{
+    const struct command_result *result = run(RECORD "%s", arguments);
+    assert_int_equal(result->status, status);
+    assert_contains(result->err, cause);
+    assert_string_equal(run_ok("cat prof.log"), "kept");
+}
+
+TEST(what_cannot_work_is_refused_before_anything_changes)
+{
+    write_text("prof.log", "kept");
+    write_text("static.c", "int main(void) { return 0; }\n");
+    run_ok("cc -static -o static static.c && echo \"#!$PWD/static\" >script && chmod +x script");
+    assert_refused("./static", 1, "statically linked");
+    assert_refused("./script", 1, "statically linked");
+    assert_refused("no-such-program", 1, "not on the PATH");
+    assert_refused("-o no/such/log true", 1, "no/such/log");
+    assert_refused("--hz 20000 true", 2, "from 1 to 10000");
+    assert_refused("--hz fast true", 2, "--hz 'fast'");
+    assert_refused("", 2, "no command");
+}
+
+TEST(names_outlive_a_killed_and_deleted_program)
+{
+    run("cp " HOSTS "abrupt_exit doomed; " RECORD "sh -c '(until grep -q hot_abrupt_exi[t] prof.log; do sleep 0.05; done; "
+        "kill -KILL $$) & exec ./doomed 30'; rm doomed");
+    measure("prof.log");
+    assert_has_stack("_start;*;main;hot_abrupt_exit");
+    assert_contains(run_ok(PROF_PROGRAM " dump prof.log"), "doomed");
+}
+
+TEST(a_failed_exec_goes_on_recording)
+{
+    run_ok(RECORD "bash -c 'shopt -s execfail; exec ./missing; for ((i = 0; i < 50000; i++)); do :; done'");
+    const struct measured *log = measure("prof.log");
+    assert_int_equal(log->summary.warnings, 0);
+    assert_true(log->totals.samples > 0);
+}
+
+TEST(a_host_can_enter_a_user_namespace)
+{
+    if (run("unshare --user true")->status != 0) {
+        skip();
+    }
+    run_ok(RECORD "unshare --user " HOSTS "abrupt_exit 0.1");
+    measure("prof.log");
+    assert_has_stack("*hot_abrupt_exit*");
+}
+
+TEST(another_signal_can_be_chosen)
+{
+    run_ok("PROF_SIGNAL=SIGWINCH " RECORD HOSTS "abrupt_exit 0.1");
+    measure("prof.log");
+    assert_has_stack("*hot_abrupt_exit*");
+    assert_contains(run("PROF_SIGNAL=KILL " RECORD "true")->err, "PROF_SIGNAL");
+}
+
+TEST(a_plugin_never_gets_the_time_of_the_one_before_it)
+{
+    const char *output = run_ok(RECORD "--hz 5000 " HOSTS "dlopen_storm 1");
+    double a = atof(strstr(output, "hot_plugin_a") + 12);
+    double b = atof(strstr(output, "hot_plugin_b") + 12);
+    measure("prof.log");
+    double sampled_a = seconds_in("*;run_plugin;hot_plugin_a");
+    double sampled_b = seconds_in("*;run_plugin;hot_plugin_b");
+    /* Mixing them up would halve the difference. The bound is five deviations at the tick rate. */
+    assert_between(sampled_a / (sampled_a + sampled_b) - a / (a + b), -0.08, 0.08);
+    assert_has_no_stack("*hot_plugin_?;*hot_plugin_?*");
+}
+
+static void assert_works_under(const char *tool)
+{
+    need(tool[0] == 'g' ? "gdb" : "strace");
+    assert_contains(run_ok("%s " RECORD "--hz 1000 " HOSTS "known_split 0.2", tool), "ok ");
+    assert_int_equal(measure("prof.log")->summary.warnings, 0);
+    assert_has_stack("*;worker;hot_known_split_50*");
+}
+
+TEST(it_works_under_gdb_and_strace)
+{
+    assert_works_under("gdb -nx -batch -ex run --args");
+    assert_works_under("strace -f -o /dev/null");
+}
+
+TEST(it_works_in_a_host_built_with_address_sanitizer)
+{
+    if (run("c++ -O1 -g -fsanitize=address -pthread -o asan " TEST_SOURCE_DIR "/hosts/cxx_throw.cpp")->status) {
+        skip();
+    }
+    assert_contains(run_ok(RECORD "--hz 2000 ./asan 0.4"), "ok ");
+    measure("prof.log");
+    assert_has_stack("*thrower*;hot_cxx_throw*");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sqlite_has_whole_stacks_and_its_stripped_functions_have_offsets),
+        cmocka_unit_test(python_has_whole_stacks_through_its_extension_modules),
+        cmocka_unit_test(the_compiler_and_its_children_have_whole_stacks),
+        cmocka_unit_test(streams_signals_and_status_are_the_commands),
+        cmocka_unit_test(a_log_goes_down_a_pipe),
+        cmocka_unit_test(what_cannot_work_is_refused_before_anything_changes),
+        cmocka_unit_test(names_outlive_a_killed_and_deleted_program),
+        cmocka_unit_test(a_failed_exec_goes_on_recording),
+        cmocka_unit_test(a_host_can_enter_a_user_namespace),
+        cmocka_unit_test(another_signal_can_be_chosen),
+        cmocka_unit_test(a_plugin_never_gets_the_time_of_the_one_before_it),
+        cmocka_unit_test(it_works_under_gdb_and_strace),
+        cmocka_unit_test(it_works_in_a_host_built_with_address_sanitizer),
+    };
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
+}

@@ -1,0 +1,1 @@
+prof_add_test(models_test.c LABELS tools)

@@ -1,0 +1,85 @@
+#include "sampler/weigher.h"
+#include "support/test.h"
+
+enum { TICK = 4000 };
+
+static struct weigher weigher;
+static uint64_t now_us;
+
+/* A tick's signal after so much CPU time, and so much time asleep besides. */
+static struct weight tick(uint32_t cpu_us, uint32_t asleep_us, enum interruption place,
+                          bool is_fast)
+{
+    now_us += cpu_us + asleep_us;
+    return weigh_tick(&weigher, cpu_us - 1, place, is_fast, now_us * 1000);
+}
+
+static void begin(bool is_fast)
+{
+    weigher = (struct weigher){.tick_us = TICK, .interval_us = 1};
+    tick(TICK, 0, INTERRUPTED_IN_USER_CODE, is_fast);
+}
+
+static void assert_weight(struct weight weight, uint64_t sampled_us, uint64_t unsampled_us)
+{
+    assert_int_equal(weight.sampled_us, sampled_us);
+    assert_int_equal(weight.unsampled_us, unsampled_us);
+}
+
+TEST(the_first_signal_weighs_a_whole_tick)
+{
+    weigher = (struct weigher){.tick_us = TICK, .interval_us = 1};
+    assert_weight(tick(300, 0, INTERRUPTED_IN_USER_CODE, false), TICK, 0);
+    assert_weight(tick(300, 3700, INTERRUPTED_IN_USER_CODE, false), 300, 0);
+}
+
+TEST(a_slow_timer_weighs_its_period)
+{
+    weigher = (struct weigher){.tick_us = TICK, .interval_us = 100000};
+    assert_weight(weigh_tick(&weigher, 0, INTERRUPTED_IN_USER_CODE, false, 1), 100000, 0);
+}
+
+TEST(a_long_gap_is_not_put_on_the_code_after_it)
+{
+    begin(false);
+    assert_weight(tick(3 * TICK, 50000, INTERRUPTED_IN_USER_CODE, false), 3 * TICK, 0);
+    assert_weight(tick(100 * TICK, 50000, INTERRUPTED_IN_USER_CODE, false), 6 * TICK, 94 * TICK);
+}
+
+TEST(blocked_time_goes_to_no_function)
+{
+    begin(false);
+    struct weight weight = tick(9000, 0, INTERRUPTED_BY_UNBLOCKING, false);
+    assert_weight(weight, 0, 9000);
+    assert_int_equal(weight.reason, LOSS_SIGNAL_BLOCKED);
+    assert_weight(tick(5 * TICK, 0, INTERRUPTED_IN_USER_CODE, false), 0, 5 * TICK);
+}
+
+TEST(a_long_system_call_gets_the_ticks_that_fell_in_it)
+{
+    begin(false);
+    assert_weight(tick(20 * TICK + 2500, 0, INTERRUPTED_IN_KERNEL, false), 20 * TICK, 0);
+    assert_weight(tick(1500, 0, INTERRUPTED_IN_USER_CODE, false), TICK, 0);
+}
+
+TEST(kernel_ticks_get_what_fast_signals_leave)
+{
+    begin(true);
+    assert_weight(weigh_fast_signal(&weigher, 1000, INTERRUPTED_IN_USER_CODE), 1000, 0);
+    assert_weight(tick(TICK, 0, INTERRUPTED_IN_USER_CODE, true), 0, 0);
+    assert_weight(weigh_fast_signal(&weigher, 1000, INTERRUPTED_IN_USER_CODE), 1000, 0);
+    assert_weight(tick(TICK, 0, INTERRUPTED_IN_KERNEL, true), 2 * TICK - 2000, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_signal_weighs_a_whole_tick),
+        cmocka_unit_test(a_slow_timer_weighs_its_period),
+        cmocka_unit_test(a_long_gap_is_not_put_on_the_code_after_it),
+        cmocka_unit_test(blocked_time_goes_to_no_function),
+        cmocka_unit_test(a_long_system_call_gets_the_ticks_that_fell_in_it),
+        cmocka_unit_test(kernel_ticks_get_what_fast_signals_leave),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
