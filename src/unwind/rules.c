@@ -57,7 +57,7 @@ void rule_table_release(struct rule_table *table)
 {
     memory_free(table->blocks, table->block_count * sizeof(rule_block));
     arena_clear(&table->lists);
-    *table = (struct rule_table){0};
+    rule_table_init(table, 0);
 }
 
 static void load_block(struct rule_batch *batch, size_t block)

@@ -15,3 +15,4 @@ function(prof_add_fuzzer name)
 endfunction()
 
 prof_add_fuzzer(log prof::reader-internals)
+prof_add_fuzzer(elf prof::prof-internals)
