@@ -44,8 +44,10 @@ target_link_libraries(test-logs PUBLIC test-support prof::reader
 # For tests that record real work.
 add_library(test-recording STATIC support/child.c support/measured.c support/privilege.c support/work.c)
 target_link_libraries(test-recording PUBLIC test-logs)
-target_compile_definitions(test-recording PUBLIC PROF_LIBDIR="${CMAKE_INSTALL_LIBDIR}"
-                                                 $<$<BOOL:${PROF_SANITIZE}>:PROF_IS_SANITIZED>)
+target_compile_definitions(test-recording PUBLIC PROF_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
+if(PROF_SANITIZE)
+  target_compile_definitions(test-recording PUBLIC PROF_IS_SANITIZED)
+endif()
 
 add_subdirectory(hosts)
 add_subdirectory(models)
