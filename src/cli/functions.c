@@ -2,6 +2,7 @@
 
 #include "cli/message.h"
 #include "cli/suggest.h"
+#include "text/short_name.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,12 +14,18 @@ static enum function_match match_of(const char *typed, const struct prof_functio
     if (strcmp(function->name, typed) == 0 || strcmp(function->symbol, typed) == 0) {
         return MATCH_EXACT;
     }
-    const char *found = strstr(function->name, typed);
-    if (!found) {
-        return MATCH_NONE;
+    char room[SHORT_NAME_ROOM];
+    const char *shown = short_name(function->name, room);
+    if (strcmp(shown, typed) == 0) {
+        return MATCH_EXACT;
     }
-    bool starts_name = found == function->name || found[-1] == ' ' || found[-1] == ':';
-    return starts_name && found[strlen(typed)] == '(' ? MATCH_WITHOUT_PARAMETERS : MATCH_PART;
+    const char *found = strstr(shown, typed);
+    if (!found) {
+        return strstr(function->name, typed) ? MATCH_PART : MATCH_NONE;
+    }
+    bool starts_name = found == shown || found[-1] == ' ' || found[-1] == ':';
+    char after = found[strlen(typed)];
+    return starts_name && (after == '(' || after == '<') ? MATCH_WITHOUT_PARAMETERS : MATCH_PART;
 }
 
 bool function_is_chosen(const struct function_choice *choice, const struct prof_function *function)

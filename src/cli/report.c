@@ -21,6 +21,7 @@ static struct {
     bool tree;
     bool lines;
     bool json;
+    bool full_names;
     const char *callers;
     const char *by;
     const char *limit;
@@ -174,6 +175,7 @@ static void choose_defaults(struct report *report)
     bool is_on_terminal = !asked.json && isatty(fileno(report->out));
     report->rows.layout = asked.lines ? ROWS_LINES : ROWS_FLAT;
     report->rows.limit = is_on_terminal && !is_nested ? TERMINAL_ROWS : SIZE_MAX;
+    report->rows.has_full_names = asked.full_names;
     report->group_limit = is_on_terminal ? TERMINAL_GROUPS : SIZE_MAX;
     if (is_nested) {
         report->rows.layout = asked.tree ? ROWS_TREE : ROWS_CALLERS;
@@ -220,7 +222,7 @@ static int show_report(const struct invocation *invocation, prof_reader *reader,
         status = function_choose(profile, asked.callers, &report.callee);
     }
     if (status == STATUS_DONE && asked.lines && prof_profile_totals(profile)->samples &&
-        !has_any_line(profile)) {
+        prof_reader_summarize(reader)->warnings == 0 && !has_any_line(profile)) {
         warn_user("no sample has a source line; compile with -g, or name the directory of the "
                   "debug files with --debug-dir");
     }
@@ -261,6 +263,8 @@ const struct command report_command = {
             {"limit", 'n', "N", "at most N rows, or all for 0; on a terminal, 30", &asked.limit,
              NULL},
             {"min-share", 0, "PERCENT", "hide smaller rows; in trees, 0.5", &asked.min_share, NULL},
+            {"full-names", 0, NULL, "do not shorten long C++ and Rust names", NULL,
+             &asked.full_names},
             {"json", 0, NULL, "write JSON", NULL, &asked.json},
             OUTPUT_OPTION(asked.output),
             {0},

@@ -2,6 +2,7 @@
 
 #include "text/inert.h"
 #include "text/quantity.h"
+#include "text/short_name.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -54,9 +55,8 @@ static void print_place(FILE *out, const char *file, uint32_t line)
     }
 }
 
-void rows_print_function(FILE *out, const struct prof_function *function)
+static void print_home(FILE *out, const struct prof_function *function)
 {
-    inert_print(out, function->name);
     if (function->module && function->symbol[0]) {
         print_place(out, function->module->name, 0);
     } else if (function->kind == PROF_CODE_SCRIPT && function->file[0]) {
@@ -64,6 +64,12 @@ void rows_print_function(FILE *out, const struct prof_function *function)
     } else if (function->kind == PROF_CODE_SCRIPT || function->kind == PROF_CODE_JIT) {
         fputs(function->kind == PROF_CODE_JIT ? "  [jit]" : "  [script]", out);
     }
+}
+
+void rows_print_function(FILE *out, const struct prof_function *function)
+{
+    inert_print(out, function->name);
+    print_home(out, function);
 }
 
 static void print_time(FILE *out, uint64_t ns, const struct prof_node *root)
@@ -80,19 +86,23 @@ static void print_indent(FILE *out, uint32_t level)
 }
 
 static void print_row(FILE *out, const struct prof_node *node, const struct prof_node *root,
-                      enum row_layout layout)
+                      const struct row_options *options)
 {
+    enum row_layout layout = options->layout;
     bool is_flat = layout == ROWS_FLAT || layout == ROWS_LINES;
     print_time(out, is_flat ? node->self_ns : node->total_ns, root);
     if (layout != ROWS_CALLERS) {
         print_time(out, is_flat ? node->total_ns : node->self_ns, root);
     }
     print_indent(out, node->depth - 1);
+    const struct prof_function *function = node->function;
+    bool may_shorten = function->kind == PROF_CODE_NATIVE && !options->has_full_names;
+    char room[SHORT_NAME_ROOM];
+    inert_print(out, may_shorten ? short_name(function->name, room) : function->name);
     if (node->file[0]) {
-        inert_print(out, node->function->name);
         print_place(out, node->file, node->line);
     } else {
-        rows_print_function(out, node->function);
+        print_home(out, function);
     }
     fputc('\n', out);
 }
@@ -111,7 +121,7 @@ void rows_print(FILE *out, const struct prof_node *root, const struct row_option
     fprintf(out, "%s\n", headings[options->layout]);
     struct row_walk walk = walk_begin(root, options);
     for (const struct prof_node *node; !ferror(out) && (node = walk_next(&walk));) {
-        print_row(out, node, root, options->layout);
+        print_row(out, node, root, options);
     }
     if (walk.next) {
         fputs("(There are more rows; --limit 0 shows them.)\n", out);

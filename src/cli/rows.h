@@ -12,6 +12,7 @@ struct row_options {
     enum row_layout layout;
     size_t limit;     /* on their number */
     double min_share; /* of the total, in percent */
+    bool has_full_names;
 };
 
 void rows_print(FILE *out, const struct prof_node *root, const struct row_options *options);

@@ -1,1 +1,1 @@
-prof_add_part(text inert.c json.c quantity.c)
+prof_add_part(text inert.c json.c quantity.c short_name.c)

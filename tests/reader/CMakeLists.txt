@@ -9,6 +9,7 @@ foreach(name damage filter inputs lines program recordings round_trip)
   add_dependencies(${name}_test prof-program)
 endforeach()
 
+prof_add_test(text_test.c LINK prof-part-text)
 prof_add_test(reader_memory_test.c LINK prof::reader-internals)
 target_link_options(reader_memory_test PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=arena_alloc)

@@ -132,6 +132,19 @@ TEST(cxx_names_are_demangled_and_found_without_their_parameters)
     assert_fails("report --callers mian cxx.log", 1, "did you mean 'main'?");
 }
 
+TEST(long_names_are_shortened_in_text_only)
+{
+    const char *stacks[] = {"_ZNSt6vectorIiSaIiEE17_M_realloc_insertIJRKiEEEvN9__gnu_cxx17__normal_"
+                            "iteratorIPiS1_EEDpOT_"};
+    save_stacks("long.log", stacks, 1);
+    assert_contains(run_ok(PROF "report long.log"),
+                    "void std::vector<...>::_M_realloc_insert<...>(...)  app");
+    assert_contains(run_ok(PROF "report --full-names long.log"), "std::allocator<int>");
+    assert_contains(run_ok(PROF "report --json long.log"), "std::allocator");
+    run_ok(PROF "report --callers 'void std::vector<...>::_M_realloc_insert<...>(...)' long.log");
+    run_ok(PROF "report --callers _M_realloc_insert long.log");
+}
+
 TEST(rust_names_are_demangled_and_endless_names_are_not)
 {
     if (!HAS_LIBIBERTY) {
@@ -259,6 +272,7 @@ int main(void)
         cmocka_unit_test(json_has_the_same_numbers),
         cmocka_unit_test(untrusted_names_stay_text),
         cmocka_unit_test(cxx_names_are_demangled_and_found_without_their_parameters),
+        cmocka_unit_test(long_names_are_shortened_in_text_only),
         cmocka_unit_test(rust_names_are_demangled_and_endless_names_are_not),
         cmocka_unit_test(merge_keeps_only_what_passes_and_still_counts_once),
         cmocka_unit_test(an_input_is_never_overwritten),
