@@ -61,7 +61,9 @@ enum prof_read_flag {
     /* Leave out native frames. A stack with no script or JIT frame becomes [native]. */
     PROF_READ_SCRIPT_ONLY = 1 << 5,
     /* Give a sample once for each recording that holds it. */
-    PROF_READ_DUPLICATES = 1 << 6
+    PROF_READ_DUPLICATES = 1 << 6,
+    /* Name stripped functions from debug files on this machine. PROF_READ_LINES does so too. */
+    PROF_READ_NAMES = 1 << 7
 };
 
 /* Opens a file, a named pipe or a directory of segments. gzip and zstd are recognised. */

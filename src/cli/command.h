@@ -48,6 +48,7 @@ struct command {
     const char *example;                  /* one or more lines */
     const struct command_option *options; /* ends with a NULL name; or NULL */
     bool reads_logs;                      /* it takes the filters, --inlines and --debug-dir */
+    bool keeps_logged_names;              /* it names stripped functions only if asked to */
     bool runs_program;                    /* options end at the first operand */
     int (*run)(const struct invocation *invocation); /* returns an exit status */
 };

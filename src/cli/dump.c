@@ -151,5 +151,6 @@ const struct command dump_command = {
     .example = "prof dump --thread worker prof.log | less",
     .options = (const struct command_option[]){OUTPUT_OPTION(output_path), {0}},
     .reads_logs = true,
+    .keeps_logged_names = true,
     .run = run_dump,
 };

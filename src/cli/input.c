@@ -108,6 +108,7 @@ int input_open(const struct invocation *invocation, unsigned flags, prof_reader 
     if (invocation->operand_count == 0 && access(logs[0], F_OK) != 0) {
         return usage_error(invocation->command, "name a log; there is no %s here", logs[0]);
     }
+    flags |= invocation->command->keeps_logged_names ? 0U : PROF_READ_NAMES;
     int status = input_new(invocation, flags, reader);
     for (size_t i = 0; status == STATUS_DONE && logs[i]; i++) {
         status = input_add(*reader, logs[i]);

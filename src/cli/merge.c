@@ -52,5 +52,6 @@ const struct command merge_command = {
                "prof merge -o incident.log --from 14:30 --to 14:35 /var/log/prof",
     .options = (const struct command_option[]){OUTPUT_OPTION(output_path), {0}},
     .reads_logs = true,
+    .keeps_logged_names = true,
     .run = run_merge,
 };

@@ -82,8 +82,7 @@ static bool add_source_frames(struct code_namer *namer, struct location *locatio
     struct source_frame sources[MAX_SOURCE_FRAMES];
     uint64_t address = frame.address - frame.is_return_address;
     int count = debug_info_find(info, function.module, address, sources);
-    if (count < 0 || (!function.symbol[0] &&
-                      debug_info_name(info, function.module, function.start, &function.symbol))) {
+    if (count < 0) {
         return false;
     }
     if (count == 0) {
@@ -120,10 +119,17 @@ static bool fill_location(struct code_namer *namer, struct location *location,
         frame.offset = position;
         frame.is_return_address = is_return_address;
     }
-    if (is_native && function->module && (namer->flags & (PROF_READ_LINES | PROF_READ_INLINES))) {
-        return add_source_frames(namer, location, *function, frame);
+    struct debug_info *info = &namer->debug_info;
+    struct logged_function named = *function;
+    bool is_in_file = is_native && named.module;
+    if (is_in_file && !named.symbol[0] && (info->wants_lines || (namer->flags & PROF_READ_NAMES)) &&
+        debug_info_name(info, named.module, named.start, &named.symbol) < 0) {
+        return false;
     }
-    return reserve_frames(namer, location, 1) && add_frame(namer, location, function, frame);
+    if (is_in_file && info->wants_lines) {
+        return add_source_frames(namer, location, named, frame);
+    }
+    return reserve_frames(namer, location, 1) && add_frame(namer, location, &named, frame);
 }
 
 const struct location *code_location(struct code_namer *namer,

@@ -56,7 +56,7 @@ static bool has_dwarf(Elf *elf)
 
 static void refuse(struct search *search, const char *path, const struct stat *file)
 {
-    if (file->st_ino != search->refused_inode) {
+    if (search->info->wants_lines && file->st_ino != search->refused_inode) {
         report_warning(search->info->reporter,
                        "%s is from another build than the one recorded (build id %s), so it is "
                        "not used",

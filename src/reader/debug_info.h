@@ -21,6 +21,7 @@ struct source_frame {
 struct debug_info {
     struct store *store;
     struct reporter *reporter;
+    bool wants_lines;        /* if not, it only looks for symbols, on this machine and in silence */
     struct list directories; /* of the store's text */
     struct list modules;     /* by module id; opened at first use */
 };

@@ -27,6 +27,19 @@ static const Dwfl_Callbacks callbacks = {
     .section_address = dwfl_offline_section_address,
 };
 
+static int find_no_other_file(Dwfl_Module *handle, void **data, const char *name, Dwarf_Addr base,
+                              const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    (void)handle, (void)data, (void)name, (void)base;
+    (void)path, (void)link, (void)checksum, (void)found;
+    return -1;
+}
+
+static const Dwfl_Callbacks local_callbacks = {
+    .find_debuginfo = find_no_other_file,
+    .section_address = dwfl_offline_section_address,
+};
+
 static Dwfl_Module *report_by_build_id(Dwfl *session, const struct prof_module *module)
 {
     uint8_t id[FORMAT_MAX_BUILD_ID];
@@ -58,10 +71,13 @@ static void load_module(struct debug_info *info, const struct prof_module *modul
 {
     struct debug_file file;
     debug_file_find(info, module, &file);
+    if (file.fd < 0 && !info->wants_lines) {
+        return;
+    }
     Dwfl_Module *handle = report_file(loaded->session, module, &file);
     dwfl_report_end(loaded->session, NULL, NULL);
     if (!handle || !elf_has_build_id(dwfl_module_getelf(handle, &loaded->bias), module->build_id)) {
-        if (!file.met_other_build) {
+        if (info->wants_lines && !file.met_other_build) {
             report_warning(info->reporter,
                            "cannot read %s, so it has no source lines; --debug-dir can name a "
                            "directory with a copy",
@@ -70,7 +86,7 @@ static void load_module(struct debug_info *info, const struct prof_module *modul
         return;
     }
     loaded->handle = handle;
-    Dwarf *dwarf = dwfl_module_getdwarf(handle, &loaded->dwarf_bias);
+    Dwarf *dwarf = info->wants_lines ? dwfl_module_getdwarf(handle, &loaded->dwarf_bias) : NULL;
     if (dwarf && elf_has_build_id(dwarf_getelf(dwarf), module->build_id)) {
         loaded->index.dwarf = dwarf;
     }
@@ -90,7 +106,7 @@ static struct debug_module *open_module(struct debug_info *info, const struct pr
     }
     loaded = info->modules.items[module->id] = calloc(1, sizeof *loaded);
     bool is_file = strchr(module->path, '/'); /* the vDSO is not */
-    if (!loaded || !is_file) {
+    if (!loaded || !is_file || (!module->build_id[0] && !info->wants_lines)) {
         return loaded;
     }
     if (!module->build_id[0]) {
@@ -100,7 +116,7 @@ static struct debug_module *open_module(struct debug_info *info, const struct pr
                        module->path);
         return loaded;
     }
-    loaded->session = dwfl_begin(&callbacks);
+    loaded->session = dwfl_begin(info->wants_lines ? &callbacks : &local_callbacks);
     if (!loaded->session) {
         return NULL;
     }

@@ -14,6 +14,7 @@ void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
                   .store = store,
                   .debug_info = {.store = store, .reporter = reporter}},
     };
+    decoder->namer.debug_info.wants_lines = flags & (PROF_READ_LINES | PROF_READ_INLINES);
     decoder->event_context = &decoder->no_context;
     reporter->summary.totals = &decoder->totals;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { KNOWN_FLAGS = 2 * PROF_READ_DUPLICATES - 1 };
+enum { KNOWN_FLAGS = 2 * PROF_READ_NAMES - 1 };
 
 int prof_reader_new(unsigned flags, prof_reader **out)
 {

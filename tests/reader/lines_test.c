@@ -166,9 +166,9 @@ TEST(debuginfod_is_asked_only_if_the_user_set_it_up)
     run_ok("at=debug/buildid/$(readelf -n app | sed -n 's/.*Build ID: //p') && mkdir -p $at && "
            "mv debug/symbols $at/debuginfo");
     assert_lacks(run_ok(PROF_PROGRAM " report --lines app.log"), "inlined.h");
-    assert_contains(run_ok("DEBUGINFOD_URLS=file://$PWD/debug DEBUGINFOD_CACHE_PATH=$PWD/app.cache "
-                           "ASAN_OPTIONS=detect_leaks=0 " PROF_PROGRAM " report --lines app.log"),
-                    "inlined.h");
+    const char *settings = "DEBUGINFOD_URLS=file://$PWD/debug DEBUGINFOD_CACHE_PATH=$PWD/app.cache";
+    assert_lacks(run_ok("%s " PROF_PROGRAM " report app.log", settings), "work");
+    assert_contains(run_ok("%s " PROF_PROGRAM " report --lines app.log", settings), "inlined.h");
 }
 
 TEST(mini_debug_info_names_functions)
@@ -179,6 +179,19 @@ TEST(mini_debug_info_names_functions)
     const char *stacks = read_to_end(open_app_log(PROF_READ_LINES, NULL))->stacks;
     assert_contains(stacks, "work ");
     assert_lacks(stacks, "app+0x");
+}
+
+TEST(views_name_stripped_functions_quietly_and_only_from_the_same_build)
+{
+    build_stripped();
+    run_ok("gcc -g -O1 -Wl,--build-id -o app.debug '%s'", SOURCE);
+    const struct command_result *result = run(PROF_PROGRAM " report app.log");
+    assert_lacks(result->out, "work");
+    assert_string_equal(result->err, "");
+    assert_contains(run_ok("mv debug/symbols app.debug && " PROF_PROGRAM " report app.log"),
+                    "work");
+    assert_lacks(run_ok(PROF_PROGRAM " dump app.log"), "    work");
+    assert_lacks(read_to_end(open_app_log(0, NULL))->stacks, "work");
 }
 
 TEST(another_build_is_never_used)
@@ -247,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_debug_file_is_found_by_build_id_with_the_binary_gone),
         cmocka_unit_test(debuginfod_is_asked_only_if_the_user_set_it_up),
         cmocka_unit_test(mini_debug_info_names_functions),
+        cmocka_unit_test(views_name_stripped_functions_quietly_and_only_from_the_same_build),
         cmocka_unit_test(another_build_is_never_used),
         cmocka_unit_test(lines_alone_keep_the_logs_frames),
         cmocka_unit_test(report_and_annotate_show_lines),
