@@ -2,7 +2,7 @@
 
 enum {
     MAX_DYNAMIC_ENTRIES = 4096,
-    MAX_HASH_ENTRIES = 1 << 22,
+    LONGEST_HASH_RUN = 1024, /* of empty buckets, or of symbols in one */
 };
 
 struct dynamic_tables {
@@ -84,21 +84,20 @@ static uint64_t count_by_gnu_hash(const struct image *image, uint64_t hash)
     uint32_t bucket_count = read_u32(image, hash, 0);
     uint32_t first_hashed = read_u32(image, hash, 1);
     uint64_t buckets = hash + 4 * sizeof(uint32_t) + read_u32(image, hash, 2) * sizeof(uint64_t);
-    if (bucket_count > MAX_HASH_ENTRIES) {
-        return 0;
-    }
     uint32_t last = 0;
-    for (uint32_t i = bucket_count; i > 0 && last == 0; i--) {
-        last = read_u32(image, buckets, i - 1);
+    for (uint32_t i = 1; i <= bucket_count && i < LONGEST_HASH_RUN && last == 0; i++) {
+        last = read_u32(image, buckets, bucket_count - i);
     }
     if (last < first_hashed) {
         return 0;
     }
     uint64_t chains = buckets + bucket_count * sizeof(uint32_t);
-    while (last < MAX_HASH_ENTRIES && (read_u32(image, chains, last - first_hashed) & 1) == 0) {
-        last++;
+    for (uint64_t i = last; i < (uint64_t)last + LONGEST_HASH_RUN; i++) {
+        if (read_u32(image, chains, i - first_hashed) & 1) {
+            return i + 1;
+        }
     }
-    return (uint64_t)last + 1;
+    return 0;
 }
 
 static bool find_dynamic_table(const struct image *image, struct symbol_table *table)
