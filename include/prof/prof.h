@@ -41,9 +41,15 @@ struct prof_options {
     uint32_t max_depth;       /* frames kept of each stack: 1 to 4,096; default 512 */
     uint32_t stop_timeout_ms; /* how long to wait for a pipe or socket; default 2,000 */
     uint32_t reserved;
+    /* At either limit the recording ends itself. It still needs its prof_disable or prof_stop. */
+    uint64_t duration_limit_ms; /* default: none */
+    uint64_t size_limit;        /* bytes written, at least PROF_MIN_SIZE_LIMIT; default: none */
 };
 
-#define PROF_OPTIONS_INIT {sizeof(struct prof_options), 0, 0, 0, 0, 0, 0}
+#define PROF_OPTIONS_INIT                                                                          \
+    {                                                                                              \
+        sizeof(struct prof_options), 0, 0, 0, 0, 0, 0, 0, 0                                        \
+    }
 
 /* Begins a recording on `fd`, which stays the caller's: the library only writes to it. `options` may
  * be NULL. If one is running there already this joins it, and the first options stand. Any number of
@@ -85,6 +91,58 @@ struct prof_stats {
 /* How a recording has done so far, by its handle or by the descriptor that it is enabled on. */
 int prof_stats(prof_recording *recording, struct prof_stats *stats);
 int prof_fd_stats(int fd, struct prof_stats *stats);
+
+/* ---- Recording without end ---- */
+
+/* What to do when no switch has been requested for consumer_timeout_ms. The next request ends
+ * either, and the log states what is missing. */
+enum prof_timeout_policy {
+    PROF_KEEP_NEWEST = 0,   /* go on, but discard the open segment instead of finishing it */
+    PROF_PAUSE_SAMPLING = 1 /* finish it, and pause this recording alone */
+};
+
+enum {
+    PROF_DEFAULT_MAX_BYTES = 100 * 1024 * 1024,
+    PROF_MIN_DIRECTORY_BYTES = 16 * 1024,
+    PROF_MIN_SEGMENT_BYTES = 2 * 1024,
+    PROF_MIN_SIZE_LIMIT = 2 * 1024
+};
+
+#define PROF_NEVER UINT64_MAX
+
+/* Start from PROF_DIRECTORY_OPTIONS_INIT. Zero means the default in every field. */
+struct prof_directory_options {
+    uint32_t size;
+    /* When to switch to a new segment. */
+    int32_t rotate_signal; /* such as SIGUSR2, which the program must not handle; default: none */
+    uint64_t rotate_ms;    /* default: 60 s, or PROF_NEVER with a consumer timeout */
+    uint64_t rotate_bytes; /* at most half of max_bytes; default: an eighth */
+    /* The bounds, over all segments there: open ones too, and those of other processes. The oldest
+     * are deleted to keep them. No other file is counted or touched. */
+    uint64_t max_bytes;  /* default: 100 MiB */
+    uint64_t max_age_ms; /* default: none */
+    uint32_t max_files;  /* at least 2; default: none */
+    /* For when a consumer requests the switches, and might get stuck. */
+    uint32_t on_timeout;          /* enum prof_timeout_policy */
+    uint64_t consumer_timeout_ms; /* default: none */
+};
+
+#define PROF_DIRECTORY_OPTIONS_INIT                                                                \
+    {                                                                                              \
+        sizeof(struct prof_directory_options), 0, 0, 0, 0, 0, 0, 0, 0                              \
+    }
+
+/* Records into a directory, which is made if need be, until prof_stop. Either options may be NULL.
+ * The log is cut into segments that each read by themselves, with every sample in exactly one. A
+ * segment is named prof-*.open while it is written, and prof-*.log once it is whole. */
+int prof_start_directory(const char *path, const struct prof_options *options,
+                         const struct prof_directory_options *directory_options,
+                         prof_recording **out);
+
+/* Requests a switch, as `prof rotate` and the signal do. On 0, a finished segment holds everything
+ * that was sampled before the call. After -ETIMEDOUT or an error of the disk, such as -ENOSPC, the
+ * switch is still made once it can be. -ESHUTDOWN means that the recording has reached a limit. */
+int prof_rotate(prof_recording *recording);
 
 /* ---- Watching a running program ---- */
 

@@ -17,6 +17,12 @@ static inline uint64_t ns_of_timespec(struct timespec time)
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
+/* Stops at centuries, so that adding a clock's reading cannot overflow. */
+static inline uint64_t ns_of_ms(uint64_t ms)
+{
+    return ms < INT64_MAX / NS_PER_MS ? ms * NS_PER_MS : INT64_MAX;
+}
+
 static inline struct timespec timespec_of_ns(uint64_t ns)
 {
     return (struct timespec){(time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};

@@ -12,11 +12,13 @@ prof_add_part(cli
   message.c
   output.c
   record.c
+  record_directory.c
   record_log.c
   record_program.c
   record_socket.c
   report.c
   rewriter.c
+  rotate.c
   rows.c
   serve.c
   stream.c
@@ -30,10 +32,13 @@ add_executable(prof-program)
 target_link_libraries(prof-program PRIVATE
   prof-part-cli
   prof-part-base
+  prof-part-continuous
   prof-part-encoder
   prof-part-format
   prof-part-export
+  prof-part-segment-file
   prof-part-serve
+  prof-part-signal-names
   prof-part-text
   prof-part-units
   prof::reader-static

@@ -2,6 +2,7 @@
  * passes on its streams, signals and exit status exactly. */
 #include "base/units.h"
 #include "cli/message.h"
+#include "cli/record_directory.h"
 #include "cli/record_log.h"
 #include "cli/record_program.h"
 #include "cli/record_socket.h"
@@ -12,7 +13,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *log_path = "prof.log";
+static const char *log_path;
+static const char *directory;
+static const char *continuous[SETTING_COUNT];
 static const char *hz;
 static const char *max_depth;
 static const char *name;
@@ -77,11 +80,21 @@ static int run_record(const struct invocation *invocation)
     if (has_no_log && !socket_path) {
         return usage_error(invocation->command, "with --no-log, only --listen records anything");
     }
+    if (directory && (log_path || has_no_log)) {
+        return usage_error(invocation->command, "--dir cannot go with %s",
+                           log_path ? "-o" : "--no-log");
+    }
+    if (!log_path) {
+        log_path = directory ? directory : "prof.log";
+    }
     int status = pass_on_settings(invocation->command);
+    status = status ? status : pass_on_continuous(invocation->command, continuous, directory);
     status = status ? status : check_program(arguments[0]);
     status = status ? status : arrange_preloading();
     status = status ? status : prepare_socket(socket_path);
-    status = status || has_no_log ? status : prepare_log(log_path);
+    if (status == STATUS_DONE && !has_no_log) {
+        status = directory ? prepare_directory(directory) : prepare_log(log_path);
+    }
     if (status != STATUS_DONE) {
         return status;
     }
@@ -96,13 +109,36 @@ static int run_record(const struct invocation *invocation)
 }
 
 static const struct command_option options[] = {
-    {"output", 'o', "LOG", "write this log, not prof.log; the one before is kept as LOG.old", &log_path, NULL},
+    {"output", 'o', "LOG", "write this log, not prof.log; the one before is kept as LOG.old",
+     &log_path, NULL},
     {"hz", 0, "N", "samples per second of CPU time, from 1 to 10000 (default 250)", &hz, NULL},
     {"wall", 0, NULL, "also record where threads wait", NULL, &is_wall},
-    {"listen", 0, "SOCKET", "let prof top and prof stream connect; auto: by the pid", &socket_path, NULL},
-    {"no-log", 0, NULL, "with --listen: write no log, and sample only while watched", NULL, &has_no_log},
-    {"depth", 0, "N", "frames to keep of each stack, from 1 to 4096 (default 512)", &max_depth, NULL},
+    {"listen", 0, "SOCKET", "let prof top and prof stream connect; auto: by the pid", &socket_path,
+     NULL},
+    {"no-log", 0, NULL, "with --listen: write no log, and sample only while watched", NULL,
+     &has_no_log},
+    {"depth", 0, "N", "frames to keep of each stack, from 1 to 4096 (default 512)", &max_depth,
+     NULL},
     {"name", 0, "NAME", "name the recordings", &name, NULL},
+    {"duration", 0, "TIME", "end the recording after this long; the command goes on",
+     &continuous[SETTING_DURATION], NULL},
+    {"size-limit", 0, "SIZE", "end the recording before it writes more",
+     &continuous[SETTING_SIZE_LIMIT], NULL},
+    {"dir", 0, "DIR", "write segments into this directory instead of a log", &directory, NULL},
+    {"rotate", 0, "TIME", "switch segments this often, or never (default 60s)",
+     &continuous[SETTING_ROTATE], NULL},
+    {"rotate-bytes", 0, "SIZE", "and at this size (default: an eighth of --max-bytes)",
+     &continuous[SETTING_ROTATE_BYTES], NULL},
+    {"rotate-signal", 0, "SIGNAL", "and on this signal, such as USR2",
+     &continuous[SETTING_ROTATE_SIGNAL], NULL},
+    {"max-bytes", 0, "SIZE", "delete the oldest segments to stay within this (default 100M)",
+     &continuous[SETTING_MAX_BYTES], NULL},
+    {"max-files", 0, "N", "and within this many segments", &continuous[SETTING_MAX_FILES], NULL},
+    {"max-age", 0, "TIME", "delete segments that are older", &continuous[SETTING_MAX_AGE], NULL},
+    {"consumer-timeout", 0, "TIME", "expect a request for a switch this often",
+     &continuous[SETTING_CONSUMER_TIMEOUT], NULL},
+    {"on-timeout", 0, "POLICY", "if none comes: keep-newest (default), or pause",
+     &continuous[SETTING_ON_TIMEOUT], NULL},
     {"quiet", 'q', NULL, "say nothing unless it fails", NULL, &is_quiet},
     {0},
 };

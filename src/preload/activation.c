@@ -6,6 +6,7 @@
 #include "preload/signals.h"
 #include "recorder/control.h"
 #include "recorder/copies.h"
+#include "recorder/directory.h"
 #include "recorder/lifecycle.h"
 #include "recorder/listener.h"
 #include "sampler/signal_setup.h"
@@ -16,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 COPY_NOTE(COPY_IS_PRELOADED);
 
@@ -48,10 +50,34 @@ static bool is_the_log(const struct own_fd *fd)
     return fd->number >= 0 && strcmp(id, settings.output_id) == 0;
 }
 
+/* The limits are for the whole command, so a child gets what is left. Returns whether that is any.
+ */
+static bool set_limits(struct prof_options *options, uint64_t log_size)
+{
+    const struct continuous *limits = &settings.continuous;
+    uint64_t elapsed_ms = (clock_now() - settings.started_ns) / NS_PER_MS;
+    if ((limits->duration_ms && elapsed_ms >= limits->duration_ms) ||
+        (limits->size_limit && log_size + PROF_MIN_SIZE_LIMIT > limits->size_limit)) {
+        return false;
+    }
+    options->duration_limit_ms = limits->duration_ms ? limits->duration_ms - elapsed_ms : 0;
+    options->size_limit = limits->size_limit ? limits->size_limit - log_size : 0;
+    return true;
+}
+
+/* `log` is NULL for the directory. */
 static int start_on(const struct own_fd *log)
 {
+    struct stat status;
+    bool has_size = log && fstat(log->number, &status) == 0 && S_ISREG(status.st_mode);
+    struct prof_options options = settings.options;
+    if (!set_limits(&options, has_size ? (uint64_t)status.st_size : 0)) {
+        return 0;
+    }
     prof_recording *started = NULL;
-    int result = control_start_detached(log->number, &settings.options, &started);
+    int result = log ? control_start_detached(log->number, &options, &started)
+                     : directory_start(settings.directory, &options, &settings.continuous.directory,
+                                       &started);
     atomic_store_explicit(&recording, started, memory_order_relaxed);
     return result;
 }
@@ -90,7 +116,8 @@ static int start_listening(void)
 void activation_resume(void)
 {
     int saved_errno = errno;
-    if (settings.output[0] && start_recording() != 0) {
+    if ((settings.output[0] && start_recording() != 0) ||
+        (settings.directory[0] && start_on(NULL) != 0)) {
         complain("is not recorded");
     }
     if (settings.listens && start_listening() != 0) {

@@ -5,6 +5,8 @@
 #define ENV_OUTPUT "PROF_OUTPUT"
 #define ENV_OUTPUT_FD "PROF_OUTPUT_FD"
 #define ENV_OUTPUT_ID "PROF_OUTPUT_ID"
+#define ENV_DIR "PROF_DIR"         /* continuous.c has the variables that go with it */
+#define ENV_STARTED "PROF_STARTED" /* by clock_now: when the limit on duration began to run */
 #define ENV_LISTEN "PROF_LISTEN"
 #define ENV_NAME "PROF_NAME"
 #define ENV_HZ "PROF_HZ"

@@ -1,5 +1,6 @@
 #include "preload/settings.h"
 
+#include "base/clock.h"
 #include "base/failure.h"
 #include "base/units.h"
 #include "format/socket_place.h"
@@ -54,6 +55,27 @@ static int read_socket(struct settings *settings)
     return strcmp(value, SOCKET_DEFAULT_WORD) == 0 ? 0 : read_path(ENV_LISTEN, settings->socket);
 }
 
+static int read_continuous(struct settings *settings)
+{
+    const char *texts[SETTING_COUNT];
+    for (enum continuous_setting each = 0; each < SETTING_COUNT; each++) {
+        const char *text = variable(continuous_variable(each));
+        texts[each] = text[0] ? text : NULL;
+    }
+    enum continuous_setting culprit;
+    const char *problem = continuous_parse(texts, &settings->continuous, &culprit);
+    if (problem) {
+        return failure(EINVAL, "%s cannot be used: %s", continuous_variable(culprit), problem);
+    }
+    if (parse_count(variable(ENV_STARTED), &settings->started_ns)) {
+        settings->started_ns = clock_now();
+    }
+    if (variable(ENV_DIR)[0] && variable(ENV_OUTPUT)[0]) {
+        return failure(EINVAL, "both " ENV_DIR " and " ENV_OUTPUT " are set; choose one");
+    }
+    return read_path(ENV_DIR, settings->directory);
+}
+
 int settings_read(struct settings *settings)
 {
     struct prof_options *options = &settings->options;
@@ -66,11 +88,12 @@ int settings_read(struct settings *settings)
     uint32_t output_fd = UINT32_MAX;
     int result = read_path(ENV_OUTPUT, settings->output);
     result = result ? result : read_socket(settings);
+    result = result ? result : read_continuous(settings);
     result = result ? result : read_number(ENV_OUTPUT_FD, parse_count, &output_fd);
     result = result ? result : read_number(ENV_HZ, parse_rate, &options->hz);
     result = result ? result : read_number(ENV_MAX_DEPTH, parse_count, &options->max_depth);
     result = result ? result : read_number(ENV_WALL, parse_count, &is_wall);
     settings->output_fd = output_fd <= INT_MAX ? (int)output_fd : -1;
     options->flags = is_wall ? PROF_WALL : 0;
-    return result ? result : settings->output[0] || settings->listens;
+    return result ? result : settings->output[0] || settings->directory[0] || settings->listens;
 }

@@ -2,6 +2,7 @@
 #ifndef PROF_PRELOAD_SETTINGS_H
 #define PROF_PRELOAD_SETTINGS_H
 
+#include "preload/continuous.h"
 #include "preload/environment.h"
 
 #include <limits.h>
@@ -14,6 +15,9 @@ struct settings {
     char output[PATH_MAX]; /* absolute; empty if there is none */
     char output_id[OUTPUT_ID_SIZE];
     int output_fd; /* inherited; or -1 */
+    char directory[PATH_MAX]; /* absolute; empty if there is none */
+    struct continuous continuous;
+    uint64_t started_ns;
     bool listens;
     char socket[PATH_MAX]; /* absolute; empty for the default place */
 };

@@ -3,23 +3,27 @@ prof_add_part(recorder
   collector.c
   control.c
   copies.c
+  directory.c
   discovery.c
   drain.c
   entry.c
   identity.c
   lifecycle.c
+  limits.c
   listener.c
   options.c
   plan.c
   progress.c
   recording.c
+  rotate_signal.c
+  segments.c
   stages.c
   state.c
   thread.c
   viewers.c)
 
-set(parts recorder outputs encoder process sampler sampler-safe unwind unwind-safe format runtime
-          base base-safe units)
+set(parts recorder outputs segments segment-file encoder process sampler sampler-safe unwind unwind-safe format runtime
+          base base-safe units signal-names)
 
 # Neither lazy binding nor the default model of thread-local storage is safe in a signal handler.
 foreach(part ${parts})

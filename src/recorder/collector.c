@@ -8,6 +8,7 @@
 #include "recorder/books.h"
 #include "recorder/discovery.h"
 #include "recorder/drain.h"
+#include "recorder/limits.h"
 #include "recorder/plan.h"
 #include "recorder/stages.h"
 #include "recorder/state.h"
@@ -103,8 +104,11 @@ static void do_round(void)
     struct job *jobs = collector.jobs;
     collector.jobs = NULL;
     look_for_threads();
+    uint64_t drained_ns = clock_now();
     drain_rings();
     run_jobs(jobs);
+    limits_enforce(drained_ns);
+    segments_tend(drained_ns);
     if (clock_now() >= collector.flush_at_ns) {
         do_periodic_work();
     }

@@ -21,6 +21,8 @@ struct start_request {
     enum start_mode mode;
     struct prof_options options;
     struct destination destination;
+    output_opener *open_output; /* NULL: the output is the destination */
+    const void *argument;
 };
 
 struct recording *find_by_handle(const prof_recording *handle)
@@ -178,7 +180,9 @@ static int begin_new(const struct start_request *request, prof_recording **out)
     struct output *output = NULL;
     bool is_detached = request->mode == START_DETACHED;
     result = add_caller(recording);
-    if (result == 0) {
+    if (result == 0 && request->open_output) {
+        result = request->open_output(recording, request->argument, &output);
+    } else if (result == 0) {
         result = descriptor_output_open(&request->destination, is_cold || is_detached, &output);
     }
     if (result != 0) {
@@ -236,21 +240,22 @@ static int join_or_begin(const struct start_request *request)
     return result;
 }
 
-static int start(int fd, const struct prof_options *options, enum start_mode mode,
+static int start(int fd, const struct prof_options *options, struct start_request request,
                  prof_recording **out)
 {
     struct host_call call;
     host_call_begin(&call);
-    struct start_request request = {.mode = mode};
     int result = options_resolve(&request.options, options);
-    if (result == 0 && mode != START_COUNTED && !out) {
+    if (result == 0 && request.mode != START_COUNTED && !out) {
         result = failure(EINVAL, "prof_start needs a place for the handle; `out` was NULL");
     }
-    result = result ? result : destination_borrow(&request.destination, fd);
+    if (result == 0 && !request.open_output) {
+        result = destination_borrow(&request.destination, fd);
+    }
     result = result ? result : collector_prepare();
     if (result == 0) {
         lifecycle_lock();
-        result = mode == START_COUNTED ? join_or_begin(&request) : begin_new(&request, out);
+        result = request.mode == START_COUNTED ? join_or_begin(&request) : begin_new(&request, out);
         recorder_unlock();
     }
     host_call_end(&call);
@@ -259,17 +264,25 @@ static int start(int fd, const struct prof_options *options, enum start_mode mod
 
 int control_enable(int fd, const struct prof_options *options)
 {
-    return start(fd, options, START_COUNTED, NULL);
+    return start(fd, options, (struct start_request){.mode = START_COUNTED}, NULL);
 }
 
 int control_start(int fd, const struct prof_options *options, prof_recording **out)
 {
-    return start(fd, options, START_WITH_HANDLE, out);
+    return start(fd, options, (struct start_request){.mode = START_WITH_HANDLE}, out);
 }
 
 int control_start_detached(int fd, const struct prof_options *options, prof_recording **out)
 {
-    return start(fd, options, START_DETACHED, out);
+    return start(fd, options, (struct start_request){.mode = START_DETACHED}, out);
+}
+
+int control_start_with(output_opener *open_output, const void *argument,
+                       const struct prof_options *options, prof_recording **out)
+{
+    struct start_request request = {
+        .mode = START_DETACHED, .open_output = open_output, .argument = argument};
+    return start(-1, options, request, out);
 }
 
 static int disable(int fd)

@@ -12,6 +12,11 @@ int control_stop(prof_recording *handle);
 /* Like prof_start, but the caller may close the descriptor at once. */
 int control_start_detached(int fd, const struct prof_options *options, prof_recording **out);
 
+/* Like prof_start, with another kind of output. The opener returns 0 or a failure(). */
+typedef int output_opener(struct recording *recording, const void *argument, struct output **out);
+int control_start_with(output_opener *open_output, const void *argument,
+                       const struct prof_options *options, prof_recording **out);
+
 /* Like prof_stop, but it needs hardly any stack, as in a host's signal handler. */
 int control_stop_because(prof_recording *handle, enum end_reason reason);
 

@@ -2,6 +2,7 @@
 #include "base/failure.h"
 #include "recorder/control.h"
 #include "recorder/copies.h"
+#include "recorder/directory.h"
 #include "recorder/listener.h"
 #include "recorder/progress.h"
 #include "sampler/context.h"

@@ -51,6 +51,10 @@ static int check(const struct prof_options *options)
         return failure(EINVAL, "a depth of %u frames is too large; set max_depth from 1 to %d",
                        options->max_depth, MAX_WALK_DEPTH);
     }
+    if (options->size_limit && options->size_limit < PROF_MIN_SIZE_LIMIT) {
+        return failure(EINVAL, "size_limit is too small; allow at least %d bytes",
+                       PROF_MIN_SIZE_LIMIT);
+    }
     if (options->reserved) {
         return failure(EINVAL, "the reserved field is not zero; start from PROF_OPTIONS_INIT");
     }

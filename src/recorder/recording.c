@@ -1,6 +1,7 @@
 #include "recorder/recording.h"
 
 #include "base/memory.h"
+#include "recorder/limits.h"
 
 #include <string.h>
 
@@ -49,6 +50,9 @@ void recording_destroy(struct recording *recording)
 
 bool recording_covers(const struct recording *recording, const struct thread *thread)
 {
+    if (recording->is_suspended) {
+        return false;
+    }
     if (!(recording->options.flags & PROF_THIS_THREAD)) {
         return true;
     }
@@ -76,7 +80,8 @@ static bool wants(const struct recording *recording, const struct thread *thread
 {
     bool is_about_waiting = event->type == RECORD_WAIT || event->type == RECORD_THREAD_END;
     return recording_takes_events(recording) && event->time_ns >= recording->start_ns &&
-           event->time_ns <= recording->end_ns &&
+           event->time_ns <= recording->end_ns && !recording->is_suspended &&
+           !limits_is_full(recording) &&
            (!is_about_waiting || recording->options.flags & PROF_WALL) &&
            (event->type == RECORD_OVERHEAD || recording_covers(recording, thread));
 }
@@ -90,6 +95,7 @@ static void write_event(struct recording *recording, const struct log_event *eve
     }
     count_event(&recording->stats, &cut);
     encoder_add(&recording->encoder, &cut);
+    segments_after_event(recording);
 }
 
 static uint64_t take_number(struct thread *thread, enum record_type type)

@@ -3,6 +3,7 @@
 #define PROF_RECORDER_RECORDING_H
 
 #include "base/own_fd.h"
+#include "recorder/segments.h"
 #include "recorder/thread.h"
 #include "writer/encoder.h"
 #include "writer/output.h"
@@ -31,6 +32,9 @@ struct recording {
     uint64_t enables;          /* 0 for a recording that has a handle */
     bool is_being_stopped;     /* by the host, so it cannot be found again */
     struct number_map members; /* with PROF_THIS_THREAD: from a thread's serial to its enables */
+
+    struct segments segments;
+    bool is_suspended; /* by a consumer timeout, so it covers nothing */
 
     uint32_t notes_given; /* a bit for each enum shortcoming */
     struct prof_stats stats;

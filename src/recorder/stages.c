@@ -3,6 +3,7 @@
 #include "recorder/books.h"
 #include "recorder/discovery.h"
 #include "recorder/identity.h"
+#include "recorder/limits.h"
 #include "recorder/plan.h"
 #include "recorder/state.h"
 #include "sampler/context.h"
@@ -40,6 +41,7 @@ void recording_begin(struct recording *recording)
     struct log_header *header = &recording->encoder.writer.header;
     header->start_monotonic_ns = recording->start_ns;
     header->start_unix_ns = clock_read(CLOCK_REALTIME);
+    limits_begin(recording);
     plan_note_shortcomings(recording);
     discovery_note_shortcomings(recording);
 }
@@ -51,8 +53,9 @@ void recording_mark_end(struct recording *recording, enum end_reason reason)
         return;
     }
     books_settle(true);
-    recording->end_ns = clock_now();
-    recording->end_reason = reason;
+    uint64_t now_ns = clock_now();
+    recording->end_reason = now_ns < recording->end_ns ? reason : END_DURATION_LIMIT;
+    recording->end_ns = now_ns < recording->end_ns ? now_ns : recording->end_ns;
     recording->stage = RECORDING_ENDING;
     plan_publish_depth();
     stages_note_end();
@@ -61,6 +64,8 @@ void recording_mark_end(struct recording *recording, enum end_reason reason)
 void recording_write_end(struct recording *recording)
 {
     if (recording->stage == RECORDING_ENDING) {
+        segments_before_end(recording);
+        limits_before_end(recording);
         encoder_end(&recording->encoder, recording->end_ns, recording->end_reason);
         recording->stage = RECORDING_ENDED;
     }

@@ -15,6 +15,7 @@ struct descriptor_output {
     struct output output;
     struct destination destination;
     bool has_thread;
+    bool has_written_end; /* so the thread can let go of the descriptor, even before it is closed */
     struct bell work;
     _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
     _Atomic bool is_done;
@@ -24,6 +25,7 @@ struct descriptor_output {
 static int write_queue(struct descriptor_output *self)
 {
     int result = output_write_queue(&self->output, destination_write, &self->destination);
+    self->has_written_end |= result > 0;
     return result < 0 ? result : 0;
 }
 
@@ -45,7 +47,7 @@ static int write_until_closed(struct descriptor_output *self)
                 return -ETIMEDOUT;
             }
             destination_await(&self->destination, DEADLINE_CHECK_MS);
-        } else if (deadline_ns) {
+        } else if (deadline_ns || self->has_written_end) {
             return result;
         } else {
             bell_wait(&self->work, rings, NEVER);
@@ -101,13 +103,8 @@ static int await_thread(struct descriptor_output *self, uint64_t deadline_ns)
     /* Pairs with write_until_closed. */
     atomic_store_explicit(&self->deadline_ns, deadline_ns, memory_order_release);
     bell_ring(&self->work);
-    for (;;) {
-        uint32_t rings = bell_count(&output_progress);
-        if (atomic_load_explicit(&self->is_done, memory_order_acquire)) { /* run_writer */
-            return self->result;
-        }
-        bell_wait(&output_progress, rings, NEVER);
-    }
+    output_await_flag(&self->is_done);
+    return self->result;
 }
 
 static int close_output(struct output *output, uint64_t deadline_ns)

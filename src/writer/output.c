@@ -22,9 +22,24 @@ void output_release(struct output *output)
     memory_free(output->queue.buffer, output->queue.capacity);
 }
 
+void output_await_flag(_Atomic bool *flag)
+{
+    for (;;) {
+        uint32_t rings = bell_count(&output_progress);
+        if (atomic_load_explicit(flag, memory_order_acquire)) { /* pairs with the thread's store */
+            return;
+        }
+        bell_wait(&output_progress, rings, NEVER);
+    }
+}
+
 static bool take_chunk(void *context, const uint8_t *bytes, size_t size, bool is_last)
 {
     struct output *output = context;
+    if (output->byte_limit && !is_last && output->queued_bytes + size > output->byte_limit) {
+        output->is_at_limit = true;
+        return false;
+    }
     size_t entry_size = sizeof(struct queued_chunk) + size;
     size_t spare = is_last ? 0 : ROOM_FOR_LAST_CHUNK;
     struct queued_chunk *chunk = ring_reserve(&output->queue, entry_size + spare);

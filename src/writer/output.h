@@ -25,6 +25,8 @@ struct output {
 
     /* For the recorder. */
     uint64_t queued_bytes;
+    uint64_t byte_limit; /* if not 0, only a last chunk may go past it */
+    bool is_at_limit;    /* another has tried */
 
     /* Written by the writing side. */
     _Atomic uint64_t written_bytes;
@@ -43,6 +45,9 @@ extern struct bell output_progress;
 /* `capacity` is a power of two. Returns false if there is no memory. */
 bool output_init(struct output *output, const struct output_kind *kind, size_t capacity);
 void output_release(struct output *output);
+
+/* Returns once a writing thread has set the flag, with release order, and rung output_progress. */
+void output_await_flag(_Atomic bool *flag);
 
 struct chunk_sink output_sink(struct output *output);
 

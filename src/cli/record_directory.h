@@ -1,0 +1,13 @@
+/* The part of `prof record` that is about directories and limits. */
+#ifndef PROF_CLI_RECORD_DIRECTORY_H
+#define PROF_CLI_RECORD_DIRECTORY_H
+
+#include "cli/command.h"
+#include "preload/continuous.h"
+
+/* Both return an exit status, having said why. `directory` may be NULL. */
+int pass_on_continuous(const struct command *command, const char *const texts[SETTING_COUNT],
+                       const char *directory);
+int prepare_directory(const char *directory);
+
+#endif

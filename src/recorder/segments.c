@@ -1,0 +1,186 @@
+#include "recorder/segments.h"
+
+#include "recorder/books.h"
+#include "recorder/collector.h"
+#include "recorder/limits.h"
+#include "recorder/plan.h"
+#include "recorder/rotate_signal.h"
+#include "writer/directory_output.h"
+
+#include <errno.h>
+
+void segments_begin(struct segments *segments, const struct prof_directory_options *options)
+{
+    uint64_t now_ns = clock_now();
+    *segments = (struct segments){
+        .is_used = true,
+        .options = *options,
+        .began_ns = now_ns,
+        .drained_ns = now_ns,
+        .requested_ns = now_ns,
+        .signals_seen = rotate_signal_count(options->rotate_signal),
+    };
+}
+
+static void note_span(struct recording *recording, enum note_code code, uint64_t from_ns,
+                      uint64_t to_ns, const char *text)
+{
+    struct log_event note = {
+        .type = RECORD_NOTE,
+        .time_ns = to_ns,
+        .note = {code, to_ns > from_ns ? (to_ns - from_ns) / NS_PER_US : 0, text},
+    };
+    encoder_add(&recording->encoder, &note);
+}
+
+/* Returns false if it has to wait for the output. */
+static bool switch_segment(struct recording *recording, bool is_discarded)
+{
+    struct segments *segments = &recording->segments;
+    struct segment_boundary boundary = {clock_now(), segments->drained_ns, is_discarded};
+    if (limits_is_full(recording) || !directory_output_announce(recording->output, &boundary)) {
+        return false;
+    }
+    encoder_end(&recording->encoder, boundary.end_ns, END_SEGMENT);
+    segments->switches++;
+    segments->began_ns = boundary.end_ns;
+    segments->began_at_bytes = recording->output->queued_bytes;
+    if (is_discarded) {
+        note_span(recording, NOTE_DISCARDED, segments->missing_since_ns, boundary.end_ns,
+                  "no switch was requested in time, so only the newest data was kept");
+    }
+    encoder_flush(&recording->encoder); /* so that there always is an open segment */
+    recording->output->kind->push(recording->output);
+    return true;
+}
+
+static void switch_unasked(struct recording *recording)
+{
+    const struct segments *segments = &recording->segments;
+    switch_segment(recording, segments->is_overdue && !recording->is_suspended);
+}
+
+void segments_after_event(struct recording *recording)
+{
+    const struct segments *segments = &recording->segments;
+    uint64_t size = recording->output->queued_bytes + recording->encoder.writer.size;
+    if (segments->is_used && recording->stage == RECORDING_RUNNING &&
+        size - segments->began_at_bytes >= segments->options.rotate_bytes) {
+        switch_unasked(recording);
+    }
+}
+
+static void suspend(struct recording *recording)
+{
+    books_settle(true);
+    recording->is_suspended = true;
+    recording->segments.missing_since_ns = clock_now();
+    plan_apply(true);
+}
+
+static void note_gap(struct recording *recording, uint64_t to_ns)
+{
+    note_span(recording, NOTE_GAP, recording->segments.missing_since_ns, to_ns,
+              "sampling was paused, as no switch was requested in time");
+}
+
+static void resume(struct recording *recording)
+{
+    books_settle(true);
+    recording->is_suspended = false;
+    recording->start_ns = clock_now(); /* the rings may hold other recordings' samples of the gap */
+    note_gap(recording, recording->start_ns);
+    collector_begin_recordings(NULL);
+}
+
+void segments_before_end(struct recording *recording)
+{
+    if (recording->is_suspended) {
+        note_gap(recording, recording->end_ns);
+    }
+}
+
+static void time_out(struct recording *recording)
+{
+    struct segments *segments = &recording->segments;
+    segments->is_overdue = true;
+    segments->missing_since_ns = segments->began_ns;
+    if (segments->options.on_timeout == PROF_PAUSE_SAMPLING) {
+        suspend(recording);
+    }
+    switch_unasked(recording);
+}
+
+static void answer_request(struct recording *recording)
+{
+    struct segments *segments = &recording->segments;
+    segments->requested_ns = clock_now();
+    segments->is_overdue = false;
+    if (recording->is_suspended) {
+        resume(recording);
+    }
+    segments->is_requested = !switch_segment(recording, false);
+}
+
+static const char *explain_drop(int cause)
+{
+    switch (cause) {
+    case ENOENT:
+        return "the open segment was deleted or moved";
+    case EFBIG:
+        return "the open segment reached the limit on a file's size; switch at a smaller size";
+    default:
+        return "open segments had all the room in the directory; raise its bound or quota";
+    }
+}
+
+static bool has_passed(uint64_t since_ns, uint64_t milliseconds)
+{
+    return milliseconds && clock_now() - since_ns >= ns_of_ms(milliseconds);
+}
+
+static bool is_switch_due(const struct recording *recording)
+{
+    const struct segments *segments = &recording->segments;
+    if (recording->is_suspended) {
+        return false;
+    }
+    return has_passed(segments->began_ns, segments->options.rotate_ms) ||
+           (segments->is_overdue &&
+            has_passed(segments->began_ns, segments->options.consumer_timeout_ms));
+}
+
+static void tend(struct recording *recording)
+{
+    struct segments *segments = &recording->segments;
+    struct directory_news news = directory_output_take_news(recording->output);
+    if (news.dropped_cause) {
+        note_span(recording, NOTE_DISCARDED, news.dropped_from_ns, news.dropped_to_ns,
+                  explain_drop(news.dropped_cause));
+    }
+    uint32_t signals = rotate_signal_count(segments->options.rotate_signal);
+    segments->is_requested |= news.has_request || signals != segments->signals_seen;
+    segments->signals_seen = signals;
+
+    if (segments->is_requested) {
+        answer_request(recording);
+    } else if (!segments->is_overdue &&
+               has_passed(segments->requested_ns, segments->options.consumer_timeout_ms)) {
+        time_out(recording);
+    } else if (is_switch_due(recording) ||
+               (news.needs_switch && news.boundaries_passed == segments->switches)) {
+        switch_unasked(recording);
+    }
+}
+
+void segments_tend(uint64_t drained_ns)
+{
+    for (struct recording *each = recordings_first(); each; each = each->next) {
+        if (each->segments.is_used && each->stage == RECORDING_RUNNING) {
+            if (drained_ns > each->segments.drained_ns) {
+                each->segments.drained_ns = drained_ns;
+            }
+            tend(each);
+        }
+    }
+}

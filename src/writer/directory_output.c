@@ -1,0 +1,341 @@
+#include "writer/directory_output.h"
+
+#include "base/failure.h"
+#include "base/memory.h"
+#include "base/own_thread.h"
+#include "writer/open_segment.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum {
+    QUEUE_SIZE = 1024 * 1024,
+    BOUNDARIES_SIZE = 8192,
+    AGE_CHECKS_PER_AGE = 8,
+};
+
+#define LOOK_INTERVAL_NS (100 * NS_PER_MS)
+#define RETRY_INTERVAL_NS (200 * NS_PER_MS)
+#define LONGEST_AGE_CHECK_NS (60 * NS_PER_SECOND)
+
+struct directory_output {
+    struct output output;
+    struct ring boundaries;
+    struct bell work;
+    struct bell *news_bell;
+    int welcome_signal;
+
+    _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
+    _Atomic bool is_done;
+    int result;
+
+    pthread_mutex_t news_lock; /* never held across a system call */
+    struct directory_news news;
+
+    /* For the thread. */
+    struct segment_store store;
+    struct open_segment segment;
+    bool is_at_boundary; /* the segment's last chunk is written, but the segment is not finished */
+    int drop_cause;      /* if not 0, chunks are dropped up to the next boundary */
+    uint64_t written_at_ns;
+    uint64_t unkept_since_ns; /* the finished segments account for all time before this */
+    uint64_t age_check_ns;
+    uint64_t request_stamp;
+
+    uint64_t boundary_buffer[BOUNDARIES_SIZE / sizeof(uint64_t)];
+};
+
+static uint64_t stamp_of_request(int directory, const char *path)
+{
+    struct stat status;
+    return fstatat(directory, path, &status, 0) == 0 ? ns_of_timespec(status.st_mtim) : 0;
+}
+
+static void start_dropping(struct directory_output *self, int cause)
+{
+    self->drop_cause = cause;
+    pthread_mutex_lock(&self->news_lock);
+    self->news.needs_switch = true;
+    pthread_mutex_unlock(&self->news_lock);
+    bell_ring(self->news_bell);
+}
+
+/* A segment that can never grow is finished as it is, which also lets its room be taken back. */
+static int cut_short(struct directory_output *self, int cause)
+{
+    bool has_content = self->segment.whole_size > 0;
+    int result = open_segment_finish(&self->segment, clock_now());
+    if (result == 0) {
+        self->unkept_since_ns = has_content ? self->written_at_ns : self->unkept_since_ns;
+        start_dropping(self, cause);
+    }
+    return result;
+}
+
+static long write_or_drop(void *context, const uint8_t *bytes, size_t size)
+{
+    struct directory_output *self = context;
+    long written = self->drop_cause ? (long)size : open_segment_write(&self->segment, bytes, size);
+    if ((written == -EDQUOT || written == -EFBIG) && self->segment.whole_size > 0) {
+        int result = cut_short(self, (int)-written);
+        return result == 0 ? (long)size : result;
+    }
+    if (written > 0 && !self->drop_cause) {
+        self->written_at_ns = clock_now();
+    }
+    return written;
+}
+
+static void report_boundary(struct directory_output *self, uint64_t end_ns)
+{
+    pthread_mutex_lock(&self->news_lock);
+    self->news.boundaries_passed++;
+    self->news.needs_switch = false;
+    if (self->drop_cause) {
+        bool is_extended = self->news.dropped_cause != 0;
+        uint64_t from_ns = is_extended ? self->news.dropped_from_ns : self->unkept_since_ns;
+        self->news.dropped_from_ns = from_ns < end_ns ? from_ns : end_ns;
+        self->news.dropped_to_ns = end_ns;
+        self->news.dropped_cause = self->drop_cause;
+    }
+    pthread_mutex_unlock(&self->news_lock);
+}
+
+/* Returns 0, 1 at the end of the recording, or a negative errno. */
+static int pass_boundary(struct directory_output *self)
+{
+    size_t size;
+    const struct segment_boundary *boundary = ring_peek(&self->boundaries, &size);
+    uint64_t end_ns = boundary ? boundary->end_ns : clock_now();
+    if (boundary && boundary->is_discarded) {
+        open_segment_discard(&self->segment);
+    }
+    int result = open_segment_finish(&self->segment, end_ns);
+    if (result == -ENOENT) {
+        open_segment_discard(&self->segment);
+        self->drop_cause = ENOENT;
+    } else if (result != 0) {
+        return result;
+    }
+    if (!boundary) {
+        return 1;
+    }
+    report_boundary(self, end_ns);
+    self->unkept_since_ns = self->drop_cause ? self->unkept_since_ns : end_ns;
+    self->drop_cause = 0;
+    self->is_at_boundary = false;
+    open_segment_begin(&self->segment, &self->store, boundary->next_start_ns);
+    ring_pop(&self->boundaries);
+    return 0;
+}
+
+/* Returns as pass_boundary does. After an error everything stays queued, to be tried again. */
+static int write_queue(struct directory_output *self)
+{
+    for (;;) {
+        if (!self->is_at_boundary) {
+            int result = output_write_queue(&self->output, write_or_drop, self);
+            if (result <= 0) {
+                return result;
+            }
+            self->is_at_boundary = true;
+        }
+        int result = pass_boundary(self);
+        if (result != 0) {
+            return result;
+        }
+    }
+}
+
+static void delete_aged_segments(struct directory_output *self)
+{
+    uint64_t interval_ns = self->store.bounds.max_age_ns / AGE_CHECKS_PER_AGE;
+    if (interval_ns == 0 || clock_now() < self->age_check_ns || store_lock(&self->store) != 0) {
+        return;
+    }
+    store_make_room(&self->store, &(struct store_claim){0});
+    store_unlock(&self->store);
+    interval_ns = interval_ns < LONGEST_AGE_CHECK_NS ? interval_ns : LONGEST_AGE_CHECK_NS;
+    self->age_check_ns = clock_now() + interval_ns;
+}
+
+static void look_around(struct directory_output *self)
+{
+    if (store_open(&self->store) != 0) {
+        return;
+    }
+    if (open_segment_is_gone(&self->segment)) {
+        open_segment_discard(&self->segment);
+        start_dropping(self, ENOENT);
+    }
+    uint64_t stamp = stamp_of_request(self->store.directory.number, SEGMENT_REQUEST_FILE);
+    if (stamp && stamp != self->request_stamp) {
+        self->request_stamp = stamp;
+        pthread_mutex_lock(&self->news_lock);
+        self->news.has_request = true;
+        pthread_mutex_unlock(&self->news_lock);
+        bell_ring(self->news_bell);
+    }
+    delete_aged_segments(self);
+}
+
+static uint64_t load_deadline(struct directory_output *self)
+{
+    /* Pairs with close_output: everything has been queued before the deadline is set. */
+    return atomic_load_explicit(&self->deadline_ns, memory_order_acquire);
+}
+
+/* Trying again may list the directory, so not every push should cause it. */
+static void await_retry(struct directory_output *self)
+{
+    uint64_t retry_ns = clock_now() + RETRY_INTERVAL_NS;
+    for (;;) {
+        uint32_t rings = bell_count(&self->work);
+        if (load_deadline(self) || clock_now() >= retry_ns) {
+            return;
+        }
+        bell_wait(&self->work, rings, retry_ns);
+    }
+}
+
+static int write_until_ended(struct directory_output *self)
+{
+    for (;;) {
+        uint32_t rings = bell_count(&self->work);
+        uint64_t deadline_ns = load_deadline(self);
+        look_around(self);
+        int result = write_queue(self);
+        bool has_failed = result < 0 && result != -EAGAIN;
+        /* Relaxed: the bell publishes it. */
+        atomic_store_explicit(&self->output.error, has_failed ? -result : 0, memory_order_relaxed);
+        own_thread_report_cpu();
+        bell_ring(&output_progress);
+        if (result == -EAGAIN) {
+            if (deadline_ns && clock_now() >= deadline_ns) {
+                return -ETIMEDOUT;
+            }
+        } else if (result > 0 || deadline_ns) {
+            int cause = self->drop_cause == ENOENT ? 0 : self->drop_cause;
+            return has_failed ? result : -cause;
+        } else if (has_failed) {
+            await_retry(self);
+        } else {
+            bell_wait(&self->work, rings, clock_now() + LOOK_INTERVAL_NS);
+        }
+    }
+}
+
+static void run_writer(void *argument, struct own_fd no_fd)
+{
+    (void)no_fd;
+    struct directory_output *self = argument;
+    if (self->welcome_signal) {
+        uint64_t set = UINT64_C(1) << (self->welcome_signal - 1);
+        syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &set, NULL, sizeof set);
+    }
+    self->result = write_until_ended(self);
+    open_segment_finish(&self->segment, clock_now()); /* what a failure left of it */
+    own_fd_close(&self->segment.file);
+    own_fd_close(&self->store.directory);
+    atomic_store_explicit(&self->is_done, true, memory_order_release); /* pairs with close_output */
+    bell_ring(&output_progress);
+}
+
+static void push_output(struct output *output)
+{
+    bell_ring(&((struct directory_output *)output)->work);
+}
+
+static void free_output(struct directory_output *self)
+{
+    output_release(&self->output);
+    memory_free(self, sizeof *self);
+}
+
+static int close_output(struct output *output, uint64_t deadline_ns)
+{
+    struct directory_output *self = (struct directory_output *)output;
+    /* Pairs with load_deadline. */
+    atomic_store_explicit(&self->deadline_ns, deadline_ns, memory_order_release);
+    bell_ring(&self->work);
+    output_await_flag(&self->is_done);
+    int result = self->result;
+    free_output(self);
+    return result;
+}
+
+static int start(struct directory_output *self)
+{
+    char request[PATH_MAX + sizeof SEGMENT_REQUEST_FILE];
+    snprintf(request, sizeof request, "%s/" SEGMENT_REQUEST_FILE, self->store.path);
+    self->request_stamp = stamp_of_request(AT_FDCWD, request);
+    self->output.may_be_stuck = true; /* on the directory's lock */
+    self->unkept_since_ns = clock_now();
+    pthread_mutex_init(&self->news_lock, NULL);
+    ring_init(&self->boundaries, self->boundary_buffer, sizeof self->boundary_buffer);
+    open_segment_begin(&self->segment, &self->store, self->unkept_since_ns);
+    int result = own_thread_start("prof-segments", -1, run_writer, self);
+    if (result != 0) {
+        return failure(-result, "the thread that writes segments cannot be started: %s",
+                       errno_text(-result));
+    }
+    return 0;
+}
+
+int directory_output_open(const char *path, const struct store_bounds *bounds, int welcome_signal,
+                          struct bell *news_bell, struct output **out)
+{
+    static const struct output_kind kind = {.push = push_output, .close = close_output};
+    struct directory_output *self = memory_alloc(sizeof *self);
+    if (!self || !output_init(&self->output, &kind, QUEUE_SIZE)) {
+        memory_free(self, sizeof *self);
+        return failure(ENOMEM, "there is no memory for the directory's output");
+    }
+    self->welcome_signal = welcome_signal;
+    self->news_bell = news_bell;
+    int result = store_prepare(&self->store, path, bounds);
+    result = result ? result : start(self);
+    if (result != 0) {
+        free_output(self);
+        return result;
+    }
+    *out = &self->output;
+    return 0;
+}
+
+/* With half of the queue free, the chunk that belongs to this boundary is sure to be taken. */
+bool directory_output_announce(struct output *output, const struct segment_boundary *boundary)
+{
+    struct directory_output *self = (struct directory_output *)output;
+    struct segment_boundary *entry = ring_reserve(&self->boundaries, sizeof *entry);
+    if (!entry || ring_used(&output->queue) > QUEUE_SIZE / 2) {
+        return false;
+    }
+    *entry = *boundary;
+    ring_commit(&self->boundaries, sizeof *entry);
+    return true;
+}
+
+struct directory_news directory_output_take_news(struct output *output)
+{
+    struct directory_output *self = (struct directory_output *)output;
+    pthread_mutex_lock(&self->news_lock);
+    struct directory_news news = self->news;
+    self->news.has_request = false;
+    self->news.dropped_cause = 0;
+    pthread_mutex_unlock(&self->news_lock);
+    return news;
+}
+
+uint64_t directory_output_boundaries_passed(struct output *output)
+{
+    struct directory_output *self = (struct directory_output *)output;
+    pthread_mutex_lock(&self->news_lock);
+    uint64_t count = self->news.boundaries_passed;
+    pthread_mutex_unlock(&self->news_lock);
+    return count;
+}

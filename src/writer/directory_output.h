@@ -1,0 +1,42 @@
+/* An output to a directory of segments, written by a thread of its own.
+ *
+ * The recorder decides where segments end. It announces a boundary, and then has the encoder end
+ * the segment; a last chunk with no boundary ends the recording. The thread reports back what it
+ * alone can see: requests left in the directory, and segments that it could not keep. */
+#ifndef PROF_WRITER_DIRECTORY_OUTPUT_H
+#define PROF_WRITER_DIRECTORY_OUTPUT_H
+
+#include "writer/output.h"
+#include "writer/segment_store.h"
+
+/* Times are by clock_now. */
+struct segment_boundary {
+    uint64_t end_ns;
+    uint64_t next_start_ns; /* earlier than the end, as samples are still on their way */
+    bool is_discarded;      /* the segment that ends here is deleted, not finished */
+};
+
+struct directory_news {
+    uint64_t boundaries_passed;
+    bool has_request;
+    bool needs_switch; /* the open segment takes nothing more */
+    /* If the cause (an errno) is not 0, data from this span could not be kept. */
+    int dropped_cause;
+    uint64_t dropped_from_ns;
+    uint64_t dropped_to_ns;
+};
+
+/* `news_bell` is rung when there is news. The thread unblocks `welcome_signal`, unless that is 0.
+ * Returns 0 or a failure(). */
+int directory_output_open(const char *path, const struct store_bounds *bounds, int welcome_signal,
+                          struct bell *news_bell, struct output **out);
+
+/* Returns false if the thread is too far behind to take one now. */
+bool directory_output_announce(struct output *output, const struct segment_boundary *boundary);
+
+/* Requests and dropped spans are given once. */
+struct directory_news directory_output_take_news(struct output *output);
+
+uint64_t directory_output_boundaries_passed(struct output *output);
+
+#endif

@@ -1,0 +1,200 @@
+#include "writer/segment_survey.h"
+
+#include "base/clock.h"
+#include "format/format.h"
+#include "format/numbers.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { LISTING_SIZE = 16 * 1024 };
+
+/* A file's time comes from a clock that moves only on the kernel's tick. */
+#define FILE_CLOCK_LAG_NS (10 * NS_PER_MS)
+
+struct pass {
+    struct segment_store *store;
+    struct survey *survey;
+    struct segment_name *new_name;
+    char expiry[SEGMENT_STAMP_SIZE]; /* segments that ended before this are too old */
+    bool has_renamed;
+};
+
+/* A crash can leave as little as nothing of the first chunk, and a power cut can leave zeros. */
+static bool starts_like_log(int fd)
+{
+    static const char zeros[CHUNK_MARKER_SIZE];
+    char start[CHUNK_MARKER_SIZE];
+    long size = syscall(SYS_pread64, fd, start, sizeof start, 0);
+    return size >= 0 && (memcmp(start, FORMAT_MARKER, (size_t)size) == 0 ||
+                         memcmp(start, zeros, (size_t)size) == 0);
+}
+
+/* Leaves out a last chunk that was cut off. Any other damage is for the reader to get past. */
+static uint64_t size_of_whole_chunks(int fd, uint64_t size)
+{
+    uint64_t at = 0;
+    uint8_t frame[CHUNK_FRAME_SIZE];
+    while (syscall(SYS_pread64, fd, frame, sizeof frame, at) == sizeof frame) {
+        if (memcmp(frame, FORMAT_MARKER, CHUNK_MARKER_SIZE) != 0) {
+            return size;
+        }
+        uint64_t end = at + sizeof frame + fixed_get(frame + CHUNK_LENGTH_OFFSET, sizeof(uint16_t));
+        if (end > size) {
+            return at;
+        }
+        at = end;
+    }
+    return size - at < sizeof frame ? at : size;
+}
+
+static bool finish_abandoned(struct pass *pass, const char *text, const struct segment_name *name)
+{
+    struct own_fd file = store_open_file(pass->store, text, O_RDWR);
+    if (file.number < 0) {
+        file = store_open_file(pass->store, text, O_RDONLY); /* enough if no chunk is cut */
+    }
+    struct stat status;
+    bool is_finished = false;
+    if (fstat(file.number, &status) == 0) {
+        uint64_t size = size_of_whole_chunks(file.number, (uint64_t)status.st_size);
+        uint64_t end_ns = ns_of_timespec(status.st_mtim) + FILE_CLOCK_LAG_NS;
+        is_finished = store_finish(pass->store, file.number, name, size, end_ns) == 0;
+    }
+    own_fd_close(&file);
+    return is_finished;
+}
+
+static void count(struct usage *usage, uint64_t bytes)
+{
+    usage->bytes += bytes;
+    usage->files++;
+}
+
+static void visit_open(struct pass *pass, const char *text, const struct segment_name *name,
+                       uint64_t bytes)
+{
+    struct own_fd file = store_open_file(pass->store, text, O_RDONLY);
+    int64_t claimed = file.number >= 0 ? segment_claimed_size(file.number) : -EACCES;
+    bool is_foreign = claimed == 0 && !starts_like_log(file.number);
+    own_fd_close(&file);
+    if (is_foreign) {
+        return;
+    }
+    if (claimed == 0 && finish_abandoned(pass, text, name)) {
+        pass->has_renamed = true;
+        return;
+    }
+    bytes = claimed > (int64_t)bytes ? (uint64_t)claimed : bytes;
+    count(&pass->survey->all, bytes);
+    count(&pass->survey->open, bytes);
+}
+
+static void keep_if_among_oldest(struct survey *survey, const struct finished_segment *segment)
+{
+    size_t place = survey->oldest_count;
+    while (place > 0 && strcmp(segment->name, survey->oldest[place - 1].name) < 0) {
+        place--;
+    }
+    if (place == SURVEY_OLDEST) {
+        return;
+    }
+    survey->oldest_count += survey->oldest_count < SURVEY_OLDEST;
+    memmove(&survey->oldest[place + 1], &survey->oldest[place],
+            (survey->oldest_count - 1 - place) * sizeof *segment);
+    survey->oldest[place] = *segment;
+}
+
+static void visit_finished(struct pass *pass, const struct segment_name *name, uint64_t bytes)
+{
+    struct finished_segment segment = {.bytes = bytes};
+    segment_name_format(name, segment.name);
+    count(&pass->survey->all, bytes);
+    if (strcmp(name->end, pass->expiry) < 0) {
+        survey_delete(pass->store, pass->survey, &segment);
+    } else {
+        keep_if_among_oldest(pass->survey, &segment);
+    }
+}
+
+static void visit(struct pass *pass, const char *text)
+{
+    struct segment_name name;
+    struct stat status;
+    if (!segment_name_parse(text, &name) ||
+        fstatat(pass->store->directory.number, text, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !S_ISREG(status.st_mode)) {
+        return;
+    }
+    /* An exec, or a twin in another container, can give the same pid in the same millisecond. */
+    struct segment_name *wanted = pass->new_name;
+    if (wanted && wanted->pid == name.pid && wanted->number <= name.number &&
+        strcmp(wanted->start, name.start) == 0) {
+        wanted->number = name.number + 1;
+    }
+    uint64_t bytes = in_whole_blocks((uint64_t)status.st_size);
+    if (name.end[0]) {
+        visit_finished(pass, &name, bytes);
+    } else {
+        visit_open(pass, text, &name, bytes);
+    }
+}
+
+static int list_directory(struct pass *pass)
+{
+    const struct own_fd *directory = &pass->store->directory;
+    _Alignas(struct dirent64) char listing[LISTING_SIZE];
+    syscall(SYS_lseek, directory->number, 0L, SEEK_SET);
+    while (own_fd_is_usable(directory)) {
+        long size = syscall(SYS_getdents64, directory->number, listing, sizeof listing);
+        if (size <= 0) {
+            return size < 0 ? -errno : 0;
+        }
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(listing + at);
+            visit(pass, listing + at + offsetof(struct dirent64, d_name));
+            at += entry->d_reclen;
+        }
+    }
+    return -EBADF;
+}
+
+int survey_take(struct segment_store *store, struct survey *survey, struct segment_name *new_name)
+{
+    struct pass pass = {.store = store, .survey = survey, .new_name = new_name};
+    uint64_t now_ns = clock_now() + store->unix_offset_ns;
+    if (store->bounds.max_age_ns && store->bounds.max_age_ns < now_ns) {
+        segment_stamp(pass.expiry, now_ns - store->bounds.max_age_ns);
+    }
+    int result;
+    do { /* a listing may or may not show a name that is newer than itself */
+        pass.has_renamed = false;
+        survey->all = survey->open = (struct usage){0};
+        survey->oldest_count = 0;
+        result = list_directory(&pass);
+    } while (result == 0 && pass.has_renamed);
+    return result;
+}
+
+bool survey_delete(struct segment_store *store, struct survey *survey,
+                   const struct finished_segment *segment)
+{
+    struct own_fd file = store_open_file(store, segment->name, O_RDONLY);
+    int result = file.number < 0 ? -errno : 0;
+    bool is_foreign = result == 0 && !starts_like_log(file.number);
+    own_fd_close(&file);
+    if (result == 0 && !is_foreign) {
+        result = store_delete(store, segment->name);
+    }
+    if (result != 0 && result != -ENOENT) {
+        return false;
+    }
+    survey->all.bytes -= segment->bytes;
+    survey->all.files--;
+    return !is_foreign;
+}

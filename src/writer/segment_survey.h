@@ -1,0 +1,40 @@
+/* One pass over a directory of segments, under its lock. */
+#ifndef PROF_WRITER_SEGMENT_SURVEY_H
+#define PROF_WRITER_SEGMENT_SURVEY_H
+
+#include "writer/segment_store.h"
+
+enum { SURVEY_OLDEST = 256 };
+
+struct usage {
+    uint64_t bytes;
+    uint64_t files;
+};
+
+struct finished_segment {
+    char name[SEGMENT_NAME_SIZE];
+    uint64_t bytes;
+};
+
+struct survey {
+    struct usage all;
+    struct usage open; /* the part that cannot be deleted, with all that its writers have claimed */
+    size_t oldest_count;
+    struct finished_segment oldest[SURVEY_OLDEST]; /* the oldest first */
+};
+
+static inline uint64_t in_whole_blocks(uint64_t bytes)
+{
+    return (bytes + STORE_BLOCK_SIZE - 1) / STORE_BLOCK_SIZE * STORE_BLOCK_SIZE;
+}
+
+/* On its way it finishes abandoned segments and deletes those past their age. `new_name` may be
+ * NULL; see struct store_claim. Returns 0 or a negative errno. */
+int survey_take(struct segment_store *store, struct survey *survey, struct segment_name *new_name);
+
+/* Returns whether the segment is gone. A file that only has a segment's name is left alone, and is
+ * not counted any more. */
+bool survey_delete(struct segment_store *store, struct survey *survey,
+                   const struct finished_segment *segment);
+
+#endif
