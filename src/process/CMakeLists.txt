@@ -1,10 +1,14 @@
 prof_add_part(process
+  blocked_thread.c
+  blocked_walk.c
   finish_walk.c
   image.c
   module.c
   modules.c
+  mutex_wait.c
   naming.c
   proc_files.c
   startup_modules.c
   symbol_table.c
-  symbols.c)
+  symbols.c
+  thread_state.c)

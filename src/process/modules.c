@@ -148,3 +148,9 @@ void modules_free_hidden(void)
         }
     }
 }
+
+bool modules_is_hidden(const struct log_module *log)
+{
+    const struct module *module = (const void *)((const char *)log - offsetof(struct module, log));
+    return module->range.transient_id && !key_of(module->range.transient_id);
+}

@@ -19,5 +19,6 @@ struct module *modules_find_by_id(uint16_t transient_id, uintptr_t address);
  * whether there were any. The second frees them, once no handler or sample can refer to them. */
 bool modules_hide_unloaded(void);
 void modules_free_hidden(void);
+bool modules_is_hidden(const struct log_module *log);
 
 #endif

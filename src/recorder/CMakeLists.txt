@@ -11,7 +11,9 @@ prof_add_part(recorder
   lifecycle.c
   limits.c
   listener.c
+  look.c
   options.c
+  place.c
   plan.c
   progress.c
   recording.c
@@ -20,7 +22,9 @@ prof_add_part(recorder
   stages.c
   state.c
   thread.c
-  viewers.c)
+  viewers.c
+  wall.c
+  watch.c)
 
 set(parts recorder outputs segments segment-file encoder process sampler sampler-safe unwind unwind-safe format runtime
           base base-safe units signal-names)

@@ -51,7 +51,7 @@ static void take_readings(enum coverage coverage)
     uint64_t cpu_reading = unpaused_cpu_reading();
     uint64_t own_cpu_us = own_threads_cpu_ns() / NS_PER_US;
     uint64_t weighed_us = atomic_load_explicit(&sampler.weighed_us, memory_order_relaxed); /* a sum */
-    int64_t unpaused_us = unpaused_cpu_us_between(books.cpu_reading, cpu_reading);
+    int64_t unpaused_us = pause_readings_apart_us(books.cpu_reading, cpu_reading);
     int64_t own_us = is_process_paused() ? 0 : (int64_t)(own_cpu_us - books.own_cpu_us);
     if (coverage != COVERS_NOTHING) {
         books.unpaused_us += unpaused_us;

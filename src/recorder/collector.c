@@ -12,6 +12,7 @@
 #include "recorder/plan.h"
 #include "recorder/stages.h"
 #include "recorder/state.h"
+#include "recorder/wall.h"
 #include "sampler/timers.h"
 #include "unwind/learner.h"
 
@@ -106,6 +107,7 @@ static void do_round(void)
     look_for_threads();
     uint64_t drained_ns = clock_now();
     drain_rings();
+    wall_look();
     run_jobs(jobs);
     limits_enforce(drained_ns);
     segments_tend(drained_ns);
@@ -138,6 +140,7 @@ static void release_everything(void)
         next = thread->next;
         thread_free(thread);
     }
+    wall_release();
     slots_trim();
     naming_forget();
     modules_close();
@@ -152,6 +155,7 @@ static uint64_t next_round_ns(void)
 {
     uint64_t interval_ns = collector.look_interval_ns;
     uint64_t look_at_ns = clock_now() + (interval_ns < LONGEST_LOOK_NS ? interval_ns : LONGEST_LOOK_NS);
+    look_at_ns = look_at_ns < wall_next_look_ns() ? look_at_ns : wall_next_look_ns();
     return look_at_ns < collector.flush_at_ns ? look_at_ns : collector.flush_at_ns;
 }
 

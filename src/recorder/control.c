@@ -10,6 +10,7 @@
 #include "recorder/options.h"
 #include "recorder/plan.h"
 #include "recorder/stages.h"
+#include "recorder/wall.h"
 #include "sampler/signal_setup.h"
 #include "writer/descriptor_output.h"
 
@@ -116,9 +117,11 @@ static int add_caller(struct recording *recording)
         return 0;
     }
     uint64_t enables = caller ? number_map_get(&recording->members, caller->log.serial) : 0;
+    wall_cut_thread(enables ? NULL : caller);
     if (!caller || !number_map_put(&recording->members, caller->log.serial, enables + 1)) {
         return failure(ENOMEM, "there is no memory to sample this thread");
     }
+    wall_watch(caller);
     return 0;
 }
 
@@ -131,6 +134,7 @@ static void remove_caller(struct recording *recording)
     } else if (enables == 1) {
         if (recording->stage == RECORDING_RUNNING) {
             books_settle_thread(caller);
+            wall_cut_thread(caller);
         }
         number_map_remove(&recording->members, caller->log.serial);
         stages_note_end();

@@ -7,6 +7,7 @@
 #include "recorder/books.h"
 #include "recorder/plan.h"
 #include "recorder/state.h"
+#include "recorder/wall.h"
 #include "sampler/capture.h"
 
 #include <string.h>
@@ -60,6 +61,7 @@ static void deliver_capture(struct thread *thread, const struct capture *capture
         event.weight_us = books_unreported_part(thread, capture->weight.unsampled_us);
         event.loss.reason = capture->weight.reason;
         if (event.weight_us) {
+            wall_note_cpu(thread, &event);
             recordings_deliver(thread, &event);
         }
     }
@@ -68,6 +70,7 @@ static void deliver_capture(struct thread *thread, const struct capture *capture
         event.weight_us = capture->weight.sampled_us;
         event.context = capture->context;
         event.stack = stack;
+        wall_note_cpu(thread, &event);
         recordings_deliver(thread, &event);
     }
 }
@@ -149,6 +152,7 @@ void drain_forget_unloaded_modules(void)
         slots_await_handlers();
         drain_rings();
         naming_forget();
+        wall_forget_hidden_modules();
         modules_free_hidden();
     }
 }

@@ -13,6 +13,7 @@
 #include "recorder/listener.h"
 #include "recorder/plan.h"
 #include "recorder/stages.h"
+#include "recorder/wall.h"
 #include "sampler/handler.h"
 #include "unwind/learner.h"
 
@@ -41,6 +42,7 @@ static void forget_parent(void)
     recordings_reset_after_fork();
     listeners_reset_after_fork();
     drain_reset_after_fork();
+    wall_reset_after_fork();
     collector_reset_after_fork();
     plan_reset();
     discovery_reset();

@@ -6,6 +6,7 @@
 #include "recorder/control.h"
 #include "recorder/lifecycle.h"
 #include "recorder/listener.h"
+#include "recorder/wall.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,6 +15,7 @@ static void flush_on_collector(void *unused)
 {
     (void)unused;
     books_settle(false);
+    wall_cut(clock_now());
     recordings_flush();
     for (struct recording *each = recordings_first(); each; each = each->next) {
         if (each->stage == RECORDING_RUNNING && !each->output->is_never_awaited) {

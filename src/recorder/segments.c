@@ -5,6 +5,7 @@
 #include "recorder/limits.h"
 #include "recorder/plan.h"
 #include "recorder/rotate_signal.h"
+#include "recorder/wall.h"
 #include "writer/directory_output.h"
 
 #include <errno.h>
@@ -37,7 +38,8 @@ static void note_span(struct recording *recording, enum note_code code, uint64_t
 static bool switch_segment(struct recording *recording, bool is_discarded)
 {
     struct segments *segments = &recording->segments;
-    struct segment_boundary boundary = {clock_now(), segments->drained_ns, is_discarded};
+    struct segment_boundary boundary = {clock_now(), wall_reported_until_ns(segments->drained_ns),
+                                        is_discarded};
     if (limits_is_full(recording) || !directory_output_announce(recording->output, &boundary)) {
         return false;
     }
@@ -73,6 +75,7 @@ void segments_after_event(struct recording *recording)
 static void suspend(struct recording *recording)
 {
     books_settle(true);
+    wall_cut(clock_now());
     recording->is_suspended = true;
     recording->segments.missing_since_ns = clock_now();
     plan_apply(true);
@@ -87,8 +90,10 @@ static void note_gap(struct recording *recording, uint64_t to_ns)
 static void resume(struct recording *recording)
 {
     books_settle(true);
-    recording->is_suspended = false;
     recording->start_ns = clock_now(); /* the rings may hold other recordings' samples of the gap */
+    wall_cut(recording->start_ns);
+    recording->is_suspended = false;
+    wall_begin(recording->start_ns);
     note_gap(recording, recording->start_ns);
     collector_begin_recordings(NULL);
 }
@@ -119,6 +124,7 @@ static void answer_request(struct recording *recording)
     if (recording->is_suspended) {
         resume(recording);
     }
+    wall_cut(clock_now());
     segments->is_requested = !switch_segment(recording, false);
 }
 
@@ -169,6 +175,7 @@ static void tend(struct recording *recording)
         time_out(recording);
     } else if (is_switch_due(recording) ||
                (news.needs_switch && news.boundaries_passed == segments->switches)) {
+        wall_cut(clock_now());
         switch_unasked(recording);
     }
 }

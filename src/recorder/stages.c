@@ -6,6 +6,7 @@
 #include "recorder/limits.h"
 #include "recorder/plan.h"
 #include "recorder/state.h"
+#include "recorder/wall.h"
 #include "sampler/context.h"
 
 #include <string.h>
@@ -36,11 +37,15 @@ void recording_begin(struct recording *recording)
     }
     books_settle(true);
     plan_publish_depth();
-    recording->stage = RECORDING_RUNNING;
-    recording->start_ns = clock_now();
+    uint64_t start_ns = clock_now();
     struct log_header *header = &recording->encoder.writer.header;
-    header->start_monotonic_ns = recording->start_ns;
+    header->start_monotonic_ns = start_ns;
     header->start_unix_ns = clock_read(CLOCK_REALTIME);
+    if (recording->options.flags & PROF_WALL) {
+        wall_begin(start_ns);
+    }
+    recording->stage = RECORDING_RUNNING;
+    recording->start_ns = start_ns;
     limits_begin(recording);
     plan_note_shortcomings(recording);
     discovery_note_shortcomings(recording);
@@ -54,6 +59,9 @@ void recording_mark_end(struct recording *recording, enum end_reason reason)
     }
     books_settle(true);
     uint64_t now_ns = clock_now();
+    if (recording->options.flags & PROF_WALL) {
+        wall_cut(now_ns);
+    }
     recording->end_reason = now_ns < recording->end_ns ? reason : END_DURATION_LIMIT;
     recording->end_ns = now_ns < recording->end_ns ? now_ns : recording->end_ns;
     recording->stage = RECORDING_ENDING;

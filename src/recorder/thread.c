@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/number_map.h"
 #include "base/own_fd.h"
+#include "recorder/wall.h"
 #include "sampler/timers.h"
 
 #include <errno.h>
@@ -57,6 +58,7 @@ struct thread *thread_add(pid_t tid)
     }
     threads.living = thread;
     threads.living_count++;
+    wall_watch(thread);
     return thread;
 }
 
@@ -114,6 +116,7 @@ int thread_add_fast_clock(struct thread *thread)
 
 void thread_end(struct thread *thread)
 {
+    wall_thread_ends(thread);
     stop_tick_timer(thread);
     thread->has_ended = true;
     *(thread->previous ? &thread->previous->next : &threads.living) = thread->next;

@@ -10,6 +10,7 @@ struct thread {
     struct thread *previous;
     struct log_thread log;
     struct slot *slot;
+    struct watch *watch; /* NULL unless a wall-clock recording covers it */
     bool has_ended;
     bool is_listed; /* by the scan that is under way */
 

@@ -12,78 +12,119 @@ enum { TIME_BITS = 40 };
 #define ONE_PAUSE (UINT64_C(1) << TIME_BITS)
 #define TIME_MASK (ONE_PAUSE - 1)
 
-static _Atomic uint64_t process_state;
-static _Thread_local _Atomic uint64_t thread_pauses;
+static _Atomic uint64_t process_cpu_state;
+static _Atomic uint64_t process_wall_state;
+static _Thread_local _Atomic uint64_t thread_wall_state;
 
-static uint64_t flipped_time(uint64_t state)
+static uint64_t flipped_time(uint64_t state, uint64_t clock_ns)
 {
-    return (clock_read(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_US - state) & TIME_MASK;
+    return (clock_ns / NS_PER_US - state) & TIME_MASK;
 }
 
-static uint64_t load_state(void)
+static uint64_t load_state(_Atomic uint64_t *word)
 {
-    return atomic_load_explicit(&process_state, memory_order_relaxed);
+    return atomic_load_explicit(word, memory_order_relaxed);
 }
 
-static bool replace_state(uint64_t state, uint64_t next)
+static bool replace_state(_Atomic uint64_t *word, uint64_t state, uint64_t next)
 {
-    return atomic_compare_exchange_weak_explicit(&process_state, &state, next, memory_order_relaxed,
+    return atomic_compare_exchange_weak_explicit(word, &state, next, memory_order_relaxed,
                                                  memory_order_relaxed);
 }
 
-void pause_process(void)
+bool is_paused_state(uint64_t state)
+{
+    return state >= ONE_PAUSE;
+}
+
+static void pause_clock(_Atomic uint64_t *word, clockid_t clock)
 {
     for (;;) {
-        uint64_t state = load_state();
-        uint64_t next = state < ONE_PAUSE ? ONE_PAUSE | flipped_time(state) : state + ONE_PAUSE;
-        if (next < ONE_PAUSE || replace_state(state, next)) { /* the count stops at its highest */
+        uint64_t state = load_state(word);
+        uint64_t next = is_paused_state(state) ? state + ONE_PAUSE
+                                               : ONE_PAUSE | flipped_time(state, clock_read(clock));
+        /* The count stops at its highest. */
+        if (!is_paused_state(next) || replace_state(word, state, next)) {
             return;
         }
     }
 }
 
-void resume_process(void)
+/* Returns whether there was a pause to match. */
+static bool resume_clock(_Atomic uint64_t *word, clockid_t clock)
 {
     for (;;) {
-        uint64_t state = load_state();
-        if (state < ONE_PAUSE ||
-            replace_state(state, state < 2 * ONE_PAUSE ? flipped_time(state) : state - ONE_PAUSE)) {
-            return;
+        uint64_t state = load_state(word);
+        if (!is_paused_state(state)) {
+            return false;
         }
+        uint64_t next = state - ONE_PAUSE;
+        if (replace_state(word, state,
+                          is_paused_state(next) ? next : flipped_time(state, clock_read(clock)))) {
+            return true;
+        }
+    }
+}
+
+void pause_process(void)
+{
+    pause_clock(&process_wall_state, CLOCK_MONOTONIC);
+    pause_clock(&process_cpu_state, CLOCK_PROCESS_CPUTIME_ID);
+}
+
+void resume_process(void)
+{
+    /* An unmatched resume that races with a pause must reach both clocks or neither. */
+    if (resume_clock(&process_cpu_state, CLOCK_PROCESS_CPUTIME_ID)) {
+        resume_clock(&process_wall_state, CLOCK_MONOTONIC);
     }
 }
 
 bool is_process_paused(void)
 {
-    return load_state() >= ONE_PAUSE;
+    return is_paused_state(load_state(&process_cpu_state));
 }
 
 void pause_thread(void)
 {
-    atomic_fetch_add_explicit(&thread_pauses, 1, memory_order_relaxed);
+    pause_clock(&thread_wall_state, CLOCK_MONOTONIC);
 }
 
 void resume_thread(void)
 {
-    if (is_thread_paused()) {
-        atomic_fetch_sub_explicit(&thread_pauses, 1, memory_order_relaxed);
-    }
+    resume_clock(&thread_wall_state, CLOCK_MONOTONIC);
 }
 
 bool is_thread_paused(void)
 {
-    return atomic_load_explicit(&thread_pauses, memory_order_relaxed) > 0;
+    return is_paused_state(load_state(&thread_wall_state));
 }
 
 uint64_t unpaused_cpu_reading(void)
 {
-    uint64_t state = load_state();
-    return state < ONE_PAUSE ? flipped_time(state) : state & TIME_MASK;
+    uint64_t state = load_state(&process_cpu_state);
+    return is_paused_state(state) ? state & TIME_MASK
+                                  : flipped_time(state, clock_read(CLOCK_PROCESS_CPUTIME_ID));
 }
 
-int64_t unpaused_cpu_us_between(uint64_t earlier, uint64_t later)
+int64_t pause_readings_apart_us(uint64_t earlier, uint64_t later)
 {
     /* Readings wrap, and one that raced with a pause may be a little ahead of the next. */
     int64_t difference = (int64_t)((later - earlier) & TIME_MASK);
     return difference > (int64_t)(TIME_MASK / 2) ? difference - (int64_t)ONE_PAUSE : difference;
+}
+
+uint64_t process_pause_state(void)
+{
+    return load_state(&process_wall_state);
+}
+
+const volatile void *thread_pause_state(void)
+{
+    return &thread_wall_state;
+}
+
+uint64_t paused_us_until(uint64_t state, uint64_t now_ns)
+{
+    return is_paused_state(state) ? flipped_time(state, now_ns) : state;
 }

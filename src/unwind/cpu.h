@@ -37,6 +37,9 @@ bool cpu_follows_call(const uint8_t *before, uintptr_t address, uintptr_t *targe
 /* Whether this code sets up a frame pointer somewhere. */
 bool cpu_has_frame_setup(const uint8_t *code, size_t size);
 
+/* How far the start of a function moves the stack pointer below its frame pointer, at least. */
+size_t cpu_least_frame_size(const uint8_t *code, size_t size);
+
 /* Whether the frame pointer already belongs to the caller again at this instruction. */
 bool cpu_is_return(const uint8_t *code);
 

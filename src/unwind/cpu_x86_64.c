@@ -129,6 +129,31 @@ bool cpu_has_frame_setup(const uint8_t *code, size_t size)
     return false;
 }
 
+/* sub $n,%rsp in either width, or add $-128,%rsp. Returns 0 for any other instruction. */
+static size_t stack_reserved_by(const uint8_t *code, size_t size)
+{
+    int32_t amount = 0;
+    if (size >= 4 && code[0] == WIDE_PREFIX && code[1] == 0x83 && code[2] == 0xec) {
+        amount = code[3] < 0x80 ? code[3] : 0;
+    } else if (size >= 4 && code[0] == WIDE_PREFIX && code[1] == 0x83 && code[2] == 0xc4) {
+        amount = code[3] == 0x80 ? 0x80 : 0;
+    } else if (size >= 7 && code[0] == WIDE_PREFIX && code[1] == 0x81 && code[2] == 0xec) {
+        __builtin_memcpy(&amount, code + 3, sizeof amount);
+    }
+    return amount > 0 ? (size_t)amount : 0;
+}
+
+size_t cpu_least_frame_size(const uint8_t *code, size_t size)
+{
+    for (size_t i = 0; i < size && code[i] != CALL_DIRECT; i++) {
+        size_t reserved = stack_reserved_by(code + i, size - i);
+        if (reserved) {
+            return reserved % sizeof(uintptr_t) == 0 ? reserved : 0;
+        }
+    }
+    return 0;
+}
+
 bool cpu_is_return(const uint8_t *code)
 {
     return code[0] == RETURN;

@@ -22,7 +22,7 @@ bool viewer_output_pump(struct viewer_output *viewer)
         viewer->caught_up_ns = clock_now();
     }
     int result = output_write_queue(&viewer->output, destination_write, &viewer->destination);
-    return result >= 0 || result == -EAGAIN;
+    return result == 0 || result == -EAGAIN;
 }
 
 /* The pumping thread comes round by itself: with a table of its own, no descriptor could wake it.

@@ -16,7 +16,7 @@ struct viewer_output {
 /* The output takes over the connection. Returns NULL if there is no memory. */
 struct viewer_output *viewer_output_open(struct own_fd connection);
 
-/* Sends what the connection takes now. Returns false if it is broken. */
+/* Sends what the connection takes now. Returns false if it is broken, or has had the end. */
 bool viewer_output_pump(struct viewer_output *viewer);
 
 #endif

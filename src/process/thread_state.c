@@ -1,0 +1,141 @@
+#include "process/thread_state.h"
+
+#include "base/safe_read.h"
+#include "process/proc_files.h"
+#include "sampler/context.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    LINE_SIZE = 256,
+    STATUS_SIZE = 4096,
+    CALL_ARGUMENTS = 6,
+};
+
+/* "running", "-1 SP PC" or "CALL ARGUMENT... SP PC". */
+static enum thread_activity parse_kernel_entry(char *line, struct kernel_entry *entry)
+{
+    if (line[0] == 'r') {
+        return ACTIVITY_RUNNING;
+    }
+    entry->call = strtol(line, &line, 10);
+    for (size_t i = 0; entry->call >= 0 && i < CALL_ARGUMENTS; i++) {
+        uintptr_t argument = strtoul(line, &line, 16);
+        if (i < sizeof entry->arguments / sizeof *entry->arguments) {
+            entry->arguments[i] = argument;
+        }
+    }
+    entry->sp = strtoul(line, &line, 16);
+    entry->pc = strtoul(line, &line, 16);
+    return ACTIVITY_BLOCKED;
+}
+
+enum thread_activity thread_activity(pid_t tid, struct kernel_entry *entry)
+{
+    *entry = (struct kernel_entry){0};
+    char line[LINE_SIZE];
+    if (proc_read_thread_file(tid, "syscall", line, sizeof line)) {
+        enum thread_activity activity = parse_kernel_entry(line, entry);
+        if (activity == ACTIVITY_RUNNING || entry->sp) {
+            return activity;
+        }
+    }
+    /* That file is closed to a process that has changed its user; this one is not. */
+    switch (proc_thread_state(tid)) {
+    case '\0':
+        return ACTIVITY_UNKNOWN;
+    case 'R':
+        return ACTIVITY_RUNNING;
+    case 'X':
+    case 'Z':
+        return ACTIVITY_ENDED;
+    default:
+        return ACTIVITY_BLOCKED;
+    }
+}
+
+bool thread_queued_ns(pid_t tid, uint64_t *ns)
+{
+    char line[LINE_SIZE];
+    proc_read_thread_file(tid, "schedstat", line, sizeof line);
+    const char *second = strchr(line, ' ');
+    *ns = second ? strtoull(second, NULL, 10) : 0;
+    return second != NULL;
+}
+
+bool thread_block_count(pid_t tid, uint64_t *count)
+{
+    static const char label[] = "\nvoluntary_ctxt_switches:";
+    char status[STATUS_SIZE];
+    proc_read_thread_file(tid, "status", status, sizeof status);
+    const char *line = strstr(status, label);
+    *count = line ? strtoull(line + strlen(label), NULL, 10) : 0;
+    return line != NULL;
+}
+
+static uintptr_t robust_list_of(pid_t tid)
+{
+    uintptr_t head = 0;
+    size_t size;
+    return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? head : 0;
+}
+
+/* glibc tells the kernel of a list within each thread's descriptor, which the thread pointer points
+ * to, and whose first word is its own address. */
+uintptr_t thread_pointer_of(pid_t tid)
+{
+    uintptr_t list = robust_list_of(tid);
+    uintptr_t own_list = list ? robust_list_of(0) : 0;
+    uintptr_t pointer = list - (own_list - (uintptr_t)pthread_self());
+    uintptr_t first_word;
+    if (!own_list || !safe_read(&first_word, pointer, sizeof first_word) || first_word != pointer) {
+        return 0;
+    }
+    return pointer;
+}
+
+/* The library's thread-local variables are initial-exec, so their offset is the same everywhere. */
+bool thread_local_read(uintptr_t thread_pointer, const volatile void *own, void *out, size_t size)
+{
+    uintptr_t offset = (uintptr_t)own - (uintptr_t)pthread_self();
+    return thread_pointer && safe_read(out, thread_pointer + offset, size);
+}
+
+/* Loads are relaxed: this is a private copy. */
+static bool is_well_formed(const struct prof_context *context)
+{
+    uint32_t region_count = atomic_load_explicit(&context->region_count, memory_order_relaxed);
+    uint32_t label_limit = atomic_load_explicit(&context->label_limit, memory_order_relaxed);
+    if (region_count > PROF_MAX_REGION_DEPTH || label_limit > PROF_MAX_LABELS) {
+        return false;
+    }
+    size_t size = 0;
+    for (uint32_t i = 0; i < region_count; i++) {
+        if (context->region_text[size] > PROF_MAX_NAME) {
+            return false;
+        }
+        size += 1U + context->region_text[size];
+    }
+    for (uint32_t i = 0; i < label_limit; i++) {
+        const struct label *label = &context->labels[i];
+        uint8_t shown = atomic_load_explicit(&label->shown, memory_order_relaxed);
+        if (shown && (shown > 2 || label->key[0] > PROF_MAX_LABEL_KEY ||
+                      label->values[shown - 1][0] > PROF_MAX_NAME)) {
+            return false;
+        }
+    }
+    return size == context->region_ends[region_count];
+}
+
+struct log_context thread_context(uintptr_t thread_pointer, uint8_t *text)
+{
+    uintptr_t address = 0;
+    struct prof_context copy;
+    bool has_copy = thread_local_read(thread_pointer, &current_context, &address, sizeof address) &&
+                    address && safe_read(&copy, address, sizeof copy) && is_well_formed(&copy);
+    return context_snapshot(has_copy ? &copy : NULL, text);
+}
