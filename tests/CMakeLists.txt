@@ -50,6 +50,7 @@ if(PROF_SANITIZE)
 endif()
 
 add_subdirectory(hosts)
+add_subdirectory(bench)
 add_subdirectory(models)
 add_subdirectory(unit)
 add_subdirectory(reader)

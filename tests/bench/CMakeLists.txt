@@ -1,0 +1,26 @@
+# The programs behind ./run and ./accuracy. No verdict depends on them.
+pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
+if(NOT SQLITE_FOUND OR PROF_SANITIZE)
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(bench-workloads STATIC workloads.c)
+target_link_libraries(bench-workloads PUBLIC PkgConfig::SQLITE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_custom_target(benchmarks)
+add_dependencies(benchmarks prof-program hosts)
+function(prof_add_benchmark name)
+  add_executable(bench-${name} ${name}.c)
+  set_target_properties(bench-${name} PROPERTIES OUTPUT_NAME ${name})
+  target_include_directories(bench-${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(bench-${name} PRIVATE ${ARGN})
+  add_dependencies(benchmarks bench-${name})
+endfunction()
+
+prof_add_benchmark(plain bench-workloads)
+prof_add_benchmark(calls bench-workloads prof::prof)
+prof_add_benchmark(long_log prof::prof-internals)
+prof_add_benchmark(short_work test-recording prof::prof)
+prof_add_benchmark(probe bench-workloads prof::prof-internals)
+target_link_options(bench-probe PRIVATE LINKER:--wrap=handle_sampling_signal)

@@ -1,0 +1,149 @@
+#include "workloads.h"
+
+#include <pthread.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SPIN_DEPTH = 40, BUSY_THREADS = 64, IDLE_THREADS = 2000 };
+
+/* A shorter gap is the loop itself; a longer one is the scheduler or the hypervisor. */
+#define SHORTEST_GAP_NS 500
+#define LONGEST_GAP_NS 500000
+
+static double busy_until;
+
+double seconds_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+double cycles_per_ns(void)
+{
+    static double rate;
+    if (rate == 0) {
+        double start = seconds_now();
+        uint64_t first = cycles_now();
+        usleep(20000);
+        rate = (double)(cycles_now() - first) / (1e9 * (seconds_now() - start));
+    }
+    return rate;
+}
+
+static void run_sql(sqlite3 *database, const char *sql)
+{
+    if (sqlite3_exec(database, sql, NULL, NULL, NULL) != SQLITE_OK) {
+        fprintf(stderr, "%s\n", sqlite3_errmsg(database));
+        exit(1);
+    }
+}
+
+static double run_sqlite(double seconds)
+{
+    long rounds = 0;
+    double start = seconds_now();
+    for (; seconds_now() < start + seconds; rounds++) {
+        sqlite3 *database;
+        sqlite3_open(":memory:", &database);
+        run_sql(
+            database,
+            "CREATE TABLE t(id INTEGER PRIMARY KEY, name TEXT, amount REAL);"
+            "CREATE INDEX by_name ON t(name);"
+            "INSERT INTO t WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
+            "WHERE i < 10000) SELECT i, printf('name %d', i * 7919 % 3001), i % 97 / 3.0 FROM n;"
+            "SELECT name, avg(amount) FROM t GROUP BY name ORDER BY 2 LIMIT 10;"
+            "SELECT count(*) FROM t a JOIN t b USING (name) WHERE a.name LIKE '%1%';"
+            "UPDATE t SET name = upper(name) WHERE id % 3 = 0; DELETE FROM t WHERE amount < 9");
+        sqlite3_close(database);
+    }
+    return (double)rounds / (seconds_now() - start);
+}
+
+/* Returns the share of the time that interruptions took from the thread. */
+__attribute__((noinline)) static double spin(int depth, double seconds)
+{
+    if (depth > 0) {
+        double share = spin(depth - 1, seconds);
+        __asm__ volatile("");
+        return share;
+    }
+    uint64_t shortest = (uint64_t)(SHORTEST_GAP_NS * cycles_per_ns());
+    uint64_t longest = (uint64_t)(LONGEST_GAP_NS * cycles_per_ns());
+    uint64_t length = (uint64_t)(seconds * 1e9 * cycles_per_ns());
+    uint64_t taken = 0;
+    uint64_t away = 0;
+    uint64_t start = cycles_now();
+    for (uint64_t last = start; last - start < length;) {
+        uint64_t gap = cycles_now() - last;
+        taken += gap > shortest && gap <= longest ? gap : 0;
+        away += gap > longest ? gap : 0;
+        last += gap;
+    }
+    return (double)taken / (double)(length - away);
+}
+
+static void *stay_busy(void *unused)
+{
+    spin(SPIN_DEPTH, busy_until - seconds_now() > 0 ? busy_until - seconds_now() : 0);
+    return unused;
+}
+
+static void *stay_idle(void *unused)
+{
+    while (pause() != 0) {
+    }
+    return unused;
+}
+
+static void start_threads(int count, void *(*run)(void *))
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 128 * 1024);
+    for (int i = 0; i < count; i++) {
+        pthread_t thread;
+        if (pthread_create(&thread, &attributes, run, NULL) != 0) {
+            exit(1);
+        }
+    }
+}
+
+static void print_peak_memory(void)
+{
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    while (status && fgets(line, sizeof line, status)) {
+        if (strncmp(line, "VmHWM:", 6) == 0) {
+            printf("peak_kb %ld\n", atol(line + 6));
+        }
+    }
+    if (status) {
+        fclose(status);
+    }
+}
+
+void run_workload(const char *name, double seconds, void (*on_warm)(void))
+{
+    cycles_per_ns();
+    busy_until = seconds_now() + seconds;
+    if (strcmp(name, "busy") == 0) {
+        start_threads(BUSY_THREADS - 1, stay_busy);
+    } else if (strcmp(name, "idle") == 0) {
+        start_threads(IDLE_THREADS, stay_idle);
+    }
+    if (strcmp(name, "sqlite") == 0) {
+        run_sqlite(seconds / 5);
+        on_warm();
+        printf("rounds_per_second %f\n", run_sqlite(seconds * 4 / 5));
+    } else {
+        spin(SPIN_DEPTH, seconds / 5);
+        on_warm();
+        printf("share_taken %f\n", spin(SPIN_DEPTH, seconds * 4 / 5));
+    }
+    print_peak_memory();
+}
