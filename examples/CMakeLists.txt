@@ -11,6 +11,7 @@ endfunction()
 prof_add_example(regions prof::prof)
 prof_add_example(labels prof::prof Threads::Threads)
 prof_add_example(stall prof::prof Threads::Threads)
+prof_add_example(hottest prof::reader)
 
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(SQLITE_FOUND)

@@ -16,3 +16,8 @@ target_link_options(reader_memory_test PRIVATE
 
 add_executable(write_large_log write_large_log.c)
 target_link_libraries(write_large_log PRIVATE test-logs)
+
+add_test(NAME reader/hottest_example
+         COMMAND example-hottest ${PROJECT_SOURCE_DIR}/tests/golden/version1.log)
+set_tests_properties(reader/hottest_example PROPERTIES
+                     PASS_REGULAR_EXPRESSION "^ +0.012 s  .lost.\n +0.012 s  parse\n +0.008 s  recurse\n")
