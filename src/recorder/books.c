@@ -16,9 +16,11 @@ enum {
     OVERHEAD_REPORT_US = 1000,
 };
 
-/* An audit reads every thread's clock, so it comes less often when there are many. */
+/* The kernel adds up every thread's clock for a reading, and an audit reads each, so both come less
+ * often when there are many. */
+#define READING_INTERVAL_PER_THREAD_NS (NS_PER_MS / 2)
 #define AUDIT_INTERVAL_NS (80 * NS_PER_MS)
-#define AUDIT_INTERVAL_PER_THREAD_NS NS_PER_MS
+#define AUDIT_INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
 
 static struct {
     uint64_t cpu_reading;
@@ -29,6 +31,7 @@ static struct {
     int64_t awaited_us;  /* the part that the last audit expected signals to account for yet */
     int64_t unpaused_us; /* since the last audit */
     uint64_t overhead_us;
+    uint64_t next_reading_ns;
     uint64_t next_audit_ns;
 } books;
 
@@ -50,7 +53,8 @@ static void take_readings(enum coverage coverage)
     own_thread_report_cpu();
     uint64_t cpu_reading = unpaused_cpu_reading();
     uint64_t own_cpu_us = own_threads_cpu_ns() / NS_PER_US;
-    uint64_t weighed_us = atomic_load_explicit(&sampler.weighed_us, memory_order_relaxed); /* a sum */
+    uint64_t weighed_us =
+        atomic_load_explicit(&sampler.weighed_us, memory_order_relaxed); /* a sum */
     int64_t unpaused_us = pause_readings_apart_us(books.cpu_reading, cpu_reading);
     int64_t own_us = is_process_paused() ? 0 : (int64_t)(own_cpu_us - books.own_cpu_us);
     if (coverage != COVERS_NOTHING) {
@@ -107,7 +111,8 @@ static int64_t audit_thread(struct thread *thread, int64_t *budget_us)
     uint64_t cpu_us = clock_read(clock_of_thread((pid_t)thread->log.tid)) / NS_PER_US;
     /* Relaxed: see weigh in the handler. */
     uint64_t clocked_us = atomic_load_explicit(&thread->slot->clocked_us, memory_order_relaxed);
-    int64_t gap_us = (int64_t)(cpu_us - thread->cpu_at_start_us - clocked_us - thread->written_off_us);
+    int64_t gap_us =
+        (int64_t)(cpu_us - thread->cpu_at_start_us - clocked_us - thread->written_off_us);
     int64_t usual_us = NOTICEABLE_US + (int64_t)(US_PER_SECOND / thread->hz);
     if (thread->timer >= 0 && gap_us < usual_us && gap_us > -usual_us) {
         return gap_us;
@@ -175,6 +180,10 @@ static void report_overhead(void)
 
 void books_settle(bool is_boundary)
 {
+    if (!is_boundary && clock_now() < books.next_reading_ns) {
+        return;
+    }
+    books.next_reading_ns = clock_now() + threads_count() * READING_INTERVAL_PER_THREAD_NS;
     enum coverage coverage = current_coverage();
     take_readings(coverage);
     if (coverage == COVERS_PROCESS) {
@@ -197,7 +206,8 @@ void books_settle_thread(struct thread *thread)
 
 uint64_t books_unreported_part(struct thread *thread, uint64_t unsampled_us)
 {
-    uint64_t reported_us = thread->written_off_us < unsampled_us ? thread->written_off_us : unsampled_us;
+    uint64_t reported_us =
+        thread->written_off_us < unsampled_us ? thread->written_off_us : unsampled_us;
     thread->written_off_us -= reported_us;
     if (current_coverage() == COVERS_PROCESS) {
         books.balance_us += (int64_t)reported_us; /* it has been taken off twice */

@@ -10,6 +10,7 @@
 #include "recorder/wall.h"
 #include "sampler/capture.h"
 
+#include <gnu/libc-version.h>
 #include <string.h>
 
 enum {
@@ -19,18 +20,31 @@ enum {
 
 static bool is_draining;
 
-/* Lets the handler walk in place from this depth on. A walk that reached the root shows that the
- * stack is the thread's own; one that stopped short must rely on the guard page below that stack. */
-static void widen_known_stack(struct slot *slot, const struct capture *capture, enum walk_end end)
+/* A coroutine's stack can end in a root frame too, but not in one of the C library's. */
+static bool is_threads_root(raw_frame frame)
 {
-    /* Relaxed: see walk_stacks. */
+    const struct code_range *range = code_map_find_permanent(raw_frame_address(frame));
+    return range && range == code_map_find_permanent((uintptr_t)gnu_get_libc_version());
+}
+
+/* Lets the handler walk in place from this depth on. Where the walk did not reach the root, that
+ * rests on there being a guard page below the thread's stack. */
+static void widen_known_stack(struct slot *slot, const struct capture *capture, enum walk_end end,
+                              uint32_t depth)
+{
+    /* Relaxed: see is_above in capture.c. */
     uintptr_t known = atomic_load_explicit(&slot->stack_low, memory_order_relaxed);
     uintptr_t high = known ? known : capture->stack_top;
     uintptr_t low = (capture->unproven_sp - CPU_RED_ZONE) & ~(uintptr_t)(PAGE_SIZE - 1);
     bool may_be_own = end != WALK_BROKEN || high - low > MAX_STACK_COPY;
-    if (capture->unproven_sp && may_be_own && low < high && high - low < LARGEST_STACK &&
-        is_readable(low, high)) {
-        atomic_store_explicit(&slot->stack_low, low, memory_order_relaxed);
+    if (!capture->unproven_sp || !may_be_own || low >= high || high - low > LARGEST_STACK ||
+        !is_readable(low, high)) {
+        return;
+    }
+    atomic_store_explicit(&slot->stack_low, low, memory_order_relaxed);
+    if (slot->tid == sampler.main_stack_tid ||
+        (end == WALK_AT_ROOT && is_threads_root(capture->frames[depth - 1]))) {
+        atomic_store_explicit(&slot->proven_stack_low, low, memory_order_relaxed);
     }
 }
 
@@ -44,7 +58,7 @@ static struct log_stack stack_of(struct slot *slot, struct capture *capture)
         end = finish_walk(&rest->walk, &rest->window, &rest->view);
         depth = rest->walk.depth;
     }
-    widen_known_stack(slot, capture, end);
+    widen_known_stack(slot, capture, end, depth);
     uint32_t named = name_frames(capture->frames, depth, frames);
     return (struct log_stack){frames, named, end != WALK_AT_ROOT || named < depth};
 }

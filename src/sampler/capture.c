@@ -2,6 +2,7 @@
 
 #include "base/safe_read.h"
 #include "sampler/context.h"
+#include "unwind/quick_walk.h"
 
 #include <pthread.h>
 
@@ -32,31 +33,44 @@ static uintptr_t stack_top_of(const struct slot *slot)
     return (uintptr_t)pthread_self();
 }
 
-static void copy_stack(struct unfinished_walk *state, uintptr_t top)
+/* Whether a stack pointer, and the red zone below it, are above a mark that the collector has set.
+ */
+static bool is_above(_Atomic uintptr_t *mark, uintptr_t sp, uintptr_t top)
+{
+    /* Relaxed: any value that the collector has stored is true. */
+    uintptr_t low = atomic_load_explicit(mark, memory_order_relaxed);
+    return low && sp >= low + CPU_RED_ZONE && sp < top;
+}
+
+static void copy_stack(struct unfinished_walk *state, struct slot *slot, uintptr_t top)
 {
     uintptr_t sp = state->walk.registers.values[CPU_SP];
     uintptr_t low = (sp - CPU_RED_ZONE) & ~(sizeof(uintptr_t) - 1);
     size_t size = low < top && top - low < MAX_STACK_COPY ? top - low : MAX_STACK_COPY;
     uint8_t *bytes = (uint8_t *)(state + 1);
-    state->window = (struct stack_window){low, low + safe_read_some(bytes, low, size), bytes};
+    if (is_above(&slot->proven_stack_low, sp, top)) {
+        unchecked_copy(bytes, low, size);
+    } else {
+        size = safe_read_some(bytes, low, size);
+    }
+    state->window = (struct stack_window){low, low + size, bytes};
 }
 
-/* Walks the thread's own stack in place, and any other (a coroutine's, a signal stack) in a copy. */
+/* Walks the thread's own stack in place, and any other (a coroutine's, a signal stack) in a copy.
+ */
 static enum walk_end walk_stacks(struct capture *capture, struct slot *slot,
                                  struct unfinished_walk *state)
 {
-    /* Relaxed: any value that the collector has stored is true. */
-    uintptr_t known_low = atomic_load_explicit(&slot->stack_low, memory_order_relaxed);
     enum walk_end end = WALK_NEEDS_WINDOW;
     for (int i = 0; i < MOST_STACKS_IN_A_WALK && end == WALK_NEEDS_WINDOW; i++) {
         uintptr_t sp = state->walk.registers.values[CPU_SP];
         uintptr_t low = sp - CPU_RED_ZONE;
-        if (known_low && low >= known_low && low < sp && sp < capture->stack_top) {
+        if (is_above(&slot->stack_low, sp, capture->stack_top)) {
             capture->unproven_sp = 0;
             state->window = (struct stack_window){low, capture->stack_top, (const uint8_t *)low};
         } else {
             capture->unproven_sp = sp;
-            copy_stack(state, capture->stack_top);
+            copy_stack(state, slot, capture->stack_top);
         }
         end = walk_stack(&state->walk, &state->window, &state->view);
     }
@@ -64,10 +78,11 @@ static enum walk_end walk_stacks(struct capture *capture, struct slot *slot,
 }
 
 /* Returns where the entry ends. */
-static const uint8_t *leave_to_collector(struct capture *capture, struct unfinished_walk *state)
+static const uint8_t *leave_to_collector(struct capture *capture, struct slot *slot,
+                                         struct unfinished_walk *state)
 {
     if (!capture->unproven_sp) {
-        copy_stack(state, capture->stack_top);
+        copy_stack(state, slot, capture->stack_top);
     }
     size_t size = state->window.high - state->window.low;
     const void *words = state->window.bytes;
@@ -87,6 +102,14 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     capture->frames = (raw_frame *)(void *)(text + aligned(capture->context.size));
     capture->stack_top = stack_top_of(slot);
     capture->unfinished = NULL;
+    capture->unproven_sp = 0;
+    if (is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
+        capture->depth =
+            walk_quickly(context, capture->stack_top, capture->frames, max_depth, &capture->end);
+        if (capture->depth) {
+            return (size_t)((uint8_t *)(capture->frames + capture->depth) - (uint8_t *)capture);
+        }
+    }
 
     /* The handler's stack is the host's, and may be nearly full, so the walk lives in the ring. */
     struct unfinished_walk *state = (struct unfinished_walk *)(capture->frames + max_depth);
@@ -98,7 +121,7 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     capture->depth = state->walk.depth;
     const uint8_t *end = (const uint8_t *)(capture->frames + capture->depth);
     if (capture->end == WALK_NEEDS_RULE || capture->end == WALK_NEEDS_REGISTER) {
-        end = leave_to_collector(capture, state);
+        end = leave_to_collector(capture, slot, state);
     }
     return (size_t)(end - (const uint8_t *)capture);
 }

@@ -1,10 +1,10 @@
 /* A thread's slot: all that its signal handler and the collector share.
  *
- * A timer's signal carries a ticket, which names a slot and its generation. Slots are never unmapped,
- * and a generation ends before its slot is changed, so a late signal finds a stale ticket and does
- * nothing. The handler marks the slot busy and then checks the ticket; the other side ends the
- * generation and then waits while the slot is busy. Both use sequentially consistent order, so at
- * least one of them sees the other. */
+ * A timer's signal carries a ticket, which names a slot and its generation. Slots are never
+ * unmapped, and a generation ends before its slot is changed, so a late signal finds a stale ticket
+ * and does nothing. The handler marks the slot busy and then checks the ticket; the other side ends
+ * the generation and then waits while the slot is busy. Both use sequentially consistent order, so
+ * at least one of them sees the other. */
 #ifndef PROF_SAMPLER_SLOT_H
 #define PROF_SAMPLER_SLOT_H
 
@@ -29,7 +29,10 @@ struct slot {
     _Alignas(CACHE_LINE) _Atomic uint64_t ticket; /* 0: none is valid */
     _Atomic uint32_t fast_period_us;              /* 0: there is no perf event */
     _Atomic pid_t tid;
-    _Atomic uintptr_t stack_low; /* from here to the top is the thread's own stack; 0: unknown */
+    /* From the first mark up is readable, and most likely the thread's own stack, so the handler
+     * reads there what rules point to. From the second up it certainly is. 0: not known yet. */
+    _Atomic uintptr_t stack_low;
+    _Atomic uintptr_t proven_stack_low;
 
     /* Written by the handler. */
     _Atomic uint32_t handler_steps; /* odd while a handler runs */

@@ -3,6 +3,8 @@
 #define PROF_UNWIND_CPU_X86_64_H
 
 #include <elf.h>
+#include <stdint.h>
+#include <sys/ucontext.h>
 
 #define CPU_LIBUNWIND_FILE "libunwind-x86_64.so.8"
 
@@ -19,5 +21,20 @@ enum {
     CPU_LONGEST_CALL = 7,
     CPU_LONGEST_STUB = 16,
 };
+
+static inline uintptr_t cpu_context_pc(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
+static inline uintptr_t cpu_context_sp(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+static inline uintptr_t cpu_context_fp(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RBP];
+}
 
 #endif

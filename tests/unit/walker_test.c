@@ -5,6 +5,7 @@
 #include "process/naming.h"
 #include "recorder/collector.h"
 #include "support/test.h"
+#include "unwind/quick_walk.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@ void run_subject(void);
 
 static struct {
     long points;
+    long quick;
     long in_vdso;
     long in_loader;
     long through_signal_frames;
@@ -77,6 +79,14 @@ static void on_step(int number, siginfo_t *info, void *context)
     seen.disagreements += !agrees(&walk, finish_walk(&walk, &window, &view), &expected);
     walk = start;
     seen.disagreements += !agrees(&walk, walk_stack(&walk, &window, &view), &expected);
+    raw_frame quick_frames[MAX_FRAMES];
+    struct walk quick = {.frames = quick_frames};
+    enum walk_end quick_end;
+    quick.depth = walk_quickly(context, window.high, quick_frames, MAX_FRAMES, &quick_end);
+    seen.quick += quick.depth > 0;
+    seen.disagreements +=
+        quick.depth && memcmp(quick_frames, frames, walk.depth * sizeof *frames) != 0;
+    seen.disagreements += quick.depth && !agrees(&quick, quick_end, &expected);
     struct log_frame named[MAX_FRAMES];
     seen.unnamed += name_frames(frames, walk.depth, named) != walk.depth;
 
@@ -120,7 +130,7 @@ TEST(the_walker_agrees_with_libgcc_at_every_instruction)
                   seen.points, seen.in_vdso, seen.in_loader, seen.through_signal_frames);
     assert_int_equal(seen.disagreements, 0);
     assert_int_equal(seen.unnamed, 0);
-    assert_true(seen.points > 10000);
+    assert_true(seen.points > 10000 && seen.quick > 5000);
     assert_true(seen.in_vdso > 0 && seen.in_loader > 0 && seen.through_signal_frames > 0);
 }
 
