@@ -204,6 +204,86 @@ int prof_context_copy(prof_context **out);
 prof_context *prof_context_switch(prof_context *context); /* returns the one before */
 void prof_context_free(prof_context *context);
 
+/* ---- Interpreters ---- */
+
+/* An interpreter keeps a shadow stack, and samples show its frames among the native ones:
+ *
+ *     prof_script_define("area", "shapes.lua", 12, &function->prof);  once
+ *
+ *     prof_script_push(function->prof, PROF_HERE);                    at each call
+ *     run(function);
+ *     prof_script_pop();
+ *
+ * A definition holds for every later recording, in forked children too, and is never freed; making
+ * it again gives the same one. `file` may be NULL and `line` 0. */
+typedef struct prof_script_function prof_script_function;
+int prof_script_define(const char *name, const char *file, uint32_t line,
+                       const prof_script_function **out);
+
+/* `native_frame` is any address in the stack frame of the C function that runs the script function,
+ * which then shows as called by it. These make no system call and take no lock after a thread's
+ * first push. Frames past a stack's capacity show as [script stack overflow]. A pop too many does
+ * nothing, and the log gets a note. */
+#define PROF_HERE __builtin_frame_address(0)
+enum { PROF_SCRIPT_DEPTH = 1024 }; /* the capacity of a thread's own shadow stack */
+void prof_script_push(const prof_script_function *function, const void *native_frame);
+void prof_script_pop(void);
+void prof_script_set_line(uint32_t line); /* of the innermost frame; 0: unknown, as after a push */
+
+/* Note the depth before a setjmp or a try, and go back to it where the error is caught. */
+uint64_t prof_script_depth(void);
+void prof_script_unwind(uint64_t depth);
+
+/* Each coroutine has a shadow stack, for one thread at a time. A capacity of 0 means
+ * PROF_SCRIPT_DEPTH. Freeing NULL is fine. */
+typedef struct prof_script_stack prof_script_stack;
+int prof_script_stack_new(uint32_t capacity, prof_script_stack **out);
+void prof_script_stack_free(prof_script_stack *stack);
+
+/* For coroutines with native stacks of their own: call it with each switch of those. NULL stands
+ * for the thread's own. Returns the one before. */
+prof_script_stack *prof_script_switch(prof_script_stack *stack);
+
+/* For coroutines that run on their resumer's native stack: until the matching yield, this stack's
+ * frames follow the current ones. Those that it has already now show as called by `native_frame`.
+ */
+void prof_script_resume(prof_script_stack *stack, const void *native_frame);
+void prof_script_yield(void);
+
+/* ---- Generated code ---- */
+
+/* How to get from generated code to its caller. */
+enum prof_jit_step {
+    PROF_JIT_FRAME_POINTER = 0, /* it starts with push %rbp; mov %rsp,%rbp */
+    PROF_JIT_FIXED_FRAME = 1, /* it moves the stack pointer once each way, and leaves %rbp alone */
+    PROF_JIT_UNWIND_DATA = 2  /* it has .eh_frame entries, as for __register_frame */
+};
+
+/* Start from PROF_JIT_CODE_INIT. */
+struct prof_jit_code {
+    uint32_t size;
+    uint32_t step; /* enum prof_jit_step */
+    const void *start;
+    uint64_t length;
+    const char *name;
+    const char *file; /* may be NULL */
+    uint32_t line;
+    uint32_t frame_size;     /* of a fixed frame: the bytes below the return address */
+    const void *unwind_data; /* it is copied */
+    uint64_t unwind_size;
+};
+
+#define PROF_JIT_CODE_INIT                                                                         \
+    {                                                                                              \
+        sizeof(struct prof_jit_code), 0, 0, 0, 0, 0, 0, 0, 0, 0                                    \
+    }
+
+/* Add code before it first runs, and remove it before it is overwritten. A sample gets the name
+ * that its address had when it was taken. Adding replaces code with the same start. Ranges hold for
+ * every later recording, in forked children too. /tmp/perf-PID.map is read with no call at all. */
+int prof_jit_add(const struct prof_jit_code *code);
+int prof_jit_remove(const void *start);
+
 /* ---- About the library ---- */
 
 /* The cause of the calling thread's last failure, and its remedy. Valid until its next failure. */

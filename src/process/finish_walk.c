@@ -1,7 +1,8 @@
 #include "process/finish_walk.h"
 
-#include "base/safe_read.h"
 #include "process/modules.h"
+#include "runtimes/generated_code.h"
+#include "runtimes/generated_step.h"
 
 #include <sys/auxv.h>
 
@@ -15,7 +16,7 @@ extern void *__libc_stack_end;
 static bool read_code(struct module *module, uintptr_t address, void *out, size_t size)
 {
     if (!module) {
-        return safe_read(out, address, size);
+        return generated_code_read(address, out, size);
     }
     return module_is_code(module, address) && module_read(module, address, out, size);
 }
@@ -97,6 +98,16 @@ static bool step_by_frame_pointer(struct walk *walk, const struct stack_window *
     return true;
 }
 
+static bool step_without_rule(struct walk *walk, const struct stack_window *window,
+                              struct code_view *view)
+{
+    const struct generated_code *code = generated_code_at(walk_code_address(walk));
+    if (code) {
+        return step_out_of_generated_code(walk, window, code);
+    }
+    return step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view);
+}
+
 /* The loader's entry code, which runs the constructors, has no unwind data. */
 static bool is_in_loader_entry(const struct walk *walk, const struct module *module)
 {
@@ -125,8 +136,7 @@ enum walk_end finish_walk(struct walk *walk, const struct stack_window *window,
         if (is_in_loader_entry(walk, module)) {
             return WALK_AT_ROOT;
         }
-        if (end != WALK_NEEDS_RULE ||
-            !(step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view))) {
+        if (end != WALK_NEEDS_RULE || !step_without_rule(walk, window, view)) {
             return WALK_BROKEN;
         }
     }

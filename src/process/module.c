@@ -16,6 +16,12 @@ uint32_t new_function_key(void)
     return ++last_key;
 }
 
+const struct log_function *with_function_key(struct log_function *function)
+{
+    function->key = function->key ? function->key : new_function_key();
+    return function;
+}
+
 static void set_path(struct module *module, const char *path)
 {
     const char *copy = arena_copy_text(&module->arena, path, strlen(path));

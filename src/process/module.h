@@ -26,6 +26,9 @@ void module_destroy(struct module *module);
 /* A key for a log_function that no other has had. */
 uint32_t new_function_key(void);
 
+/* Gives a function a key unless it has one. */
+const struct log_function *with_function_key(struct log_function *function);
+
 /* All addresses below are those in the process. */
 
 bool module_read(struct module *module, uintptr_t address, void *out, size_t size);

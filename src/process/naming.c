@@ -2,6 +2,7 @@
 
 #include "process/finish_walk.h"
 #include "process/modules.h"
+#include "runtimes/generated_code.h"
 
 enum { MAX_REMEMBERED_FRAMES = 24000 };
 
@@ -17,11 +18,16 @@ static const struct log_function *find_function(raw_frame frame)
     bool is_return = raw_frame_is_return(frame);
     struct module *module = modules_find_by_id(raw_frame_module(frame), address - is_return);
     uintptr_t target;
+    if (module && !module_is_code(module, address - is_return) &&
+        generated_code_at(address - is_return)) {
+        module = NULL; /* a JIT has put code into its data */
+    }
     if (is_return && !follows_call(module, address, &target)) {
         return NULL;
     }
-    if (!module) {
-        return &unknown_function; /* not remembered: other code may be there next time */
+    if (!module) { /* not remembered: other code may be there next time */
+        const struct generated_code *code = generated_code_at(address - is_return);
+        return code ? &code->function : &unknown_function;
     }
     const struct log_function *function = module_function_at(module, address - is_return);
     if (!function) {
@@ -43,8 +49,8 @@ uint32_t name_frames(const raw_frame *raw, uint32_t depth, struct log_frame *fra
             return i;
         }
         frames[i] = (struct log_frame){function, 0, raw_frame_is_return(raw[i])};
-        if (function->module) {
-            uintptr_t start = function->module->bias + function->start;
+        if (function != &unknown_function) {
+            uintptr_t start = (function->module ? function->module->bias : 0) + function->start;
             frames[i].position = (uint32_t)(raw_frame_address(raw[i]) - start) & INT32_MAX;
         }
     }

@@ -18,6 +18,7 @@ prof_add_part(recorder
   progress.c
   recording.c
   rotate_signal.c
+  runtimes.c
   segments.c
   stages.c
   state.c
@@ -26,7 +27,8 @@ prof_add_part(recorder
   wall.c
   watch.c)
 
-set(parts recorder outputs segments segment-file encoder process sampler sampler-safe unwind unwind-safe format runtime
+set(parts recorder outputs segments segment-file encoder runtimes process
+          sampler sampler-safe unwind unwind-safe format runtime
           base base-safe units signal-names)
 
 # Neither lazy binding nor the default model of thread-local storage is safe in a signal handler.

@@ -10,9 +10,11 @@
 #include "recorder/drain.h"
 #include "recorder/limits.h"
 #include "recorder/plan.h"
+#include "recorder/runtimes.h"
 #include "recorder/stages.h"
 #include "recorder/state.h"
 #include "recorder/wall.h"
+#include "runtimes/generated_code.h"
 #include "sampler/timers.h"
 #include "unwind/learner.h"
 
@@ -108,6 +110,8 @@ static void do_round(void)
     uint64_t drained_ns = clock_now();
     drain_rings();
     wall_look();
+    generated_code_done_until(drained_ns);
+    runtimes_note_imbalance();
     run_jobs(jobs);
     limits_enforce(drained_ns);
     segments_tend(drained_ns);
@@ -143,6 +147,7 @@ static void release_everything(void)
     wall_release();
     slots_trim();
     naming_forget();
+    generated_code_close();
     modules_close();
     plan_reset();
     discovery_reset();

@@ -8,6 +8,8 @@
 #include "recorder/plan.h"
 #include "recorder/state.h"
 #include "recorder/wall.h"
+#include "runtimes/generated_code.h"
+#include "runtimes/interleave.h"
 #include "sampler/capture.h"
 
 #include <gnu/libc-version.h>
@@ -54,13 +56,16 @@ static struct log_stack stack_of(struct slot *slot, struct capture *capture)
     enum walk_end end = capture->end;
     uint32_t depth = capture->depth;
     struct unfinished_walk *rest = capture->unfinished;
+    generated_code_look_at(capture->time_ns);
     if (rest) {
         end = finish_walk(&rest->walk, &rest->window, &rest->view);
         depth = rest->walk.depth;
     }
     widen_known_stack(slot, capture, end, depth);
     uint32_t named = name_frames(capture->frames, depth, frames);
-    return (struct log_stack){frames, named, end != WALK_AT_ROOT || named < depth};
+    struct log_stack stack = {frames, named, end != WALK_AT_ROOT || named < depth};
+    return capture->script.count ? interleave(stack, capture->stack_pointers, &capture->script)
+                                 : stack;
 }
 
 static void deliver_capture(struct thread *thread, const struct capture *capture,

@@ -5,8 +5,11 @@
 #include "recorder/directory.h"
 #include "recorder/listener.h"
 #include "recorder/progress.h"
+#include "recorder/runtimes.h"
+#include "runtimes/script_functions.h"
 #include "sampler/context.h"
 #include "sampler/pause.h"
+#include "sampler/script_stack.h"
 #include "sampler/signal_setup.h"
 
 #include <errno.h>

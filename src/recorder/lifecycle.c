@@ -14,6 +14,8 @@
 #include "recorder/plan.h"
 #include "recorder/stages.h"
 #include "recorder/wall.h"
+#include "runtimes/generated_code.h"
+#include "runtimes/jit_ranges.h"
 #include "sampler/handler.h"
 #include "unwind/learner.h"
 
@@ -36,6 +38,7 @@ static void forget_parent(void)
     slots_reset_after_fork();
     modules_reset_after_fork();
     naming_reset_after_fork();
+    generated_code_reset_after_fork();
     state_reset_after_fork();
     identity_reset_after_fork();
     threads_reset_after_fork();
@@ -53,11 +56,18 @@ static void before_fork(void)
 {
     forks_on_main_stack = syscall(SYS_gettid) == sampler.main_stack_tid;
     learner_lock();
+    jit_ranges_lock();
+}
+
+static void after_fork(void)
+{
+    jit_ranges_unlock();
+    learner_unlock();
 }
 
 static void after_fork_in_child(void)
 {
-    learner_unlock();
+    after_fork();
     forget_parent();
     sampler.main_stack_tid = forks_on_main_stack ? own_pid : 0;
 }
@@ -67,7 +77,7 @@ static void initialise(void)
     own_pid = getpid();
     sampler.main_stack_tid = own_pid;
     identity_set_command(NULL);
-    pthread_atfork(before_fork, learner_unlock, after_fork_in_child);
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
 void lifecycle_initialise(char *const *arguments)

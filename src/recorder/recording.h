@@ -53,6 +53,7 @@ enum shortcoming {
     SHORTCOMING_NO_WATCH,
     SHORTCOMING_NO_WAIT_STACKS,
     SHORTCOMING_NO_WAIT_CONTEXTS,
+    SHORTCOMING_UNBALANCED_SCRIPT,
 };
 
 struct recording *recordings_first(void);

@@ -5,6 +5,7 @@
 #include "recorder/identity.h"
 #include "recorder/limits.h"
 #include "recorder/plan.h"
+#include "recorder/runtimes.h"
 #include "recorder/state.h"
 #include "recorder/wall.h"
 #include "sampler/context.h"
@@ -58,6 +59,7 @@ void recording_mark_end(struct recording *recording, enum end_reason reason)
         return;
     }
     books_settle(true);
+    runtimes_note_imbalance();
     uint64_t now_ns = clock_now();
     if (recording->options.flags & PROF_WALL) {
         wall_cut(now_ns);

@@ -18,10 +18,18 @@ static size_t aligned(size_t size)
     return (size + sizeof(uintptr_t) - 1) & ~(sizeof(uintptr_t) - 1);
 }
 
+static const prof_script_stack *script_stack(void)
+{
+    return atomic_load_explicit(&current_script_stack,
+                                memory_order_acquire); /* pairs with run_on */
+}
+
 size_t capture_most_size(uint32_t max_depth)
 {
-    return sizeof(struct capture) + aligned(CONTEXT_MAX_TEXT) + max_depth * sizeof(raw_frame) +
-           sizeof(struct unfinished_walk) + MAX_STACK_COPY;
+    size_t for_scripts = script_stack() ? sizeof(struct script_frame) + sizeof(uintptr_t) : 0;
+    return sizeof(struct capture) + aligned(CONTEXT_MAX_TEXT) +
+           max_depth * (sizeof(raw_frame) + for_scripts) + sizeof(struct unfinished_walk) +
+           MAX_STACK_COPY;
 }
 
 /* glibc keeps a created thread's descriptor at the top of its stack. */
@@ -92,6 +100,17 @@ static const uint8_t *leave_to_collector(struct capture *capture, struct slot *s
     return state->window.bytes + size;
 }
 
+/* Closes the gap that the walk has left after its frames. Returns where the entry ends. */
+static const uint8_t *pack_stack_pointers(struct capture *capture)
+{
+    uintptr_t *packed = (uintptr_t *)(capture->frames + capture->depth);
+    for (uint32_t i = 0; i < capture->depth; i++) {
+        packed[i] = ((volatile uintptr_t *)capture->stack_pointers)[i]; /* so it calls no memmove */
+    }
+    capture->stack_pointers = packed;
+    return (const uint8_t *)(packed + capture->depth);
+}
+
 size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext_t *context,
                       uint32_t max_depth)
 {
@@ -99,11 +118,16 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     /* Pairs with set_current in context.c. */
     capture->context =
         context_snapshot(atomic_load_explicit(&current_context, memory_order_acquire), text);
-    capture->frames = (raw_frame *)(void *)(text + aligned(capture->context.size));
+    struct script_frame *scripts = (void *)(text + aligned(capture->context.size));
+    capture->script = script_snapshot(script_stack(), scripts, max_depth);
+    capture->frames = (raw_frame *)(scripts + capture->script.count);
+    capture->stack_pointers = capture->script.count ? capture->frames + max_depth : NULL;
     capture->stack_top = stack_top_of(slot);
     capture->unfinished = NULL;
     capture->unproven_sp = 0;
-    if (is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
+    /* The quick walk keeps no stack pointers. */
+    if (!capture->stack_pointers &&
+        is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
         capture->depth =
             walk_quickly(context, capture->stack_top, capture->frames, max_depth, &capture->end);
         if (capture->depth) {
@@ -112,8 +136,11 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     }
 
     /* The handler's stack is the host's, and may be nearly full, so the walk lives in the ring. */
-    struct unfinished_walk *state = (struct unfinished_walk *)(capture->frames + max_depth);
-    state->walk = (struct walk){.max_depth = max_depth, .frames = capture->frames};
+    size_t words = capture->stack_pointers ? 2 * (size_t)max_depth : max_depth;
+    struct unfinished_walk *state = (struct unfinished_walk *)(capture->frames + words);
+    state->walk = (struct walk){.max_depth = max_depth,
+                                .frames = capture->frames,
+                                .stack_pointers = capture->stack_pointers};
     cpu_registers_of_context(&state->walk.registers, context);
     code_view_begin(&state->view);
 
@@ -122,6 +149,8 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     const uint8_t *end = (const uint8_t *)(capture->frames + capture->depth);
     if (capture->end == WALK_NEEDS_RULE || capture->end == WALK_NEEDS_REGISTER) {
         end = leave_to_collector(capture, slot, state);
+    } else if (capture->stack_pointers) {
+        end = pack_stack_pointers(capture);
     }
     return (size_t)(end - (const uint8_t *)capture);
 }

@@ -2,6 +2,7 @@
 #ifndef PROF_SAMPLER_CAPTURE_H
 #define PROF_SAMPLER_CAPTURE_H
 
+#include "sampler/script_stack.h"
 #include "sampler/slot.h"
 #include "unwind/walker.h"
 #include "writer/log_event.h"
@@ -24,6 +25,8 @@ struct capture {
     struct weight weight;
     struct log_context context;
     raw_frame *frames;
+    struct script_trace script;
+    uintptr_t *stack_pointers; /* NULL unless there are script frames */
     uint32_t depth;
     enum walk_end end;
     struct unfinished_walk *unfinished; /* NULL unless the walk needs the collector */
@@ -33,6 +36,7 @@ struct capture {
     char thread_name[LOG_THREAD_NAME_SIZE];
 };
 
+/* For the calling thread. */
 size_t capture_most_size(uint32_t max_depth);
 
 /* Fills in the context and the stack of the calling thread, and returns the entry's size. */

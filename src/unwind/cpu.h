@@ -34,8 +34,13 @@ enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
  * call, and sets `target` for a direct one, or else to 0. */
 bool cpu_follows_call(const uint8_t *before, uintptr_t address, uintptr_t *target);
 
-/* Whether this code sets up a frame pointer somewhere. */
-bool cpu_has_frame_setup(const uint8_t *code, size_t size);
+/* Where this code starts to set up a frame pointer, by pushing the caller's; or `size`. */
+size_t cpu_find_frame_setup(const uint8_t *code, size_t size);
+
+static inline bool cpu_has_frame_setup(const uint8_t *code, size_t size)
+{
+    return cpu_find_frame_setup(code, size) < size;
+}
 
 /* How far the start of a function moves the stack pointer below its frame pointer, at least. */
 size_t cpu_least_frame_size(const uint8_t *code, size_t size);

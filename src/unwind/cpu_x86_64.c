@@ -116,17 +116,17 @@ bool cpu_follows_call(const uint8_t *before, uintptr_t address, uintptr_t *targe
     return false;
 }
 
-bool cpu_has_frame_setup(const uint8_t *code, size_t size)
+size_t cpu_find_frame_setup(const uint8_t *code, size_t size)
 {
     /* push %rbp, then either encoding of mov %rsp,%rbp */
     for (size_t i = 0; i + 4 <= size; i++) {
         bool moves = (code[i + 2] == 0x89 && code[i + 3] == 0xe5) ||
                      (code[i + 2] == 0x8b && code[i + 3] == 0xec);
         if (code[i] == PUSH_RBP && code[i + 1] == WIDE_PREFIX && moves) {
-            return true;
+            return i;
         }
     }
-    return false;
+    return size;
 }
 
 /* sub $n,%rsp in either width, or add $-128,%rsp. Returns 0 for any other instruction. */

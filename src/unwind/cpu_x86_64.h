@@ -20,6 +20,7 @@ enum {
     CPU_RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
     CPU_LONGEST_CALL = 7,
     CPU_LONGEST_STUB = 16,
+    CPU_PUSH_FP_SIZE = 1,
 };
 
 static inline uintptr_t cpu_context_pc(const ucontext_t *context)

@@ -8,22 +8,8 @@
 #include <string.h>
 
 enum {
-    /* The encodings in every .eh_frame_hdr that linkers write. */
-    FRAME_HEADER_VERSION = 1,
-    ENCODING_SIZE_MASK = 0x07,
-    ENCODING_4_BYTES = 0x03,
-    ENCODING_TABLE = 0x3b,
     /* Unwind data can loop. No real function needs this many reads. */
     MAX_READS = 1 << 21,
-};
-
-struct frame_header {
-    uint8_t version;
-    uint8_t pointer_encoding;
-    uint8_t count_encoding;
-    uint8_t table_encoding;
-    uint32_t pointer;
-    uint32_t count;
 };
 
 /* One question to libunwind. Its accessors get this as their argument. */

@@ -4,6 +4,23 @@
 
 #include "unwind/code_map.h"
 
+enum {
+    /* The encodings in every .eh_frame_hdr that linkers write. */
+    FRAME_HEADER_VERSION = 1,
+    ENCODING_SIZE_MASK = 0x07,
+    ENCODING_4_BYTES = 0x03,
+    ENCODING_TABLE = 0x3b,
+};
+
+struct frame_header {
+    uint8_t version;
+    uint8_t pointer_encoding;
+    uint8_t count_encoding;
+    uint8_t table_encoding;
+    uint32_t pointer;
+    uint32_t count;
+};
+
 /* A module's unwind data, at the addresses that it has (or had) in the process. */
 struct unwind_data {
     struct code_range *range;

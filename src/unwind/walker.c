@@ -37,8 +37,8 @@ static bool evaluate(struct source source, const struct registers *registers, ui
     return !source.is_load || stack_window_read(window, *value, value);
 }
 
-static bool step_by_rule(struct walk *walk, const struct rule *rule,
-                         const struct stack_window *window)
+__attribute__((always_inline)) static inline bool
+step_by_rule(struct walk *walk, const struct rule *rule, const struct stack_window *window)
 {
     struct registers *registers = &walk->registers;
     uintptr_t sp;
@@ -67,6 +67,11 @@ static bool step_by_rule(struct walk *walk, const struct rule *rule,
     registers->known = known;
     walk->is_at_return_address = true;
     return true;
+}
+
+bool walk_step(struct walk *walk, const struct rule *rule, const struct stack_window *window)
+{
+    return step_by_rule(walk, rule, window);
 }
 
 static bool step_out_of_signal_frame(struct walk *walk, const struct stack_window *window)

@@ -70,6 +70,9 @@ bool stack_window_read(const struct stack_window *window, uintptr_t address, uin
 /* Records the next frame without stepping out of it. There must be room. `range` may be NULL. */
 void walk_record_frame(struct walk *walk, const struct code_range *range);
 
+/* Steps out of a frame by a rule that no table holds. */
+bool walk_step(struct walk *walk, const struct rule *rule, const struct stack_window *window);
+
 /* Goes on from where the walk stands, as far as it can. */
 enum walk_end walk_stack(struct walk *walk, const struct stack_window *window,
                          struct code_view *view);

@@ -1,0 +1,162 @@
+#include "runtimes/generated_step.h"
+
+#include "base/number_map.h"
+#include "runtimes/generated_code.h"
+#include "unwind/learner.h"
+
+#include <string.h>
+
+enum {
+    WORD = sizeof(uintptr_t),
+    LONGEST_SEARCH_FOR_SETUP = 128,
+    MAX_REMEMBERED_RULES = 24000,
+};
+
+/* From a function's key and an offset in it to the rule that its unwind data gave. */
+static struct number_map learned_rules;
+
+static struct source at(unsigned base, int offset, bool is_load)
+{
+    enum { LARGEST_OFFSET = (1 << (SOURCE_OFFSET_BITS - 1)) - 1 };
+    return (struct source){offset & LARGEST_OFFSET, base & BASE_UNKNOWN, is_load};
+}
+
+/* The return address is `distance` bytes above the register, and the frame pointer is untouched. */
+static struct rule rule_from(unsigned base, int distance)
+{
+    struct rule rule = {.sp = at(base, distance + WORD, false), .pc = at(base, distance, true)};
+    rule.saved[0] = at(CPU_FP, 0, false);
+    for (int i = 1; i < CPU_SAVED_COUNT; i++) {
+        rule.saved[i] = at(BASE_UNKNOWN, 0, false);
+    }
+    return rule;
+}
+
+/* Whether the frame is not made yet, or gone again. */
+static bool is_at_entry_or_return(const struct walk *walk, const struct generated_code *code)
+{
+    uintptr_t pc = walk->registers.pc;
+    uint8_t instruction;
+    return !walk->is_at_return_address &&
+           (pc == code->function.start ||
+            (generated_code_read(pc, &instruction, 1) && cpu_is_return(&instruction)));
+}
+
+static struct rule frame_pointer_rule(const struct walk *walk, const struct generated_code *code)
+{
+    uintptr_t start = code->function.start;
+    uintptr_t offset = walk->registers.pc - start;
+    uint8_t bytes[LONGEST_SEARCH_FOR_SETUP];
+    size_t size = code->end - start < sizeof bytes ? code->end - start : sizeof bytes;
+    if (!walk->is_at_return_address && offset < size && generated_code_read(start, bytes, size)) {
+        size_t setup = cpu_find_frame_setup(bytes, size);
+        if (setup < size && offset <= setup + CPU_PUSH_FP_SIZE) {
+            return rule_from(CPU_SP, offset > setup ? WORD : 0);
+        }
+    }
+    struct rule rule = rule_from(CPU_FP, WORD);
+    rule.saved[0] = at(CPU_FP, 0, true);
+    return rule;
+}
+
+/* The learner looks functions up in an .eh_frame_hdr, so it is shown one with a single entry. */
+struct made_up_header {
+    struct frame_header front;
+    int32_t function_offset;
+    int32_t entry_offset;
+};
+
+struct unwind_source {
+    const struct generated_code *code;
+    uintptr_t header_address;
+    struct made_up_header header;
+};
+
+/* libunwind reads whole words, so there are zeros around the data. */
+static bool read_unwind_data(void *context, uintptr_t address, void *out, size_t size)
+{
+    const struct unwind_source *source = context;
+    const struct generated_code *code = source->code;
+    if (address + WORD < code->unwind_address ||
+        address > source->header_address + sizeof source->header) {
+        return false;
+    }
+    for (size_t i = 0; i < size; i++) {
+        uintptr_t in_data = address + i - code->unwind_address;
+        uintptr_t in_header = address + i - source->header_address;
+        uint8_t byte = in_data < code->unwind_size ? code->unwind_data[in_data] : 0;
+        const uint8_t *header = (const uint8_t *)&source->header;
+        ((uint8_t *)out)[i] = in_header < sizeof source->header ? header[in_header] : byte;
+    }
+    return true;
+}
+
+/* Tries each entry in turn. One is a length, and then a word that is 0 only in a common entry. */
+static rule_id learn_rule(const struct generated_code *code, uintptr_t address)
+{
+    struct unwind_source source = {
+        .code = code,
+        .header_address = (code->unwind_address + code->unwind_size + 2 * WORD) / WORD * WORD,
+        .header = {.front = {FRAME_HEADER_VERSION, ENCODING_4_BYTES, ENCODING_4_BYTES,
+                             ENCODING_TABLE, 0, 1},
+                   .function_offset = INT32_MIN},
+    };
+    struct code_range range = {.start = code->function.start, .end = code->end};
+    rule_table_init(&range.rules, range.end - range.start);
+    struct unwind_data data = {&range, source.header_address, read_unwind_data, &source};
+    uint32_t words[2];
+    for (size_t offset = 0; offset + sizeof words <= code->unwind_size;
+         offset += sizeof *words + words[0]) {
+        memcpy(words, code->unwind_data + offset, sizeof words);
+        source.header.entry_offset =
+            (int32_t)(code->unwind_address + offset - source.header_address);
+        if (words[0] == 0 || (words[1] != 0 && learn_function(&data, address))) {
+            break;
+        }
+    }
+    rule_id id = rule_table_find(&range.rules, address - range.start);
+    rule_table_release(&range.rules);
+    return id == RULE_UNLEARNED ? RULE_UNUSABLE : id;
+}
+
+static rule_id unwind_data_rule(const struct generated_code *code, uintptr_t address)
+{
+    uint64_t key = (uint64_t)code->function.key << 32 | (address - code->function.start);
+    rule_id id = (rule_id)number_map_get(&learned_rules, key);
+    if (id == RULE_UNLEARNED) {
+        if (learned_rules.count >= MAX_REMEMBERED_RULES) {
+            generated_steps_forget();
+        }
+        id = learn_rule(code, address);
+        number_map_put(&learned_rules, key, id);
+    }
+    return id;
+}
+
+bool step_out_of_generated_code(struct walk *walk, const struct stack_window *window,
+                                const struct generated_code *code)
+{
+    if (code->step == PROF_JIT_UNWIND_DATA) {
+        rule_id id = unwind_data_rule(code, walk_code_address(walk));
+        return id >= RULE_FIRST_ORDINARY && walk_step(walk, &all_rules[id], window);
+    }
+    struct rule rule;
+    if (is_at_entry_or_return(walk, code)) {
+        rule = rule_from(CPU_SP, 0);
+    } else if (code->step == PROF_JIT_FIXED_FRAME) {
+        rule = rule_from(CPU_SP, (int)code->frame_size);
+    } else {
+        rule = frame_pointer_rule(walk, code);
+    }
+    return walk_step(walk, &rule, window);
+}
+
+void generated_steps_forget(void)
+{
+    number_map_clear(&learned_rules);
+}
+
+void generated_steps_reset_after_fork(void)
+{
+    learned_rules = (struct number_map){0};
+}

@@ -1,0 +1,65 @@
+#include "runtimes/interleave.h"
+
+#include "process/module.h"
+#include "runtimes/script_functions.h"
+#include "sampler/capture.h"
+
+static struct log_function overflow = {.kind = FUNCTION_SCRIPT, .name = "[script stack overflow]"};
+static struct log_function missing_native_frames;
+
+struct merge {
+    const struct script_trace *script;
+    uint32_t scripts_done;
+    uint32_t depth;
+};
+
+static struct log_frame frames[2 * MAX_WALK_DEPTH + 1];
+
+static void add_scripts_below(struct merge *merge, uintptr_t limit)
+{
+    for (; merge->scripts_done < merge->script->count; merge->scripts_done++) {
+        const struct script_frame *frame = &merge->script->frames[merge->scripts_done];
+        if (frame->anchor > limit) {
+            return;
+        }
+        frames[merge->depth++] = frame->is_overflow
+                                     ? (struct log_frame){.function = with_function_key(&overflow)}
+                                     : (struct log_frame){script_function_for_log(frame->function),
+                                                          frame->line & INT32_MAX, false};
+    }
+}
+
+/* A signal handler's alternate stack may lie above the one that runs the scripts. */
+static uint32_t start_of_outermost_stack(const uintptr_t *stack_pointers, uint32_t depth)
+{
+    uint32_t start = depth ? depth - 1 : 0;
+    while (start > 0 && stack_pointers[start - 1] <= stack_pointers[start]) {
+        start--;
+    }
+    return start;
+}
+
+struct log_stack interleave(struct log_stack native, const uintptr_t *stack_pointers,
+                            const struct script_trace *script)
+{
+    struct merge merge = {.script = script};
+    uint32_t start = start_of_outermost_stack(stack_pointers, native.depth);
+    for (uint32_t i = 0; i < native.depth; i++) {
+        /* A native frame reaches up to its caller's stack pointer. */
+        if (i + 1 == native.depth) {
+            add_scripts_below(&merge, native.is_truncated ? stack_pointers[i] : UINTPTR_MAX);
+        } else if (i >= start) {
+            add_scripts_below(&merge, stack_pointers[i + 1] - 1);
+        }
+        if (script->is_cut && merge.scripts_done == script->count) {
+            break;
+        }
+        frames[merge.depth++] = native.frames[i];
+    }
+    /* Past the end of a broken walk they are callers still, but not direct ones. */
+    if (merge.scripts_done < script->count) {
+        frames[merge.depth++] = (struct log_frame){.function = &missing_native_frames};
+        add_scripts_below(&merge, UINTPTR_MAX);
+    }
+    return (struct log_stack){frames, merge.depth, native.is_truncated || script->is_cut};
+}

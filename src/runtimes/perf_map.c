@@ -1,0 +1,189 @@
+#include "runtimes/perf_map.h"
+
+#include "base/arena.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "process/proc_files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    PIECE_SIZE = 32 * 1024,
+    MOST_MEMORY = 64 * 1024 * 1024,
+    START_TIME_FIELD = 22,
+};
+
+/* Both a file's time and a process's start are known only to a tick. */
+#define TIME_SLACK_NS (20 * NS_PER_MS)
+
+static struct {
+    struct code_index *index; /* NULL until the file is found */
+    struct arena entries;
+    size_t memory;
+    struct own_fd file;
+    uint64_t offset;
+    bool is_in_long_line;
+    uint64_t read_at_ns;
+} map;
+
+/* In Unix time; 0 if it is not known. */
+static uint64_t process_start_ns(void)
+{
+    char text[1024];
+    const char *field = proc_read_thread_file(getpid(), "stat", text, sizeof text)
+                            ? strrchr(text, ')') /* the end of the second field */
+                            : NULL;
+    for (int i = 2; field && i < START_TIME_FIELD; i++) {
+        field = strchr(field + 1, ' ');
+    }
+    if (!field) {
+        return 0;
+    }
+    uint64_t since_boot_ns =
+        strtoull(field, NULL, 10) * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot_ns;
+}
+
+/* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
+static bool is_ours(const struct own_fd *file)
+{
+    struct stat status;
+    return fstat(file->number, &status) == 0 && S_ISREG(status.st_mode) &&
+           (status.st_uid == geteuid() || status.st_uid == 0) &&
+           ns_of_timespec(status.st_mtim) + TIME_SLACK_NS >= process_start_ns();
+}
+
+static bool open_file(void)
+{
+    char path[sizeof "/tmp/perf-2147483647.map" + 1];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    map.file = own_fd_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (map.file.number >= 0 && is_ours(&map.file)) {
+        map.index = memory_alloc(sizeof *map.index);
+    }
+    if (!map.index) {
+        own_fd_close(&map.file);
+    }
+    return map.index != NULL;
+}
+
+static void forget_entries(void)
+{
+    memset(map.index, 0, sizeof *map.index);
+    arena_clear(&map.entries);
+    map.memory = 0;
+}
+
+static bool take_number(const char **cursor, uint64_t *number)
+{
+    char *rest;
+    *number = strtoull(*cursor, &rest, 16);
+    bool is_number = rest != *cursor && (*rest == ' ' || *rest == '\t');
+    *cursor = rest + strspn(rest, " \t");
+    return is_number;
+}
+
+/* "START SIZE name", in hexadecimal. Any other line is skipped. */
+static void add_line(const char *line)
+{
+    uint64_t start;
+    uint64_t size;
+    if (!take_number(&line, &start) || !take_number(&line, &size) || start >= CODE_ADDRESS_LIMIT ||
+        size == 0 || size > INT32_MAX) {
+        return;
+    }
+    /* Stopping instead would leave old names on new code. */
+    if (map.memory > MOST_MEMORY) {
+        forget_entries();
+    }
+    size_t length = strcspn(line, "\r");
+    struct generated_code *code =
+        length ? arena_alloc(&map.entries, sizeof *code + length + 1) : NULL;
+    if (!code) {
+        return;
+    }
+    map.memory += sizeof *code + length;
+    code->function.kind = FUNCTION_JIT;
+    code->function.name = memcpy(code + 1, line, length);
+    code->function.start = start;
+    code->end = start + size;
+    code->removed_ns = NEVER;
+    code->step = PROF_JIT_FRAME_POINTER;
+    struct generated_code *replaced = code_index_find_unremoved(map.index, start);
+    if (replaced) {
+        code_index_drop(replaced);
+    }
+    code_index_add(map.index, code);
+}
+
+/* Returns how much is dealt with. A line that is still being written is left for the next time. */
+static size_t add_lines(char *piece, size_t size)
+{
+    char *line = piece;
+    for (char *end; (end = memchr(line, '\n', size - (size_t)(line - piece))); line = end + 1) {
+        *end = '\0';
+        if (!map.is_in_long_line) {
+            add_line(line);
+        }
+        map.is_in_long_line = false;
+    }
+    if (line > piece || size < PIECE_SIZE) {
+        return (size_t)(line - piece);
+    }
+    piece[FORMAT_MAX_STRING] = '\0';
+    if (!map.is_in_long_line) {
+        add_line(piece);
+    }
+    map.is_in_long_line = true;
+    return size;
+}
+
+static void read_on(void)
+{
+    struct stat status;
+    if (!own_fd_is_usable(&map.file) || fstat(map.file.number, &status) != 0) {
+        return;
+    }
+    if ((uint64_t)status.st_size < map.offset) {
+        forget_entries();
+        map.offset = 0;
+        map.is_in_long_line = false;
+    }
+    char piece[PIECE_SIZE];
+    for (size_t done = 1; done > 0 && map.offset < (uint64_t)status.st_size; map.offset += done) {
+        long size = syscall(SYS_pread64, map.file.number, piece, sizeof piece, map.offset);
+        done = size > 0 ? add_lines(piece, (size_t)size) : 0;
+    }
+}
+
+struct generated_code *perf_map_find(uintptr_t address, uint64_t time_ns)
+{
+    if (map.read_at_ns <= time_ns) {
+        map.read_at_ns = clock_now();
+        if (map.index || open_file()) {
+            read_on();
+        }
+    }
+    return map.index ? code_index_find(map.index, address, time_ns) : NULL;
+}
+
+void perf_map_close(void)
+{
+    if (map.index) {
+        own_fd_close(&map.file);
+        arena_clear(&map.entries);
+        memory_free(map.index, sizeof *map.index);
+    }
+    perf_map_reset_after_fork();
+}
+
+void perf_map_reset_after_fork(void)
+{
+    memset(&map, 0, sizeof map);
+}
