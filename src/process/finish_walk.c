@@ -3,6 +3,7 @@
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "runtimes/generated_step.h"
+#include "runtimes/v8_frames.h"
 
 #include <sys/auxv.h>
 
@@ -103,7 +104,8 @@ static bool step_without_rule(struct walk *walk, const struct stack_window *wind
 {
     const struct generated_code *code = generated_code_at(walk_code_address(walk));
     if (code) {
-        return step_out_of_generated_code(walk, window, code);
+        v8_identify_interpreted_frame(walk, window, code);
+        return step_out_of_generated_code(walk, window, view, code);
     }
     return step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view);
 }

@@ -28,15 +28,50 @@ static bool reserve(struct place *place, size_t size)
     return place->bytes != NULL;
 }
 
+/* Generated code may be forgotten at any time, so a place has its own copy of each such function.
+ */
+static size_t size_of_copy(const struct log_function *function)
+{
+    if (function->kind != FUNCTION_JIT) {
+        return 0;
+    }
+    size_t text_size =
+        strlen(function->name) + 1 + (function->file ? strlen(function->file) + 1 : 0);
+    return (1 + (text_size + sizeof *function - 1) / sizeof *function) * sizeof *function;
+}
+
+static void copy_generated_functions(struct log_frame *frames, uint32_t depth, uint8_t *room)
+{
+    for (uint32_t i = 0; i < depth; i++) {
+        const struct log_function *function = frames[i].function;
+        size_t size = size_of_copy(function);
+        if (size) {
+            struct log_function *copy = memcpy(room, function, sizeof *copy);
+            copy->name = strcpy((char *)(copy + 1), function->name);
+            if (function->file) {
+                copy->file = strcpy((char *)(copy + 1) + strlen(copy->name) + 1, function->file);
+            }
+            frames[i].function = copy;
+            room += size;
+        }
+    }
+}
+
 void place_set(struct place *place, const struct log_stack *stack,
                const struct log_context *context)
 {
     size_t frames_size = stack->depth * sizeof *stack->frames;
-    if (!reserve(place, frames_size + context->size)) {
+    size_t copies_at = (frames_size + context->size + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
+    size_t size = copies_at;
+    for (uint32_t i = 0; i < stack->depth; i++) {
+        size += size_of_copy(stack->frames[i].function);
+    }
+    if (!reserve(place, size)) {
         return;
     }
     if (frames_size) {
         memcpy(place->bytes, stack->frames, frames_size);
+        copy_generated_functions(place->bytes, stack->depth, (uint8_t *)place->bytes + copies_at);
     }
     if (context->size) {
         memcpy((uint8_t *)place->bytes + frames_size, context->text, context->size);

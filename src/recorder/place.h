@@ -5,7 +5,7 @@
 #include "writer/log_event.h"
 
 struct place {
-    void *bytes; /* the frames, and then the context's text */
+    void *bytes; /* the frames, the context's text, and then copies of generated functions */
     size_t capacity;
     uint32_t depth;
     uint32_t context_size;

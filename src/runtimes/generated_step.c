@@ -1,6 +1,8 @@
 #include "runtimes/generated_step.h"
 
 #include "base/number_map.h"
+#include "process/finish_walk.h"
+#include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "unwind/learner.h"
 
@@ -8,7 +10,7 @@
 
 enum {
     WORD = sizeof(uintptr_t),
-    LONGEST_SEARCH_FOR_SETUP = 128,
+    LONGEST_SEARCH_FOR_SETUP = 48, /* some checks may come before it */
     MAX_REMEMBERED_RULES = 24000,
 };
 
@@ -42,16 +44,33 @@ static bool is_at_entry_or_return(const struct walk *walk, const struct generate
             (generated_code_read(pc, &instruction, 1) && cpu_is_return(&instruction)));
 }
 
-static struct rule frame_pointer_rule(const struct walk *walk, const struct generated_code *code)
+static bool has_return_address_on_top(const struct walk *walk, const struct stack_window *window,
+                                      struct code_view *view)
+{
+    uintptr_t caller;
+    uintptr_t target;
+    if (!stack_window_read(window, walk->registers.values[CPU_SP], &caller)) {
+        return false;
+    }
+    struct module *module = modules_find(view, caller - 1);
+    return (module || generated_code_at(caller - 1)) && follows_call(module, caller, &target);
+}
+
+static struct rule frame_pointer_rule(const struct walk *walk, const struct stack_window *window,
+                                      struct code_view *view, const struct generated_code *code)
 {
     uintptr_t start = code->function.start;
     uintptr_t offset = walk->registers.pc - start;
     uint8_t bytes[LONGEST_SEARCH_FOR_SETUP];
     size_t size = code->end - start < sizeof bytes ? code->end - start : sizeof bytes;
-    if (!walk->is_at_return_address && offset < size && generated_code_read(start, bytes, size)) {
+    if (!walk->is_at_return_address && generated_code_read(start, bytes, size)) {
         size_t setup = cpu_find_frame_setup(bytes, size);
         if (setup < size && offset <= setup + CPU_PUSH_FP_SIZE) {
             return rule_from(CPU_SP, offset > setup ? WORD : 0);
+        }
+        /* A perf map also lists stubs that make no frame, where the pointer would skip a caller. */
+        if (setup == size && has_return_address_on_top(walk, window, view)) {
+            return rule_from(CPU_SP, 0);
         }
     }
     struct rule rule = rule_from(CPU_FP, WORD);
@@ -134,7 +153,7 @@ static rule_id unwind_data_rule(const struct generated_code *code, uintptr_t add
 }
 
 bool step_out_of_generated_code(struct walk *walk, const struct stack_window *window,
-                                const struct generated_code *code)
+                                struct code_view *view, const struct generated_code *code)
 {
     if (code->step == PROF_JIT_UNWIND_DATA) {
         rule_id id = unwind_data_rule(code, walk_code_address(walk));
@@ -146,7 +165,7 @@ bool step_out_of_generated_code(struct walk *walk, const struct stack_window *wi
     } else if (code->step == PROF_JIT_FIXED_FRAME) {
         rule = rule_from(CPU_SP, (int)code->frame_size);
     } else {
-        rule = frame_pointer_rule(walk, code);
+        rule = frame_pointer_rule(walk, window, view, code);
     }
     return walk_step(walk, &rule, window);
 }

@@ -7,7 +7,7 @@
 
 /* The walk stands in `code`, and has recorded that frame. */
 bool step_out_of_generated_code(struct walk *walk, const struct stack_window *window,
-                                const struct generated_code *code);
+                                struct code_view *view, const struct generated_code *code);
 
 /* Must be called before the rules are closed. */
 void generated_steps_forget(void);

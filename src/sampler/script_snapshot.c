@@ -2,16 +2,6 @@
 
 _Thread_local _Atomic(prof_script_stack *) current_script_stack;
 
-/* Relaxed: a line or an anchor is right with its old value or its new one. */
-static struct script_frame frame_of(const struct script_slot *slot)
-{
-    return (struct script_frame){
-        .function = slot->function,
-        .anchor = atomic_load_explicit(&slot->anchor, memory_order_relaxed),
-        .line = atomic_load_explicit(&slot->line, memory_order_relaxed),
-    };
-}
-
 /* The acquiring loads pair with the stores in script_stack.c that publish each change. */
 struct script_trace script_snapshot(const prof_script_stack *stack, struct script_frame *frames,
                                     uint32_t most)
@@ -22,12 +12,12 @@ struct script_trace script_snapshot(const prof_script_stack *stack, struct scrip
         if (depth > stack->capacity) {
             depth = stack->capacity;
             if (trace.count < most) {
-                frames[trace.count] = frame_of(&stack->slots[depth - 1]);
+                frames[trace.count] = script_frame_of(&stack->slots[depth - 1]);
                 frames[trace.count++].is_overflow = true;
             }
         }
         for (; depth > 0 && trace.count < most; depth--) {
-            frames[trace.count++] = frame_of(&stack->slots[depth - 1]);
+            frames[trace.count++] = script_frame_of(&stack->slots[depth - 1]);
         }
         if (depth > 0) {
             trace.is_cut = true;

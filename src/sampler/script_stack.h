@@ -36,6 +36,16 @@ struct script_frame {
     bool is_overflow; /* it stands for the frames that did not fit */
 };
 
+/* Relaxed: a line or an anchor is right with its old value or its new one. */
+static inline struct script_frame script_frame_of(const struct script_slot *slot)
+{
+    return (struct script_frame){
+        .function = slot->function,
+        .anchor = atomic_load_explicit(&slot->anchor, memory_order_relaxed),
+        .line = atomic_load_explicit(&slot->line, memory_order_relaxed),
+    };
+}
+
 /* The script frames of one sample, the innermost first. */
 struct script_trace {
     struct script_frame *frames;
