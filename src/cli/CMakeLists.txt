@@ -21,10 +21,12 @@ prof_add_part(cli
   rotate.c
   rows.c
   serve.c
+  stalls.c
   stream.c
   suggest.c
   summary.c
   target.c
+  top.c
   view.c)
 
 # The reader is linked statically, so that the program works from any prefix.
@@ -36,6 +38,7 @@ target_link_libraries(prof-program PRIVATE
   prof-part-encoder
   prof-part-format
   prof-part-export
+  prof-part-live
   prof-part-segment-file
   prof-part-serve
   prof-part-signal-names

@@ -1,9 +1,11 @@
 /* prof report: where the time went, as text or JSON. */
+#include "base/units.h"
 #include "cli/functions.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/rows.h"
+#include "cli/stalls.h"
 #include "cli/summary.h"
 #include "cli/view.h"
 #include "text/inert.h"
@@ -23,6 +25,7 @@ static struct {
     bool json;
     bool full_names;
     const char *callers;
+    const char *stalls;
     const char *by;
     const char *limit;
     const char *min_share;
@@ -235,8 +238,30 @@ static int show_report(const struct invocation *invocation, prof_reader *reader,
     return status;
 }
 
+static int show_stalls(const struct invocation *invocation, prof_reader *reader, FILE *out)
+{
+    struct report report = {.out = out};
+    struct stall_options options = {.is_json = asked.json};
+    const char *problem = parse_duration(asked.stalls, &options.shortest_ns);
+    if (problem || options.shortest_ns == 0) {
+        return usage_error(invocation->command, "--stalls '%s' cannot be used: %s", asked.stalls,
+                           problem ? problem : "it must be above 0, such as 500ms");
+    }
+    int status = configure(invocation, &report);
+    options.limit = report.group_limit;
+    return status == STATUS_DONE ? stalls_report(out, reader, &options) : status;
+}
+
 static int run_report(const struct invocation *invocation)
 {
+    if (asked.stalls && (asked.tree || asked.callers || asked.by || asked.min_share)) {
+        return usage_error(invocation->command,
+                           "--stalls does not go with --tree, --callers, --by or --min-share");
+    }
+    if (asked.stalls) {
+        unsigned flags = PROF_READ_WALL | (asked.lines ? PROF_READ_INLINES : 0);
+        return view_run(invocation, flags, asked.output, false, show_stalls);
+    }
     if (asked.tree + asked.lines + (asked.callers != NULL) > 1) {
         return usage_error(invocation->command, "choose one of --tree, --callers and --lines");
     }
@@ -258,6 +283,8 @@ const struct command report_command = {
             {"tree", 0, NULL, "the call tree", NULL, &asked.tree},
             {"callers", 0, "FUNCTION", "who calls this function", &asked.callers, NULL},
             {"lines", 0, NULL, "source lines, from debug information", NULL, &asked.lines},
+            {"stalls", 0, "TIME", "each time that a thread stayed this long in one place",
+             &asked.stalls, NULL},
             {"by", 0, "WHAT", "split by recording, process, thread, region, label:KEY or time:1s",
              &asked.by, NULL},
             {"limit", 'n', "N", "at most N rows, or all for 0; on a terminal, 30", &asked.limit,

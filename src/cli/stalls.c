@@ -1,0 +1,263 @@
+#include "cli/stalls.h"
+
+#include "cli/input.h"
+#include "cli/message.h"
+#include "export/allocate.h"
+#include "export/table.h"
+#include "live/describe.h"
+#include "text/inert.h"
+#include "text/json.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Stalls of one kind in one stack, so that a pool of idle threads takes up one entry. */
+struct place {
+    const struct prof_stack *stack;
+    const struct prof_function *function;
+    uint64_t kind;
+    /* Not part of the key. */
+    struct stall *stalls;
+    size_t count;
+    size_t capacity;
+};
+
+struct findings {
+    struct table table;
+    struct place **places; /* the gravest first */
+    size_t stall_count;
+};
+
+static uint64_t length_of(const struct stall *stall)
+{
+    return (uint64_t)(stall->stay.end_ns - stall->stay.start_ns);
+}
+
+static void keep_stall(void *argument, const struct stall *stall)
+{
+    struct findings *findings = argument;
+    struct place key = {.stack = stall->stay.stack, .kind = stall->stay.kind};
+    if (key.kind == STAY_SPINNING) {
+        /* A loop's last sample is at any address in its function. */
+        key.function = stall->stay.stack->frame->function;
+        key.stack = stall->stay.stack->caller;
+    }
+    struct place *place =
+        table_row(&findings->table, &key, offsetof(struct place, stalls), sizeof key);
+    place->stalls = array_reserve(place->stalls, &place->capacity, place->count + 1, sizeof *stall);
+    place->stalls[place->count++] = *stall;
+    findings->stall_count++;
+}
+
+static int compare_stalls(const void *left, const void *right)
+{
+    return (length_of(left) < length_of(right)) - (length_of(left) > length_of(right));
+}
+
+static int compare_places(const void *left_item, const void *right_item)
+{
+    const struct place *left = *(struct place *const *)left_item;
+    const struct place *right = *(struct place *const *)right_item;
+    if (left->kind != right->kind) {
+        return left->kind > right->kind ? -1 : 1;
+    }
+    return compare_stalls(left->stalls, right->stalls);
+}
+
+static void sort_findings(struct findings *findings)
+{
+    size_t count = findings->table.count;
+    findings->places = must_have(calloc(count + 1, sizeof(struct place *)));
+    for (size_t i = 0; i < count; i++) {
+        struct place *place = findings->table.rows[i];
+        qsort(place->stalls, place->count, sizeof *place->stalls, compare_stalls);
+        findings->places[i] = place;
+    }
+    qsort(findings->places, count, sizeof(struct place *), compare_places);
+}
+
+static int find_stalls(prof_reader *reader, uint64_t shortest_ns, struct findings *findings)
+{
+    struct tracker tracker = {
+        .shortest_stall_ns = shortest_ns < INT64_MAX ? (int64_t)shortest_ns : INT64_MAX,
+        .on_stall = keep_stall,
+        .argument = findings,
+    };
+    const struct prof_event *event;
+    int result;
+    while ((result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
+        tracker_add(&tracker, event, must_have((void *)(uintptr_t)prof_reader_keep_tags(reader)));
+    }
+    tracker_finish(&tracker);
+    progress_clear();
+    sort_findings(findings);
+    if (result < 0) {
+        return fail_reading();
+    }
+    if (prof_reader_summarize(reader)->recordings == 0) {
+        return fail_with("stalls show only in a wall-clock recording, and none was read; record "
+                         "with --wall or PROF_WALL");
+    }
+    return STATUS_DONE;
+}
+
+static void print_stack(FILE *out, const struct prof_stack *stack)
+{
+    for (; stack; stack = stack->caller) {
+        const struct prof_frame *frame = stack->frame;
+        fputs("      ", out);
+        describe_function(out, frame->function);
+        fputs(frame->line || frame->function->symbol[0] ? "  " : "", out);
+        if (frame->line) {
+            inert_print(out, frame->file);
+            fprintf(out, ":%" PRIu32, frame->line);
+        } else {
+            describe_home(out, frame->function);
+        }
+        fputc('\n', out);
+    }
+}
+
+static void print_stall(FILE *out, const struct stall *stall)
+{
+    fprintf(out, "  %9s from %s  ", stay_length_text(&stall->stay).text,
+            clock_text(stall->stay.start_ns).text);
+    describe_thread(out, stall->stay.thread);
+    describe_tags(out, stall->stay.tags);
+    if (stall->stay.kind >= STAY_ON_MUTEX) {
+        fputs("; held by ", out);
+        describe_holder(out, &stall->stay, stall->holder.thread);
+    }
+    fputs(stall->is_unfinished ? "; until the log ends\n" : "\n", out);
+}
+
+static void print_place(FILE *out, const struct place *place, size_t limit)
+{
+    static const char *const titles[] = {
+        [STAY_BLOCKED] = "Blocked",
+        [STAY_SPINNING] = "Spinning",
+        [STAY_ON_MUTEX] = "Waiting for a mutex",
+        [STAY_DEADLOCKED] = "DEADLOCK",
+    };
+    const struct stall *longest = &place->stalls[0];
+    fprintf(out, "\n%s in ", titles[place->kind]);
+    describe_function(out, own_code_of(longest->stay.stack)->frame->function);
+    fprintf(out, ", %zu time%s\n", place->count, plural(place->count));
+    for (size_t i = 0; i < place->count && i < limit; i++) {
+        print_stall(out, &place->stalls[i]);
+    }
+    if (place->count > limit) {
+        fprintf(out, "  (%zu shorter ones; --limit 0 shows them.)\n", place->count - limit);
+    }
+    fputs("    The stack:\n", out);
+    print_stack(out, longest->stay.stack);
+    if (longest->holder.kind) {
+        fputs(place->count > 1 ? "    During the longest, the holder " : "    The holder ", out);
+        describe_thread(out, longest->holder.thread);
+        fprintf(out, " was %s",
+                longest->holder.kind >= STAY_ON_MUTEX ? "waiting for a mutex"
+                                                      : stay_kind_text(longest->holder.kind));
+        describe_tags(out, longest->holder.tags);
+        fputs(":\n", out);
+        print_stack(out, longest->holder.stack);
+    }
+}
+
+static void print_findings(FILE *out, const struct findings *findings,
+                           const struct stall_options *options)
+{
+    size_t count = findings->table.count;
+    if (count == 0) {
+        fprintf(out, "No thread stayed in one place for %s.\n",
+                duration_text(options->shortest_ns).text);
+        return;
+    }
+    fprintf(out, "%zu stall%s of %s or more, in %zu place%s\n", findings->stall_count,
+            plural(findings->stall_count), duration_text(options->shortest_ns).text, count,
+            plural(count));
+    for (size_t i = 0; i < count && i < options->limit && !ferror(out); i++) {
+        print_place(out, findings->places[i], options->limit);
+    }
+    if (count > options->limit) {
+        fputs("\n(There are more places; --limit 0 shows them.)\n", out);
+    }
+}
+
+static void write_stay(struct json *json, const struct stay *stay)
+{
+    static const char *const states[] = {
+        [STAY_RUNNING] = "running",   [STAY_QUEUED] = "runnable", [STAY_BLOCKED] = "blocked",
+        [STAY_SPINNING] = "spinning", [STAY_ON_MUTEX] = "mutex",  [STAY_DEADLOCKED] = "deadlock",
+    };
+    json_text(json, "state", states[stay->kind]);
+    json_number(json, "pid", stay->thread->pid);
+    json_number(json, "tid", stay->thread->tid);
+    json_text(json, "thread", stay->thread->name);
+    json_open(json, "regions", '[');
+    for (uint32_t i = 0; i < stay->tags->region_count; i++) {
+        json_text(json, NULL, stay->tags->regions[i]);
+    }
+    json_close(json, ']');
+    json_open(json, "labels", '{');
+    for (uint32_t i = 0; i < stay->tags->label_count; i++) {
+        json_text(json, stay->tags->labels[i].key, stay->tags->labels[i].value);
+    }
+    json_close(json, '}');
+    json_open(json, "stack", '[');
+    for (const struct prof_stack *stack = stay->stack; stack; stack = stack->caller) {
+        json_text(json, NULL, stack->frame->function->name);
+    }
+    json_close(json, ']');
+}
+
+static void write_stall(struct json *json, const struct stall *stall)
+{
+    json_open(json, NULL, '{');
+    json_time(json, "start_ns", stall->stay.start_ns);
+    json_number(json, "duration_ns", length_of(stall));
+    json_boolean(json, "began_earlier", stall->stay.began_unseen);
+    json_boolean(json, "unfinished", stall->is_unfinished);
+    write_stay(json, &stall->stay);
+    if (stall->stay.kind >= STAY_ON_MUTEX) {
+        json_number(json, "lock_address", stall->stay.lock_address);
+        json_number(json, "holder_tid",
+                    stall->holder.kind ? stall->holder.thread->tid : stall->stay.holder_tid);
+    }
+    if (stall->holder.kind) {
+        json_open(json, "holder", '{');
+        write_stay(json, &stall->holder);
+        json_close(json, '}');
+    }
+    json_close(json, '}');
+}
+
+static void write_findings(FILE *out, const struct findings *findings, size_t limit)
+{
+    struct json json = {.out = out};
+    json_open(&json, NULL, '{');
+    json_open(&json, "stalls", '[');
+    for (size_t i = 0; i < findings->table.count && i < limit; i++) {
+        for (size_t j = 0; j < findings->places[i]->count && j < limit; j++) {
+            write_stall(&json, &findings->places[i]->stalls[j]);
+        }
+    }
+    json_close(&json, ']');
+    json_close(&json, '}');
+}
+
+int stalls_report(FILE *out, prof_reader *reader, const struct stall_options *options)
+{
+    struct findings findings = {0};
+    int status = find_stalls(reader, options->shortest_ns, &findings);
+    if (status == STATUS_DONE && options->is_json) {
+        write_findings(out, &findings, options->limit);
+    } else if (status == STATUS_DONE) {
+        print_findings(out, &findings, options);
+    }
+    for (size_t i = 0; i < findings.table.count; i++) {
+        free(findings.places[i]->stalls);
+    }
+    free(findings.places);
+    table_clear(&findings.table);
+    return status;
+}

@@ -1,0 +1,69 @@
+#include "live/describe.h"
+
+#include "text/inert.h"
+#include "text/short_name.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void describe_thread(FILE *out, const struct prof_thread_info *thread)
+{
+    inert_print(out, thread->name[0] ? thread->name : "thread");
+    fprintf(out, " (%" PRIu32 ")", thread->tid);
+}
+
+void describe_holder(FILE *out, const struct stay *stay, const struct prof_thread_info *holder)
+{
+    if (holder) {
+        describe_thread(out, holder);
+    } else if (stay->holder_tid) {
+        fprintf(out, "thread %" PRIu32, stay->holder_tid);
+    } else {
+        fputs("an unknown thread", out);
+    }
+}
+
+void describe_regions(FILE *out, const struct prof_tags *tags)
+{
+    for (uint32_t i = 0; i < tags->region_count; i++) {
+        fputs(i ? " > " : "", out);
+        inert_print(out, tags->regions[i]);
+    }
+}
+
+void describe_tags(FILE *out, const struct prof_tags *tags)
+{
+    fputs(tags->region_count ? ", region " : "", out);
+    describe_regions(out, tags);
+    for (uint32_t i = 0; i < tags->label_count; i++) {
+        fputs(", ", out);
+        inert_print(out, tags->labels[i].key);
+        fputc('=', out);
+        inert_print(out, tags->labels[i].value);
+    }
+}
+
+void describe_function(FILE *out, const struct prof_function *function)
+{
+    char room[SHORT_NAME_ROOM];
+    inert_print(out, short_name(function->name, room));
+}
+
+void describe_home(FILE *out, const struct prof_function *function)
+{
+    const char *slash = strrchr(function->file, '/');
+    if (function->kind == PROF_CODE_SCRIPT) {
+        inert_print(out, slash ? slash + 1 : function->file);
+    } else if (function->module && function->symbol[0]) {
+        inert_print(out, function->module->name);
+    }
+}
+
+struct short_text stay_length_text(const struct stay *stay)
+{
+    struct short_text length = duration_text((uint64_t)(stay->end_ns - stay->start_ns));
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%s%.40s", stay->began_unseen ? ">" : "",
+             length.text);
+    return result;
+}

@@ -1,0 +1,30 @@
+/* Threads, stays and stacks in words, all as inert text. */
+#ifndef PROF_LIVE_DESCRIBE_H
+#define PROF_LIVE_DESCRIBE_H
+
+#include "live/tracker.h"
+#include "text/quantity.h"
+
+#include <stdio.h>
+
+/* "worker-1 (4243)". */
+void describe_thread(FILE *out, const struct prof_thread_info *thread);
+
+/* The holder of the mutex that the stay waits for. `holder` is that thread if it is known. */
+void describe_holder(FILE *out, const struct stay *stay, const struct prof_thread_info *holder);
+
+/* "request > parse". */
+void describe_regions(FILE *out, const struct prof_tags *tags);
+
+/* ", region request > parse, route=/cart", or nothing. */
+void describe_tags(FILE *out, const struct prof_tags *tags);
+
+void describe_function(FILE *out, const struct prof_function *function);
+
+/* Its module, or the file of its script. */
+void describe_home(FILE *out, const struct prof_function *function);
+
+/* With a ">" in front if it began before the recording. */
+struct short_text stay_length_text(const struct stay *stay);
+
+#endif

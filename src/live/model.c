@@ -1,0 +1,174 @@
+#include "live/model.h"
+
+#include "base/clock.h"
+#include "export/allocate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define LONGEST_READ_NS (100 * NS_PER_MS)
+
+/* The library reports a wait that lasts this often at least, and its end at once. */
+#define SILENCE_NS INT64_C(2000000000)
+#define SILENCE_PER_THREAD_NS INT64_C(6000000)
+
+enum { EVENTS_BETWEEN_CLOCKS = 1024 };
+
+static void drop_snapshot(struct model *model)
+{
+    free(model->snapshot.cells);
+    free(model->snapshot.threads);
+    model->snapshot = (struct snapshot){0};
+}
+
+static void forget_events(struct model *model)
+{
+    drop_snapshot(model);
+    tracker_finish(&model->tracker);
+    ledger_clear(&model->ledger);
+}
+
+int model_open(struct model *model, const char *source)
+{
+    *model = (struct model){.tracker.shortest_stall_ns = STALL_NS};
+    return feed_open(&model->feed, source);
+}
+
+void model_close(struct model *model)
+{
+    forget_events(model);
+    feed_close(&model->feed);
+}
+
+static void add_event(struct model *model, const struct prof_event *event)
+{
+    if (event->type == PROF_EVENT_BEGIN && model->feed.kind == FEED_PROCESS) {
+        tracker_finish(&model->tracker); /* anything may have happened since the last connection */
+    }
+    if (event->type == PROF_EVENT_NOTE) {
+        snprintf(model->note, sizeof model->note, "%s", event->text);
+    }
+    model->has_waits |= event->recording->is_wall;
+    const struct prof_tags *tags = ledger_keep_tags(&model->ledger, event->tags);
+    ledger_add(&model->ledger, event, tags);
+    if (event->recording->is_wall) {
+        tracker_add(&model->tracker, event, tags);
+    }
+}
+
+bool model_read(struct model *model, bool keeps_snapshot)
+{
+    if (model->feed.needs_restart || ledger_is_full(&model->ledger)) {
+        if (keeps_snapshot) {
+            return true;
+        }
+        forget_events(model);
+    }
+    if (model->feed.needs_restart) {
+        feed_restart(&model->feed);
+        model->has_waits = false;
+        model->note[0] = '\0';
+    }
+    uint64_t deadline_ns = clock_now() + LONGEST_READ_NS;
+    const struct prof_event *event;
+    for (size_t count = 1; (event = feed_next(&model->feed)); count++) {
+        add_event(model, event);
+        if (count % EVENTS_BETWEEN_CLOCKS == 0 && clock_now() >= deadline_ns) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A wait goes on until the log says otherwise, so it is drawn out to the present. */
+static struct stay present_stay(const struct model *model, const struct tracked_thread *thread)
+{
+    struct stay stay = tracker_stay(&model->tracker, thread);
+    int64_t last_ns = model->ledger.last_ns;
+    int64_t silence_ns = SILENCE_NS + (int64_t)model->tracker.count * SILENCE_PER_THREAD_NS;
+    bool is_wait = stay.kind == STAY_BLOCKED || stay.kind >= STAY_ON_MUTEX;
+    bool is_over = is_wait && !tracker_waits_to_the_end(thread);
+    if (is_over || last_ns - stay.end_ns > (is_wait ? silence_ns : SILENCE_NS)) {
+        stay.kind = STAY_NONE;
+    } else if (is_wait) {
+        stay.end_ns = last_ns;
+    }
+    return stay;
+}
+
+static void add_thread(struct model *model, const struct tracked_thread *thread)
+{
+    struct snapshot *snapshot = &model->snapshot;
+    struct thread_row *row = &snapshot->threads[snapshot->thread_count++];
+    row->stay = present_stay(model, thread);
+    const struct tracked_thread *holder =
+        row->stay.kind >= STAY_ON_MUTEX ? tracker_holder(&model->tracker, &row->stay) : NULL;
+    if (holder) {
+        row->holder = present_stay(model, holder);
+    }
+    int64_t told_ns = tracker_stay(&model->tracker, thread).end_ns;
+    if (row->stay.end_ns > told_ns) {
+        int64_t recent_ns = told_ns > snapshot->since_ns ? told_ns : snapshot->since_ns;
+        snapshot->cells[snapshot->cell_count++] = (struct cell){
+            .stack = row->stay.stack,
+            .thread = row->stay.thread,
+            .tags = row->stay.tags,
+            .total.wait_ns = (uint64_t)(row->stay.end_ns - told_ns),
+            .recent.wait_ns = (uint64_t)(row->stay.end_ns - recent_ns),
+        };
+    }
+}
+
+static const struct prof_recording_info *main_recording(const prof_reader *reader)
+{
+    const struct prof_recording_info *last = NULL;
+    const struct prof_recording_info *each;
+    for (size_t i = 0; (each = prof_reader_recording(reader, i)); i++) {
+        last = each;
+        if (!each->end_reason) {
+            break;
+        }
+    }
+    return last;
+}
+
+/* A file tells its own age. A stream may come from a machine with another clock. */
+static uint64_t age_of_data(const struct model *model)
+{
+    if (model->feed.kind != FEED_FILE) {
+        return clock_now() - model->feed.last_event_ns;
+    }
+    int64_t age_ns = (int64_t)clock_read(CLOCK_REALTIME) - model->ledger.last_ns;
+    return age_ns > 0 ? (uint64_t)age_ns : 0;
+}
+
+void model_take_snapshot(struct model *model, int64_t window_ns)
+{
+    const struct ledger *ledger = &model->ledger;
+    drop_snapshot(model);
+    if (!model->feed.reader || !ledger->last_ns) {
+        return;
+    }
+    tracker_forget_ended(&model->tracker, ledger->last_ns);
+    size_t thread_count = model->tracker.count;
+    int64_t since_ns = ledger->last_ns - window_ns;
+    const struct prof_reader_summary *summary = prof_reader_summarize(model->feed.reader);
+    model->snapshot = (struct snapshot){
+        .cells = must_have(calloc(ledger->cells.count + thread_count + 1, sizeof(struct cell))),
+        .cell_count = ledger->cells.count,
+        .threads = must_have(calloc(thread_count + 1, sizeof(struct thread_row))),
+        .first_ns = ledger->first_ns,
+        .since_ns = since_ns > ledger->first_ns ? since_ns : ledger->first_ns,
+        .last_ns = ledger->last_ns,
+        .taken_ns = clock_now(),
+        .age_ns = age_of_data(model),
+        .totals = *summary->totals,
+        .damaged_bytes = summary->damaged_bytes,
+        .recording = main_recording(model->feed.reader),
+        .has_waits = model->has_waits,
+    };
+    ledger_copy(ledger, model->snapshot.since_ns, model->snapshot.cells);
+    for (size_t i = 0; i < thread_count; i++) {
+        add_thread(model, model->tracker.threads[i]);
+    }
+}

@@ -1,0 +1,296 @@
+#include "live/page.h"
+
+#include "base/clock.h"
+#include "live/cells.h"
+#include "live/describe.h"
+#include "text/inert.h"
+
+#include <inttypes.h>
+
+#define STALE_NS (3 * NS_PER_SECOND)
+
+enum {
+    /* The widths from which there is room for more columns. */
+    MEDIUM_WIDTH = 56,
+    FULL_WIDTH = 76,
+    AMPLE_WIDTH = 110,
+    NARROW_NAME_CELLS = 9,
+    NAME_CELLS = 15,
+    REGION_CELLS = 12,
+};
+
+static const char *state_text(const struct model *model, const struct choices *choices)
+{
+    const struct feed *feed = &model->feed;
+    if (choices->is_frozen) {
+        return "FROZEN";
+    }
+    switch (feed->state) {
+    case FEED_CONNECTING:
+        return model->snapshot.last_ns ? "reconnecting" : "connecting";
+    case FEED_FLOWING:
+        if (feed_is_between_recordings(feed)) {
+            return "ended";
+        }
+        return feed->kind == FEED_FILE ? "following" : "live";
+    case FEED_ENDED:
+        return "ended";
+    default:
+        return "failed";
+    }
+}
+
+static bool print_losses(FILE *out, const struct snapshot *snapshot)
+{
+    uint64_t lost_ns = snapshot->totals.lost_ns + snapshot->totals.lost_wait_ns;
+    if (lost_ns) {
+        fprintf(out, ", LOST %s", duration_text(lost_ns).text);
+    }
+    if (snapshot->damaged_bytes) {
+        fprintf(out, ", DAMAGED %s", size_text(snapshot->damaged_bytes).text);
+    }
+    fputs(lost_ns || snapshot->damaged_bytes ? "" : ", nothing lost", out);
+    return lost_ns || snapshot->damaged_bytes;
+}
+
+bool page_status(FILE *out, const struct model *model, const struct choices *choices, int width)
+{
+    const struct snapshot *snapshot = &model->snapshot;
+    if (width >= MEDIUM_WIDTH && snapshot->recording) {
+        inert_print(out, snapshot->recording->program);
+        fprintf(out, " (pid %" PRIu32 "): ", snapshot->recording->pid);
+    }
+    fputs(state_text(model, choices), out);
+    if (!snapshot->last_ns) {
+        fputs(", no data yet", out);
+        return false;
+    }
+    uint64_t age_ns = snapshot->age_ns + clock_now() - snapshot->taken_ns;
+    if (age_ns < STALE_NS) {
+        fprintf(out, ", data %.1f s old", (double)age_ns / (double)NS_PER_SECOND);
+    } else {
+        fprintf(out, ", data %s old", duration_text(age_ns).text);
+    }
+    return print_losses(out, snapshot) || age_ns >= STALE_NS;
+}
+
+void page_choices(FILE *out, const struct snapshot *snapshot, const struct choices *choices,
+                  const struct top_rows *rows)
+{
+    for (size_t i = 0; i < TOP_FILTERS; i++) {
+        if (choices->filters[i][0]) {
+            fprintf(out, "%s ", filter_names[i]);
+            inert_print(out, choices->filters[i]);
+            fputs(", ", out);
+        }
+    }
+    if (choices->view == TOP_THREADS) {
+        fprintf(out, "%zu thread%s", rows->count, plural(rows->count));
+    } else {
+        int64_t from_ns = choices->is_cumulative ? snapshot->first_ns : snapshot->since_ns;
+        fprintf(out, "%s of %s time in %s %s",
+                duration_text(rows->root ? rows->root->total_ns : 0).text,
+                choices->is_wall ? "wall" : "CPU", choices->is_cumulative ? "all" : "the last",
+                duration_text((uint64_t)(snapshot->last_ns - from_ns)).text);
+    }
+    fprintf(out, ", by %s", order_names[choices->view][choices->orders[choices->view]]);
+}
+
+static const struct thread_row *worst_stall(const struct snapshot *snapshot)
+{
+    struct top_row worst = {0};
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        struct top_row row = {.thread = &snapshot->threads[i]};
+        if (stay_is_alarming(&row.thread->stay) &&
+            (!worst.thread || compare_stalls_of_rows(&row, &worst) < 0)) {
+            worst = row;
+        }
+    }
+    return worst.thread;
+}
+
+static void print_stall(FILE *out, const struct thread_row *row)
+{
+    const struct stay *stay = &row->stay;
+    fputs(stay->kind == STAY_DEADLOCKED ? "DEADLOCK: " : "", out);
+    describe_thread(out, stay->thread);
+    if (stay->kind == STAY_SPINNING) {
+        fprintf(out, " has spun for %s in ", stay_length_text(stay).text);
+        describe_function(out, stay->stack->frame->function);
+    } else {
+        fprintf(out, " has waited %s for a mutex held by ", stay_length_text(stay).text);
+        describe_holder(out, stay, row->holder.thread);
+    }
+}
+
+bool page_alert(FILE *out, const struct model *model)
+{
+    const struct feed *feed = &model->feed;
+    const struct thread_row *worst = worst_stall(&model->snapshot);
+    if (feed->state == FEED_CONNECTING || feed->state == FEED_FAILED) {
+        inert_print(out, feed->problem.text);
+        return false;
+    }
+    if (worst) {
+        print_stall(out, worst);
+    } else {
+        inert_print(out, feed->warning[0] ? feed->warning : model->note);
+    }
+    return worst != NULL;
+}
+
+static int name_cells(int width)
+{
+    return width >= MEDIUM_WIDTH ? NAME_CELLS : NARROW_NAME_CELLS;
+}
+
+void page_heading(FILE *out, const struct choices *choices, int width)
+{
+    if (choices->view != TOP_THREADS) {
+        int cells = width >= MEDIUM_WIDTH ? 16 : 6;
+        fprintf(out, "%*s %*s  FUNCTION", cells, "OWN", cells, "TOTAL");
+        return;
+    }
+    fprintf(out, "%s%-*s %-10s %9s  %sWHERE", width >= FULL_WIDTH ? "      TID  " : "  ",
+            name_cells(width), "THREAD", "STATE", "FOR",
+            width >= FULL_WIDTH ? "REGION       " : "");
+}
+
+static void print_time(FILE *out, uint64_t ns, uint64_t whole_ns, int width)
+{
+    if (width >= MEDIUM_WIDTH) {
+        fprintf(out, "%9s ", duration_text(ns).text);
+    }
+    fprintf(out, "%6s ", share_text(ns, whole_ns).text);
+}
+
+static void print_branch(FILE *out, const struct top_row *row, int width)
+{
+    uint32_t level = row->node->depth - 1;
+    uint32_t deepest = (uint32_t)width / 4;
+    fprintf(out, "%*s", (int)(level < deepest ? level : deepest), "");
+    if (level > deepest) {
+        fprintf(out, "[%" PRIu32 "] ", level);
+    }
+    if (row->node->first_child) {
+        fputs(row->is_open ? "- " : "+ ", out);
+    } else {
+        fputs("  ", out);
+    }
+}
+
+static void print_function(FILE *out, const struct prof_function *function)
+{
+    describe_function(out, function);
+    if (function->kind == PROF_CODE_SCRIPT || (function->module && function->symbol[0])) {
+        fputs("  ", out);
+        describe_home(out, function);
+    }
+}
+
+static void print_thread(FILE *out, const struct thread_row *row, int width)
+{
+    const struct stay *stay = &row->stay;
+    struct text text;
+    fputs(stay_is_alarming(stay) ? "! " : "  ", out);
+    if (width >= FULL_WIDTH) {
+        fprintf(out, "%7" PRIu32 "  ", stay->thread->tid);
+    }
+    inert_print(text_begin(&text), stay->thread->name);
+    cells_print(out, &text, name_cells(width));
+    fprintf(out, " %-10s %9s  ", stay_kind_text(stay->kind),
+            stay->kind >= STAY_BLOCKED ? stay_length_text(stay).text : "");
+    if (stay->kind == STAY_NONE) {
+        fputs("(no recent data)", out);
+        return;
+    }
+    if (width >= FULL_WIDTH) {
+        describe_regions(text_begin(&text), stay->tags);
+        cells_print(out, &text, REGION_CELLS);
+        fputc(' ', out);
+    }
+    describe_function(out, own_code_of(stay->stack)->frame->function);
+    if (stay->kind < STAY_ON_MUTEX) {
+        return;
+    }
+    fputs(", held by ", out);
+    if (row->holder.thread && width < AMPLE_WIDTH) {
+        inert_print(out, row->holder.thread->name);
+    } else {
+        describe_holder(out, stay, row->holder.thread);
+    }
+}
+
+void page_row(FILE *out, const struct top_rows *rows, size_t index, const struct choices *choices,
+              int width)
+{
+    const struct top_row *row = &rows->list[index];
+    if (row->thread) {
+        print_thread(out, row->thread, width);
+        return;
+    }
+    print_time(out, row->node->self_ns, rows->root->total_ns, width);
+    print_time(out, row->node->total_ns, rows->root->total_ns, width);
+    fputc(' ', out);
+    if (choices->view == TOP_TREE) {
+        print_branch(out, row, width);
+    }
+    print_function(out, row->node->function);
+}
+
+void page_emptiness(FILE *out, const struct snapshot *snapshot, const struct choices *choices)
+{
+    bool is_filtered = false;
+    for (size_t i = 0; i < TOP_FILTERS; i++) {
+        is_filtered |= choices->filters[i][0] != '\0';
+    }
+    if (!snapshot->last_ns) {
+        fputs("Waiting for data.", out);
+    } else if ((choices->is_wall || choices->view == TOP_THREADS) && !snapshot->has_waits) {
+        fputs("This log has no waits; record with --wall or PROF_WALL.", out);
+    } else if (is_filtered) {
+        fputs("Nothing matches.", out);
+    } else if (choices->view != TOP_THREADS && !choices->is_wall) {
+        fputs("No CPU time was sampled; wall time and the threads show what waits.", out);
+    } else {
+        fputs("Nothing was recorded in this time.", out);
+    }
+}
+
+/* Returns how many lines it took. */
+static size_t print_stay(FILE *out, const struct stay *stay, size_t most_lines)
+{
+    describe_thread(out, stay->thread);
+    fprintf(out, ": %s", stay->kind ? stay_kind_text(stay->kind) : "last seen here");
+    if (stay->kind >= STAY_BLOCKED) {
+        fprintf(out, " for %s", stay_length_text(stay).text);
+    }
+    describe_tags(out, stay->tags);
+    fputc('\n', out);
+    /* Where room is short, the system's innermost frames give way to the program's own. */
+    const struct prof_stack *stack = stay->stack;
+    const struct prof_stack *own = own_code_of(stack);
+    while (stack != own && stack->depth - own->depth > (most_lines - 1) / 2) {
+        stack = stack->caller;
+    }
+    size_t lines = 1;
+    for (; stack && lines < most_lines; stack = stack->caller, lines++) {
+        fputs("    ", out);
+        print_function(out, stack->frame->function);
+        if (lines + 1 == most_lines && stack->caller) {
+            fprintf(out, "  (and %" PRIu32 " more)", stack->caller->depth);
+        }
+        fputc('\n', out);
+    }
+    return lines;
+}
+
+void page_details(FILE *out, const struct thread_row *thread, size_t most_lines)
+{
+    bool shows_holder = thread->holder.thread && most_lines >= 2;
+    size_t lines = print_stay(out, &thread->stay, shows_holder ? most_lines / 2 : most_lines);
+    if (shows_holder) {
+        fputs("held by ", out);
+        print_stay(out, &thread->holder, most_lines - lines);
+    }
+}

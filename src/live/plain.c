@@ -1,0 +1,125 @@
+/* `prof top` as one snapshot after another, for a pipe or a file. */
+#include "base/clock.h"
+#include "cli/message.h"
+#include "live/cells.h"
+#include "live/display.h"
+#include "live/page.h"
+
+#include <stdlib.h>
+
+#define READ_INTERVAL_NS (50 * NS_PER_MS)
+/* Nobody is there to press a key, so a process that stays away ends it. */
+#define LONGEST_ABSENCE_NS (5 * NS_PER_SECOND)
+
+enum {
+    WIDTH = 200,
+    FLAT_ROWS = 15,
+    OTHER_ROWS = 60,
+    STACKS_SHOWN = 4,
+    STACK_LINES = 32,
+};
+
+static void print_stacks(const struct top_rows *rows)
+{
+    size_t shown = 0;
+    for (size_t i = 0; i < rows->count && shown < STACKS_SHOWN; i++) {
+        const struct thread_row *thread = rows->list[i].thread;
+        if (thread->stay.kind >= STAY_BLOCKED &&
+            thread->stay.end_ns - thread->stay.start_ns >= STALL_NS) {
+            putchar('\n');
+            page_details(stdout, thread, STACK_LINES);
+            shown++;
+        }
+    }
+}
+
+static void print_view(const struct model *model, const struct choices *choices)
+{
+    struct top_rows rows = {.opens_all = true};
+    top_rows_build(&rows, model, choices);
+    page_choices(stdout, &model->snapshot, choices, &rows);
+    putchar('\n');
+    if (rows.count) {
+        page_heading(stdout, choices, WIDTH);
+    } else {
+        page_emptiness(stdout, &model->snapshot, choices);
+    }
+    putchar('\n');
+    size_t limit = choices->view == TOP_FLAT ? FLAT_ROWS : OTHER_ROWS;
+    for (size_t i = 0; i < rows.count && i < limit; i++) {
+        page_row(stdout, &rows, i, choices, WIDTH);
+        putchar('\n');
+    }
+    if (rows.count > limit) {
+        printf("(and %zu more)\n", rows.count - limit);
+    }
+    if (choices->view == TOP_THREADS) {
+        print_stacks(&rows);
+    }
+    putchar('\n');
+    top_rows_release(&rows);
+}
+
+static void print_snapshot(struct model *model, const struct choices *choices, bool adds_threads)
+{
+    model_take_snapshot(model, choices->window_ns);
+    fputs("== ", stdout);
+    page_status(stdout, model, choices, WIDTH);
+    struct text text;
+    page_alert(text_begin(&text), model);
+    char *alert = text_end(&text);
+    printf("\n%s%s", alert, alert[0] ? "\n" : "");
+    free(alert);
+    print_view(model, choices);
+    if (adds_threads && model->snapshot.has_waits) {
+        struct choices threads = *choices;
+        threads.view = TOP_THREADS;
+        print_view(model, &threads);
+    }
+    fflush(stdout);
+}
+
+static bool is_over(const struct feed *feed)
+{
+    bool stays_away = feed->state == FEED_CONNECTING && feed->connection < 0 &&
+                      clock_now() - feed->last_event_ns >= LONGEST_ABSENCE_NS;
+    return feed->state >= FEED_ENDED || stays_away ||
+           (feed->kind == FEED_FILE && feed_is_between_recordings(feed));
+}
+
+/* Returns whether there can be more. */
+static bool read_until(struct model *model, uint64_t due_ns)
+{
+    for (;;) {
+        while (!model_read(model, false)) {
+            if (model->feed.kind != FEED_FILE && clock_now() >= due_ns) {
+                return true;
+            }
+        }
+        uint64_t now_ns = clock_now();
+        if (is_over(&model->feed) || now_ns >= due_ns) {
+            return !is_over(&model->feed);
+        }
+        uint64_t left_ns = due_ns - now_ns;
+        struct timespec pause =
+            timespec_of_ns(left_ns < READ_INTERVAL_NS ? left_ns : READ_INTERVAL_NS);
+        nanosleep(&pause, NULL);
+    }
+}
+
+int plain_run(struct model *model, struct choices *choices, const struct display_options *options)
+{
+    bool goes_on = true;
+    for (unsigned long shown = 0; goes_on && !ferror(stdout); shown++) {
+        goes_on = read_until(model, clock_now() + options->interval_ns);
+        if (model->feed.state == FEED_FAILED || (!goes_on && !model->ledger.last_ns)) {
+            return fail_with("%s", model->feed.problem.text[0] ? model->feed.problem.text
+                                                               : "the log holds no recording");
+        }
+        /* Of a log that is whole already, the whole is wanted. */
+        choices->is_cumulative |= shown == 0 && !goes_on && !options->has_chosen_time;
+        print_snapshot(model, choices, !options->has_chosen_view);
+        goes_on &= shown + 1 != options->count;
+    }
+    return STATUS_DONE;
+}

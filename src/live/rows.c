@@ -1,0 +1,267 @@
+#include "live/rows.h"
+
+#include "base/hash.h"
+#include "export/allocate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TINY_PART = 100 };
+
+enum branch_state { BRANCH_UNDECIDED, BRANCH_OPEN, BRANCH_CLOSED };
+
+struct branch {
+    uint64_t key;
+    enum branch_state state;
+};
+
+static int descending(uint64_t left, uint64_t right)
+{
+    return (left < right) - (left > right);
+}
+
+static int compare_own(const void *left_row, const void *right_row)
+{
+    const struct prof_node *left = ((const struct top_row *)left_row)->node;
+    const struct prof_node *right = ((const struct top_row *)right_row)->node;
+    int order = descending(left->self_ns, right->self_ns);
+    order = order ? order : descending(left->total_ns, right->total_ns);
+    return order ? order : strcmp(left->function->name, right->function->name);
+}
+
+static int compare_total(const void *left, const void *right)
+{
+    int order = descending(((const struct top_row *)left)->node->total_ns,
+                           ((const struct top_row *)right)->node->total_ns);
+    return order ? order : compare_own(left, right);
+}
+
+static int compare_function_names(const void *left, const void *right)
+{
+    int order = strcmp(((const struct top_row *)left)->node->function->name,
+                       ((const struct top_row *)right)->node->function->name);
+    return order ? order : compare_own(left, right);
+}
+
+static const struct stay *stay_of(const void *row)
+{
+    return &((const struct top_row *)row)->thread->stay;
+}
+
+static int compare_tids(const void *left, const void *right)
+{
+    return descending(stay_of(right)->thread->tid, stay_of(left)->thread->tid);
+}
+
+static int compare_thread_names(const void *left, const void *right)
+{
+    int order = strverscmp(stay_of(left)->thread->name, stay_of(right)->thread->name);
+    return order ? order : compare_tids(left, right);
+}
+
+static uint64_t stalled_ns(const struct stay *stay)
+{
+    int64_t length_ns = stay->end_ns - stay->start_ns;
+    return stay->kind >= STAY_BLOCKED && length_ns >= STALL_NS ? (uint64_t)length_ns : 0;
+}
+
+bool stay_is_alarming(const struct stay *stay)
+{
+    return stay->kind == STAY_DEADLOCKED || (stay->kind > STAY_BLOCKED && stalled_ns(stay));
+}
+
+/* Threads that move keep their order, or the list would be in turmoil. Of the blocked ones the
+ * latest comes first: those that have been blocked longest are mostly idle. */
+int compare_stalls_of_rows(const void *left_row, const void *right_row)
+{
+    const struct stay *left = stay_of(left_row);
+    const struct stay *right = stay_of(right_row);
+    int order = descending(stay_is_alarming(left), stay_is_alarming(right));
+    if (!order && stay_is_alarming(left)) {
+        order = descending(left->kind, right->kind);
+        order =
+            order ? order : descending(stalled_ns(left) / STALL_NS, stalled_ns(right) / STALL_NS);
+    } else if (!order) {
+        order = descending(stalled_ns(left) != 0, stalled_ns(right) != 0);
+        order = order ? order : descending(stalled_ns(right), stalled_ns(left));
+    }
+    return order ? order : compare_tids(left_row, right_row);
+}
+
+static void sort_rows(struct top_row *list, size_t count, const struct choices *choices)
+{
+    static int (*const comparisons[TOP_VIEWS][TOP_ORDERS])(const void *, const void *) = {
+        {compare_own, compare_total, compare_function_names},
+        {compare_total, compare_own, compare_function_names},
+        {compare_stalls_of_rows, compare_tids, compare_thread_names},
+    };
+    if (count) {
+        qsort(list, count, sizeof *list,
+              comparisons[choices->view][choices->orders[choices->view]]);
+    }
+}
+
+static void add_row(struct top_rows *rows, struct top_row row)
+{
+    rows->list = array_reserve(rows->list, &rows->capacity, rows->count + 1, sizeof row);
+    rows->list[rows->count++] = row;
+}
+
+static void add_threads(struct top_rows *rows, const struct snapshot *snapshot,
+                        const struct choices *choices)
+{
+    for (size_t i = 0; i < snapshot->thread_count; i++) {
+        const struct stay *stay = &snapshot->threads[i].stay;
+        if (choices_take(choices, stay->thread, stay->tags) &&
+            (choices_find(choices, stay->thread->name) ||
+             choices_find_in_stack(choices, stay->stack))) {
+            uint64_t key = hash_number(stay->thread->process_key + stay->thread->tid);
+            add_row(rows, (struct top_row){.key = key, .thread = &snapshot->threads[i]});
+        }
+    }
+    sort_rows(rows->list, rows->count, choices);
+}
+
+static uint64_t key_of(uint64_t parent_key, const struct prof_function *function)
+{
+    const char *module = function->module ? function->module->name : function->file;
+    return hash_bytes(hash_bytes(parent_key, module, strlen(module)), function->name,
+                      strlen(function->name));
+}
+
+static struct branch *branch_of(struct top_rows *rows, uint64_t key)
+{
+    return table_row(&rows->branches, &key, sizeof key, sizeof(struct branch));
+}
+
+void top_rows_set_open(struct top_rows *rows, uint64_t key, bool is_open)
+{
+    branch_of(rows, key)->state = is_open ? BRANCH_OPEN : BRANCH_CLOSED;
+}
+
+static bool leads_to_search(const struct prof_node *node, const struct choices *choices)
+{
+    const struct prof_node *below = node->first_child;
+    for (; below && below->depth > node->depth; below = prof_node_after(below, true)) {
+        if (choices_find(choices, below->function->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A function that only calls one other starts open, so that the way to main costs no key. */
+static bool is_open(struct top_rows *rows, const struct top_row *row, const struct choices *choices)
+{
+    const struct prof_node *node = row->node;
+    if (!node->first_child) {
+        return false;
+    }
+    if (choices->filters[BY_SEARCH][0] && leads_to_search(node, choices)) {
+        return true;
+    }
+    if (rows->opens_all) {
+        return node->total_ns >= rows->root->total_ns / TINY_PART;
+    }
+    struct branch *branch = branch_of(rows, row->key);
+    if (branch->state == BRANCH_UNDECIDED) {
+        bool only_calls =
+            node->first_child->total_ns >= node->total_ns - node->total_ns / TINY_PART;
+        branch->state = only_calls ? BRANCH_OPEN : BRANCH_CLOSED;
+    }
+    return branch->state == BRANCH_OPEN;
+}
+
+/* Pushes the children on a stack of rows, so that the first in order is on top. */
+static void push_children(struct top_rows *stack, const struct top_row *parent,
+                          const struct choices *choices)
+{
+    size_t first = stack->count;
+    for (const struct prof_node *node = parent->node->first_child; node; node = node->next) {
+        if (choices->view == TOP_TREE || choices_find(choices, node->function->name)) {
+            add_row(stack,
+                    (struct top_row){key_of(parent->key, node->function), node, NULL, false});
+        }
+    }
+    if (stack->count == first) {
+        return;
+    }
+    sort_rows(stack->list + first, stack->count - first, choices);
+    for (size_t low = first, high = stack->count - 1; low < high; low++, high--) {
+        struct top_row row = stack->list[low];
+        stack->list[low] = stack->list[high];
+        stack->list[high] = row;
+    }
+}
+
+static void add_functions(struct top_rows *rows, const struct choices *choices)
+{
+    struct top_rows stack = {0};
+    push_children(&stack, &(struct top_row){.node = rows->root}, choices);
+    while (stack.count) {
+        struct top_row row = stack.list[--stack.count];
+        row.is_open = is_open(rows, &row, choices);
+        add_row(rows, row);
+        if (row.is_open) {
+            push_children(&stack, &row, choices);
+        }
+    }
+    free(stack.list);
+}
+
+static void load_profile(struct top_rows *rows, const struct model *model,
+                         const struct choices *choices)
+{
+    bool is_tree = choices->view == TOP_TREE;
+    int result = prof_profile_new(model->feed.reader, NULL, &rows->profile);
+    for (size_t i = 0; result == 0 && i < model->snapshot.cell_count; i++) {
+        const struct cell *cell = &model->snapshot.cells[i];
+        const struct times *times = choices->is_cumulative ? &cell->total : &cell->recent;
+        uint64_t ns = times->cpu_ns + (choices->is_wall ? times->wait_ns : 0);
+        if (ns && choices_take(choices, cell->thread, cell->tags) &&
+            (!is_tree || choices_find_in_stack(choices, cell->stack))) {
+            result = prof_profile_add_stack(rows->profile, cell->stack, ns);
+        }
+    }
+    enum prof_view view = is_tree ? PROF_VIEW_TREE : PROF_VIEW_FLAT;
+    result = result ? result : prof_profile_view(rows->profile, view, &rows->root);
+    must_have(result == 0 ? rows->profile : NULL);
+}
+
+void top_rows_build(struct top_rows *rows, const struct model *model, const struct choices *choices)
+{
+    prof_profile_free(rows->profile);
+    rows->profile = NULL;
+    rows->root = NULL;
+    rows->count = 0;
+    /* Elapsed time that leaves out the waits would be false. */
+    if (!model->snapshot.last_ns || (choices->is_wall && !model->snapshot.has_waits)) {
+        return;
+    }
+    if (choices->view == TOP_THREADS) {
+        add_threads(rows, &model->snapshot, choices);
+    } else {
+        load_profile(rows, model, choices);
+        add_functions(rows, choices);
+    }
+}
+
+uint64_t top_rows_open_hot_path(struct top_rows *rows, const struct top_row *from)
+{
+    const struct prof_node *node = from ? from->node : rows->root;
+    uint64_t key = from ? from->key : 0;
+    while (node && node->first_child && node->first_child->total_ns > node->self_ns) {
+        top_rows_set_open(rows, key, true);
+        node = node->first_child;
+        key = key_of(key, node->function);
+    }
+    return key;
+}
+
+void top_rows_release(struct top_rows *rows)
+{
+    prof_profile_free(rows->profile);
+    table_clear(&rows->branches);
+    free(rows->list);
+    *rows = (struct top_rows){0};
+}

@@ -1,0 +1,310 @@
+#include "live/tracker.h"
+
+#include "export/allocate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MS INT64_C(1000000)
+
+/* The log has whole microseconds. */
+#define ROUNDING_NS 3000
+/* Holders are read at different moments, so waits must overlap this long to prove a deadlock. */
+#define SHORTEST_DEADLOCK_NS (50 * MS)
+/* A longer time with no event, as in a pause or a loss, may hide anything. */
+#define LONGEST_SILENCE_NS (500 * MS)
+/* A wait that seems to start this close to the start of the recording was there before. */
+#define START_SLACK_NS (2 * MS)
+
+const char *stay_kind_text(enum stay_kind kind)
+{
+    static const char *const texts[] = {
+        [STAY_NONE] = "unknown",        [STAY_RUNNING] = "running",
+        [STAY_QUEUED] = "runnable",     [STAY_BLOCKED] = "blocked",
+        [STAY_SPINNING] = "spinning",   [STAY_ON_MUTEX] = "on a mutex",
+        [STAY_DEADLOCKED] = "DEADLOCK",
+    };
+    return texts[kind];
+}
+
+static bool comes_before(const struct prof_thread_info *left, const struct prof_thread_info *right)
+{
+    return left->process_key != right->process_key ? left->process_key < right->process_key
+                                                   : left->serial < right->serial;
+}
+
+/* Returns where the thread is in the list, having added it if it was not. */
+static size_t find_or_add(struct tracker *tracker, const struct prof_thread_info *thread)
+{
+    size_t low = 0;
+    size_t high = tracker->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (comes_before(tracker->threads[middle]->thread, thread)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    if (low == tracker->count || comes_before(thread, tracker->threads[low]->thread)) {
+        size_t size = sizeof(struct tracked_thread *);
+        tracker->threads =
+            array_reserve(tracker->threads, &tracker->capacity, tracker->count + 1, size);
+        memmove(tracker->threads + low + 1, tracker->threads + low,
+                (tracker->count++ - low) * size);
+        tracker->threads[low] = must_have(calloc(1, sizeof **tracker->threads));
+    }
+    tracker->threads[low]->thread = thread;
+    return low;
+}
+
+const struct tracked_thread *tracker_holder(const struct tracker *tracker, const struct stay *stay)
+{
+    for (size_t i = tracker->count; stay->holder_tid && i > 0; i--) {
+        const struct prof_thread_info *other = tracker->threads[i - 1]->thread;
+        if (other->tid == stay->holder_tid && other->process_key == stay->thread->process_key) {
+            return tracker->threads[i - 1];
+        }
+    }
+    return NULL;
+}
+
+static bool is_blocked(const struct tracked_thread *thread)
+{
+    return thread->wait.stay.kind && thread->wait.stay.end_ns >= thread->work.end_ns;
+}
+
+/* Whether following the holders leads back to the thread, all of them waiting at the same time. */
+static bool is_deadlocked(const struct tracker *tracker, const struct tracked_thread *thread)
+{
+    int64_t from_ns = INT64_MIN;
+    int64_t to_ns = INT64_MAX;
+    const struct tracked_thread *link = thread;
+    for (size_t i = 0; link && link->wait.stay.holder_tid && i < tracker->count; i++) {
+        from_ns = link->holder_since_ns > from_ns ? link->holder_since_ns : from_ns;
+        to_ns = link->wait.stay.end_ns < to_ns ? link->wait.stay.end_ns : to_ns;
+        link = tracker_holder(tracker, &link->wait.stay);
+        if (link == thread) {
+            return to_ns - from_ns >= SHORTEST_DEADLOCK_NS;
+        }
+    }
+    return false;
+}
+
+static struct stay stay_of_loop(const struct tracked_thread *thread, const struct loop_level *level,
+                                int64_t end_ns)
+{
+    return (struct stay){
+        .kind = STAY_SPINNING,
+        .thread = thread->thread,
+        .stack = level->stack,
+        .tags = thread->loop_tags,
+        .start_ns = level->since_ns,
+        .end_ns = end_ns,
+        .began_unseen = level->since_ns <= thread->recording->start_ns + 10 * START_SLACK_NS,
+    };
+}
+
+struct stay tracker_stay(const struct tracker *tracker, const struct tracked_thread *thread)
+{
+    struct stay stay = thread->work;
+    const struct loop_level *level = loop_current(&thread->loop, tracker->shortest_stall_ns);
+    if (is_blocked(thread)) {
+        stay = thread->wait.stay;
+        stay.kind = is_deadlocked(tracker, thread) ? STAY_DEADLOCKED : stay.kind;
+    } else if (level) {
+        stay = stay_of_loop(thread, level, stay.end_ns);
+    }
+    stay.thread = thread->thread;
+    return stay;
+}
+
+struct reporting {
+    const struct tracker *tracker;
+    const struct tracked_thread *thread;
+    bool is_unfinished;
+};
+
+static void report_loop(void *argument, const struct loop_level *level, int64_t end_ns)
+{
+    const struct reporting *reporting = argument;
+    struct stall stall = {
+        .stay = stay_of_loop(reporting->thread, level, end_ns),
+        .is_unfinished = reporting->is_unfinished,
+    };
+    if (reporting->tracker->on_stall) {
+        reporting->tracker->on_stall(reporting->tracker->argument, &stall);
+    }
+}
+
+static void end_loop(const struct tracker *tracker, struct tracked_thread *thread,
+                     bool is_unfinished)
+{
+    struct reporting reporting = {tracker, thread, is_unfinished};
+    loop_end(&thread->loop,
+             &(struct loop_listener){tracker->shortest_stall_ns, report_loop, &reporting});
+}
+
+static void report_wait(const struct tracker *tracker, const struct tracked_thread *thread,
+                        bool is_unfinished)
+{
+    struct stall stall = thread->wait;
+    if (!tracker->on_stall || !stall.stay.kind ||
+        stall.stay.end_ns - stall.stay.start_ns < tracker->shortest_stall_ns) {
+        return;
+    }
+    stall.stay.thread = thread->thread;
+    stall.is_unfinished = is_unfinished;
+    if (is_unfinished && is_deadlocked(tracker, thread)) {
+        stall.stay.kind = STAY_DEADLOCKED; /* a circle that a time-out broke was none */
+    }
+    tracker->on_stall(tracker->argument, &stall);
+}
+
+static struct stay stay_of_event(const struct prof_event *event, const struct prof_tags *tags,
+                                 enum stay_kind kind, uint64_t length_ns)
+{
+    return (struct stay){
+        .kind = kind,
+        .thread = event->thread,
+        .stack = event->stack,
+        .tags = tags,
+        .start_ns = event->time_ns - (int64_t)length_ns,
+        .end_ns = event->time_ns,
+        .lock_address = event->lock_address,
+    };
+}
+
+static int64_t overlap_ns(const struct stay *left, const struct stay *right)
+{
+    int64_t start_ns = left->start_ns > right->start_ns ? left->start_ns : right->start_ns;
+    return (left->end_ns < right->end_ns ? left->end_ns : right->end_ns) - start_ns;
+}
+
+/* Of all that holders were seen doing, keeps what took the largest part of the wait. */
+static void note_holder(const struct tracker *tracker, struct tracked_thread *thread)
+{
+    struct stall *wait = &thread->wait;
+    const struct tracked_thread *holder =
+        tracker->on_stall ? tracker_holder(tracker, &wait->stay) : NULL;
+    if (!holder) {
+        return;
+    }
+    struct stay doing = tracker_stay(tracker, holder);
+    if (!wait->holder.kind ||
+        overlap_ns(&doing, &wait->stay) > overlap_ns(&wait->holder, &wait->stay)) {
+        wait->holder = doing;
+    }
+}
+
+static void add_wait(struct tracker *tracker, struct tracked_thread *thread,
+                     const struct prof_event *event, const struct prof_tags *tags)
+{
+    struct stay *stay = &thread->wait.stay;
+    bool goes_on = stay->kind && stay->stack == event->stack &&
+                   event->age_ns + ROUNDING_NS >= thread->wait_age_ns + event->wait_ns;
+    if (!goes_on) {
+        report_wait(tracker, thread, false);
+        enum stay_kind kind = event->code == PROF_WAIT_ON_MUTEX ? STAY_ON_MUTEX : STAY_BLOCKED;
+        thread->wait = (struct stall){.stay = stay_of_event(event, tags, kind, event->age_ns)};
+        stay->began_unseen = llabs(stay->start_ns - event->recording->start_ns) <= START_SLACK_NS;
+    }
+    if (event->holder_tid && event->holder_tid != stay->holder_tid) {
+        int64_t piece_start_ns = event->time_ns - (int64_t)event->wait_ns;
+        thread->holder_since_ns = piece_start_ns > stay->start_ns ? piece_start_ns : stay->start_ns;
+        stay->holder_tid = event->holder_tid;
+    }
+    stay->end_ns = event->time_ns;
+    thread->wait_age_ns = event->age_ns;
+    note_holder(tracker, thread);
+    /* The last piece of a wait may come after the first samples that follow it. */
+    if (thread->loop.depth && event->time_ns > thread->loop.levels[0].since_ns) {
+        end_loop(tracker, thread, false);
+    }
+}
+
+static void add_sample(struct tracker *tracker, struct tracked_thread *thread,
+                       const struct prof_event *event, const struct prof_tags *tags)
+{
+    int64_t silence_ns = event->time_ns - (int64_t)event->cpu_ns - thread->work.end_ns;
+    if (tags != thread->loop_tags || silence_ns > LONGEST_SILENCE_NS) {
+        end_loop(tracker, thread, false);
+    }
+    thread->loop_tags = tags;
+    struct reporting reporting = {tracker, thread, false};
+    loop_add_sample(&thread->loop, event,
+                    &(struct loop_listener){tracker->shortest_stall_ns, report_loop, &reporting});
+    thread->work = stay_of_event(event, tags, STAY_RUNNING, event->cpu_ns);
+}
+
+static void remove_thread(struct tracker *tracker, size_t index)
+{
+    loop_release(&tracker->threads[index]->loop);
+    free(tracker->threads[index]);
+    memmove(tracker->threads + index, tracker->threads + index + 1,
+            (--tracker->count - index) * sizeof(struct tracked_thread *));
+}
+
+void tracker_add(struct tracker *tracker, const struct prof_event *event,
+                 const struct prof_tags *tags)
+{
+    bool is_end = event->type == PROF_EVENT_THREAD_END;
+    bool is_queued = event->type == PROF_EVENT_WAIT && event->code == PROF_WAIT_FOR_CPU;
+    /* Waiting time with no age is what is left of several waits. */
+    bool is_wait = event->type == PROF_EVENT_WAIT && !is_queued && event->age_ns;
+    if (!is_end && !is_queued && !is_wait && event->type != PROF_EVENT_SAMPLE) {
+        return;
+    }
+    size_t index = find_or_add(tracker, event->thread);
+    struct tracked_thread *thread = tracker->threads[index];
+    thread->recording = event->recording;
+    if (is_end) {
+        end_loop(tracker, thread, false);
+        report_wait(tracker, thread, false);
+        remove_thread(tracker, index);
+    } else if (is_wait) {
+        add_wait(tracker, thread, event, tags);
+    } else if (!is_queued) {
+        add_sample(tracker, thread, event, tags);
+    } else if (event->time_ns - (int64_t)event->wait_ns >= thread->work.end_ns) {
+        thread->work = stay_of_event(event, tags, STAY_QUEUED, event->wait_ns);
+    }
+}
+
+static bool has_ended(const struct prof_recording_info *recording)
+{
+    return recording->end_reason && recording->end_reason != PROF_END_SEGMENT;
+}
+
+/* A recording that ends in good order reports every wait up to that moment. */
+bool tracker_waits_to_the_end(const struct tracked_thread *thread)
+{
+    const struct prof_recording_info *recording = thread->recording;
+    return is_blocked(thread) &&
+           (!has_ended(recording) || thread->wait.stay.end_ns >= recording->end_ns - ROUNDING_NS);
+}
+
+void tracker_forget_ended(struct tracker *tracker, int64_t before_ns)
+{
+    for (size_t i = tracker->count; i > 0; i--) {
+        const struct prof_recording_info *recording = tracker->threads[i - 1]->recording;
+        if (has_ended(recording) && recording->end_ns < before_ns) {
+            remove_thread(tracker, i - 1);
+        }
+    }
+}
+
+void tracker_finish(struct tracker *tracker)
+{
+    for (size_t i = 0; i < tracker->count; i++) {
+        struct tracked_thread *thread = tracker->threads[i];
+        report_wait(tracker, thread, tracker_waits_to_the_end(thread));
+        end_loop(tracker, thread, true);
+    }
+    while (tracker->count) {
+        remove_thread(tracker, tracker->count - 1);
+    }
+    free(tracker->threads);
+    tracker->threads = NULL;
+    tracker->capacity = 0;
+}
