@@ -51,9 +51,9 @@ struct prof_options {
         sizeof(struct prof_options), 0, 0, 0, 0, 0, 0, 0, 0                                        \
     }
 
-/* Begins a recording on `fd`, which stays the caller's: the library only writes to it. `options` may
- * be NULL. If one is running there already this joins it, and the first options stand. Any number of
- * recordings may follow one another on a descriptor, and the reader returns them all. */
+/* Begins a recording on `fd`, which stays the caller's: the library only writes to it. `options`
+ * may be NULL. If one is running there already this joins it, and the first options stand. Any
+ * number of recordings may follow one another on a descriptor, and the reader returns them all. */
 int prof_enable(int fd, const struct prof_options *options);
 
 /* Matches one prof_enable; the last ends the recording. Whatever that one returns, no further byte
@@ -86,7 +86,10 @@ struct prof_stats {
     uint64_t bytes;        /* written so far */
 };
 
-#define PROF_STATS_INIT {sizeof(struct prof_stats), 0, 0, 0, 0, 0, 0, 0, 0}
+#define PROF_STATS_INIT                                                                            \
+    {                                                                                              \
+        sizeof(struct prof_stats), 0, 0, 0, 0, 0, 0, 0, 0                                          \
+    }
 
 /* How a recording has done so far, by its handle or by the descriptor that it is enabled on. */
 int prof_stats(prof_recording *recording, struct prof_stats *stats);
@@ -146,9 +149,9 @@ int prof_rotate(prof_recording *recording);
 
 /* ---- Watching a running program ---- */
 
-/* Lets `prof top` and `prof stream` connect to a Unix socket at `path`, until prof_stop. With a NULL
- * path they find it by the pid. Only the same user and root may connect, up to 16 at once. Each
- * gets a wall-clock recording of its own with these options, and none can hold up the program.
+/* Lets `prof top` and `prof stream` connect to a Unix socket at `path`, until prof_stop. With a
+ * NULL path they find it by the pid. Only the same user and root may connect, up to 16 at once.
+ * Each gets a wall-clock recording of its own with these options, and none can hold up the program.
  * While nobody watches, nothing is sampled. A socket that a dead process left is replaced, but:
  *     -EADDRINUSE  a running process listens there
  *     -EEXIST      the path names something else */

@@ -196,6 +196,7 @@ enum prof_loss_reason {
     PROF_LOSS_SIGNAL_BLOCKED = 17,
     PROF_LOSS_NO_TIMER = 18,
     PROF_LOSS_HANDLER_REPLACED = 19,
+    PROF_LOSS_START_UP = 20,
     PROF_LOSS_REASONS = 32 /* every reason is below this */
 };
 

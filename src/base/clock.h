@@ -47,4 +47,12 @@ static inline clockid_t clock_of_thread(pid_t tid)
     return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD_SCHEDULER_CLOCK);
 }
 
+/* The calling thread's system time, as the kernel's ticks have counted it. */
+static inline uint64_t clock_own_kernel_time(void)
+{
+    enum { OWN_USER_AND_SYSTEM_CLOCK = -4, OWN_USER_CLOCK = -3 };
+    uint64_t user_ns = clock_read(OWN_USER_CLOCK);
+    return clock_read(OWN_USER_AND_SYSTEM_CLOCK) - user_ns;
+}
+
 #endif

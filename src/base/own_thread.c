@@ -2,11 +2,13 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread_stack.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -17,6 +19,7 @@
 
 enum {
     STACK_SIZE = 256 * 1024,
+    KEEPER_STACK_SIZE = 1024 * 1024, /* the host's exit handlers may run on it */
     HIGH_NUMBER = 512, /* out of the way of hosts that expect the lowest free descriptor */
 };
 
@@ -38,6 +41,7 @@ struct own_thread {
     bool is_awaited; /* own_thread_start still looks at it */
     int error;
     pthread_t handle;
+    struct thread_stack stack;
     pid_t tid;
 };
 
@@ -49,13 +53,16 @@ static struct {
     struct own_thread *threads;
     bool has_keeper;
     pid_t keeper_tid;
+    pthread_t keeper; /* the next keeper joins this one */
+    struct thread_stack keeper_stack;
     bool is_host_gone;
 } state;
 
 /* Relaxed: each stands alone. */
 static _Atomic uint64_t total_cpu_ns;
 static _Atomic(void *) libc_thread_count;
-static _Atomic size_t libc_stack_need;
+
+static cpu_set_t first_affinity;
 
 static _Thread_local bool is_own;
 static _Thread_local bool is_creating;
@@ -65,25 +72,31 @@ void own_threads_prepare(void)
 {
     atomic_store_explicit(&libc_thread_count, dlsym(RTLD_DEFAULT, "__nptl_nthreads"),
                           memory_order_relaxed);
-
-    /* glibc takes the host's thread-local variables out of every thread's stack. */
-    size_t (*get_least_stack)(const pthread_attr_t *);
-    void *address = dlsym(RTLD_DEFAULT, "__pthread_get_minstack");
-    memcpy(&get_least_stack, &address, sizeof address);
-    pthread_attr_t attributes;
-    if (address && pthread_attr_init(&attributes) == 0) {
-        atomic_store_explicit(&libc_stack_need, get_least_stack(&attributes), memory_order_relaxed);
-        pthread_attr_destroy(&attributes);
-    }
+    thread_stacks_prepare();
 }
 
-/* A stack size of 0 means the default. */
-static int create(pthread_t *handle, size_t stack_size, void *(*run)(void *), void *argument)
+void own_threads_note_affinity(void)
+{
+    sched_getaffinity(0, sizeof first_affinity, &first_affinity);
+}
+
+/* The creator may be pinned to a core that it never lets go of, or have real-time priority. */
+static void take_ordinary_scheduling(void)
+{
+    int policy = sched_getscheduler(0);
+    if (policy == SCHED_FIFO || policy == SCHED_RR) {
+        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    }
+    sched_setaffinity(0, sizeof first_affinity, &first_affinity);
+}
+
+static int create(pthread_t *handle, struct thread_stack *stack, size_t stack_size,
+                  void *(*run)(void *), void *argument)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    if (stack_size) {
-        pthread_attr_setstacksize(&attributes, stack_size);
+    if (!thread_stack_create(stack, stack_size, &attributes)) {
+        return ENOMEM;
     }
     sigset_t all;
     sigset_t before;
@@ -94,6 +107,9 @@ static int create(pthread_t *handle, size_t stack_size, void *(*run)(void *), vo
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     is_creating = false;
     pthread_attr_destroy(&attributes);
+    if (error) {
+        thread_stack_destroy(stack);
+    }
     return error;
 }
 
@@ -121,6 +137,7 @@ static void *run_own_thread(void *argument)
     struct own_thread *thread = argument;
     is_own = true;
     prctl(PR_SET_NAME, thread->name);
+    take_ordinary_scheduling();
     struct own_fd fd = take_descriptor(thread->host_fd);
     set_stage(thread, STAGE_RUNNING);
     thread->run(thread->argument, fd);
@@ -131,8 +148,7 @@ static void *run_own_thread(void *argument)
 
 static void create_own_thread(struct own_thread *thread)
 {
-    size_t need = atomic_load_explicit(&libc_stack_need, memory_order_relaxed);
-    thread->error = create(&thread->handle, need ? need + STACK_SIZE : 0, run_own_thread, thread);
+    thread->error = create(&thread->handle, &thread->stack, STACK_SIZE, run_own_thread, thread);
     thread->stage = thread->error ? STAGE_FAILED : STAGE_CREATED;
     pthread_cond_broadcast(&changed);
 }
@@ -159,6 +175,7 @@ static bool do_keepers_duty(void)
             if (thread->stage == STAGE_FINISHED) {
                 pthread_mutex_unlock(&lock);
                 pthread_join(thread->handle, NULL);
+                thread_stack_destroy(&thread->stack);
                 pthread_mutex_lock(&lock);
             }
             forget(thread);
@@ -172,6 +189,7 @@ static void *run_keeper(void *unused)
 {
     is_own = true;
     prctl(PR_SET_NAME, "prof-keeper");
+    take_ordinary_scheduling();
     pthread_mutex_lock(&lock);
     state.keeper_tid = (pid_t)syscall(SYS_gettid);
     pthread_cond_broadcast(&changed);
@@ -205,12 +223,14 @@ static int ensure_keeper(void)
     if (state.has_keeper) {
         return 0;
     }
-    pthread_t handle;
-    int error = create(&handle, 0, run_keeper, NULL); /* a full stack, for exit handlers */
-    if (!error) {
-        pthread_detach(handle);
-        state.has_keeper = true;
+    /* A keeper that is leaving takes the lock no more. One that has become the last thread is
+     * running the host's exit handlers, and is our caller. */
+    if (state.keeper_stack.mapping && !pthread_equal(state.keeper, pthread_self())) {
+        pthread_join(state.keeper, NULL);
+        thread_stack_destroy(&state.keeper_stack);
     }
+    int error = create(&state.keeper, &state.keeper_stack, KEEPER_STACK_SIZE, run_keeper, NULL);
+    state.has_keeper = error == 0;
     return error;
 }
 
@@ -262,6 +282,14 @@ bool is_own_thread(pid_t tid)
     }
     pthread_mutex_unlock(&lock);
     return is_found;
+}
+
+pid_t own_thread_any(void)
+{
+    pthread_mutex_lock(&lock);
+    pid_t tid = state.keeper_tid;
+    pthread_mutex_unlock(&lock);
+    return tid;
 }
 
 static unsigned count_alive(void)

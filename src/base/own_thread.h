@@ -16,6 +16,9 @@ typedef void own_thread_function(void *argument, struct own_fd fd);
 /* Looks up what it needs in the C library. This takes the loader's lock. */
 void own_threads_prepare(void);
 
+/* Notes the cores that the process starts with, which ours will run on. */
+void own_threads_note_affinity(void);
+
 /* Starts a thread that keeps `host_fd` (or none, if -1), and returns once it has its copy.
  * Returns 0 or a negative errno. */
 int own_thread_start(const char *name, int host_fd, own_thread_function *run, void *argument);
@@ -24,6 +27,7 @@ int own_thread_start(const char *name, int host_fd, own_thread_function *run, vo
 bool is_in_own_thread_code(void);
 
 bool is_own_thread(pid_t tid);
+pid_t own_thread_any(void); /* or 0 */
 unsigned own_thread_count(void);
 
 /* The host's threads as the C library counts them, or -1 if it does not say. May be too high for a

@@ -73,13 +73,13 @@ void safe_read_text(char *out, uintptr_t address, size_t capacity)
     out[safe_read_some(out, address, capacity - 1)] = '\0';
 }
 
-bool is_readable(uintptr_t low, uintptr_t high)
+uintptr_t lowest_readable(uintptr_t low, uintptr_t high)
 {
     for (uintptr_t end = high; end > low; end = (end - 1) & ~(uintptr_t)(SMALLEST_PAGE - 1)) {
         uint8_t byte;
         if (!safe_read(&byte, end - 1, 1)) {
-            return false;
+            return end;
         }
     }
-    return true;
+    return low;
 }

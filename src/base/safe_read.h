@@ -17,8 +17,8 @@ static inline bool safe_read(void *out, uintptr_t address, size_t size)
 /* Copies text, cutting it to fit. Unreadable text comes out empty. */
 void safe_read_text(char *out, uintptr_t address, size_t capacity);
 
-/* Whether every page from `low` up to `high` can be read. */
-bool is_readable(uintptr_t low, uintptr_t high);
+/* How far down from `high` every page can be read, as far as the page boundary `low`. */
+uintptr_t lowest_readable(uintptr_t low, uintptr_t high);
 
 /* Copies memory that is known to be mapped. A sanitizer in the host does not see it, and so cannot
  * object to the red zones in a stack. */

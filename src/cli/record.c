@@ -1,5 +1,6 @@
-/* prof record: becomes the command, with the library preloaded. Having no process in between is what
- * passes on its streams, signals and exit status exactly. */
+/* prof record: becomes the command, with the library preloaded. Having no process in between is
+ * what passes on its streams, signals and exit status exactly. */
+#include "base/clock.h"
 #include "base/units.h"
 #include "cli/message.h"
 #include "cli/record_directory.h"
@@ -9,6 +10,7 @@
 #include "preload/environment.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -71,6 +73,15 @@ static int pass_on_settings(const struct command *command)
     return status;
 }
 
+static void introduce_process(void)
+{
+    char text[64];
+    snprintf(text, sizeof text, "%d", getpid());
+    setenv(ENV_FIRST_PID, text, 1);
+    snprintf(text, sizeof text, CPU_BEFORE_FORMAT, getpid(), clock_read(CLOCK_PROCESS_CPUTIME_ID));
+    setenv(ENV_CPU_BEFORE, text, 1);
+}
+
 static int run_record(const struct invocation *invocation)
 {
     char **arguments = invocation->operands;
@@ -104,6 +115,7 @@ static int run_record(const struct invocation *invocation)
     if (!is_quiet && isatty(STDERR_FILENO) && !has_no_log && strcmp(log_path, "-") != 0) {
         say("recording into %s; `prof report %s` will show it", log_path, log_path);
     }
+    introduce_process();
     execvp(arguments[0], arguments);
     return fail_with("cannot run %s: %s", arguments[0], strerror(errno));
 }
@@ -147,8 +159,9 @@ const struct command record_command = {
     .name = "record",
     .summary = "run a command and record where it spends its time",
     .usage = "[OPTIONS] [--] COMMAND...",
-    .details = "The command must be dynamically linked. Its children are recorded into the same log.\n"
-               "With -o - the log goes to standard output, and the command's output to standard error.",
+    .details =
+        "The command must be dynamically linked. Its children are recorded into the same log.\n"
+        "With -o - the log goes to standard output, and the command's output to standard error.",
     .example = "prof record --hz 1000 -- python3 job.py\nprof report prof.log",
     .options = options,
     .runs_program = true,

@@ -58,7 +58,8 @@ static int use_standard_output(void)
 {
     struct stat status;
     if (fstat(STDOUT_FILENO, &status) != 0 || isatty(STDOUT_FILENO)) {
-        return fail_with("a log is binary: send standard output to a file or a pipe, or give -o a name");
+        return fail_with(
+            "a log is binary: send standard output to a file or a pipe, or give -o a name");
     }
     int result = publish_inherited(STDOUT_FILENO, &status);
     if (result == STATUS_DONE && dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
@@ -81,6 +82,9 @@ int prepare_log(const char *path)
     if (fd < 0 || fstat(fd, &status) != 0) {
         return fail_with("cannot write %s: %s", path, strerror(errno));
     }
+    char number[16];
+    snprintf(number, sizeof number, "%d", HIGH_NUMBER);
+    setenv(ENV_OUTPUT_FD, number, 1); /* for a command that gives up the right to open the log */
     char absolute[PATH_MAX];
     bool has_name = !S_ISFIFO(status.st_mode) && realpath(path, absolute);
     result = has_name ? publish(absolute, &status) : publish_inherited(fd, &status);

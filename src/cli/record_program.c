@@ -66,7 +66,8 @@ static bool uses_loader(int fd, const Elf64_Ehdr *header)
         Elf64_Phdr segment;
         off_t offset = (off_t)(header->e_phoff + i * sizeof segment);
         if (pread(fd, &segment, sizeof segment, offset) == sizeof segment &&
-            (segment.p_type == PT_INTERP || (segment.p_type == PT_DYNAMIC && has_soname(fd, &segment)))) {
+            (segment.p_type == PT_INTERP ||
+             (segment.p_type == PT_DYNAMIC && has_soname(fd, &segment)))) {
             return true;
         }
     }
@@ -86,9 +87,10 @@ static int check_elf(int fd, const char *path, const Elf64_Ehdr *header)
     struct stat status;
     if (fstat(fd, &status) == 0 && ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
                                     (status.st_mode & S_ISGID && status.st_gid != getgid()))) {
-        return fail_with("%s is set-user-ID or set-group-ID, so the loader will not preload libprof "
-                         "into it; record a plain copy",
-                         path);
+        return fail_with(
+            "%s is set-user-ID or set-group-ID, so the loader will not preload libprof "
+            "into it; record a plain copy",
+            path);
     }
     return STATUS_DONE;
 }
@@ -122,7 +124,8 @@ int check_program(const char *name)
     char path[PATH_MAX];
     if (!find_program(name, path)) {
         bool is_missing = errno == ENOENT && !strchr(name, '/');
-        return fail_with("cannot run %s: %s", name, is_missing ? "it is not on the PATH" : strerror(errno));
+        return fail_with("cannot run %s: %s", name,
+                         is_missing ? "it is not on the PATH" : strerror(errno));
     }
     int status = STATUS_DONE;
     for (int i = 0; i < MOST_INTERPRETERS && path[0] && status == STATUS_DONE; i++) {
@@ -162,9 +165,9 @@ static int preload(char *library)
 int arrange_preloading(void)
 {
     char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program) &&
-        !(find_program(program_invocation_name, program))) {
-        return fail_with("cannot tell where this program is, to find " PROF_PRELOAD_FILE " beside it");
+    if (!realpath("/proc/self/exe", program) && !(find_program(program_invocation_name, program))) {
+        return fail_with("cannot tell where this program is, to find " PROF_PRELOAD_FILE
+                         " beside it");
     }
     const char *slash = strrchr(program, '/');
     char expected[2 * PATH_MAX];
@@ -176,5 +179,6 @@ int arrange_preloading(void)
     }
     int status = preload(library);
     /* AddressSanitizer would refuse to start with any library in front of its own. */
-    return status == STATUS_DONE ? put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0") : status;
+    return status == STATUS_DONE ? put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0")
+                                 : status;
 }

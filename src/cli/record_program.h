@@ -1,4 +1,5 @@
-/* Finds the command that `prof record` is to run, and checks that a library can be preloaded into it. */
+/* Finds the command that `prof record` is to run, and checks that a library can be preloaded into
+ * it. */
 #ifndef PROF_CLI_RECORD_PROGRAM_H
 #define PROF_CLI_RECORD_PROGRAM_H
 

@@ -97,6 +97,7 @@ enum loss_reason {
     LOSS_SIGNAL_BLOCKED = 17,
     LOSS_NO_TIMER = 18,
     LOSS_HANDLER_REPLACED = 19,
+    LOSS_START_UP = 20,
 };
 
 enum note_code {

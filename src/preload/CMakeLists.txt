@@ -2,10 +2,12 @@ prof_add_part(continuous continuous.c)
 prof_add_part(preload
   activation.c
   exec.c
+  privilege.c
   process.c
   settings.c
   signal_actions.c
   signal_masks.c
+  start_up.c
   threads.c)
 target_compile_options(prof-part-preload PRIVATE -ftls-model=initial-exec -fno-plt)
 

@@ -4,6 +4,7 @@
 #include "base/own_thread.h"
 #include "preload/settings.h"
 #include "preload/signals.h"
+#include "preload/start_up.h"
 #include "recorder/control.h"
 #include "recorder/copies.h"
 #include "recorder/directory.h"
@@ -13,7 +14,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +22,7 @@
 COPY_NOTE(COPY_IS_PRELOADED);
 
 static struct settings settings;
+static bool has_started;
 
 /* Relaxed: the first is set before main, and the recorder's lock orders what the others name. */
 static atomic_bool is_active;
@@ -33,12 +34,18 @@ bool activation_applies(void)
     return atomic_load_explicit(&is_active, memory_order_relaxed) && !is_in_own_thread_code();
 }
 
-/* The one thing that libprof ever prints: nobody else can tell the user that nothing is recorded. */
+/* The one thing that libprof ever prints: nobody else can tell the user that nothing is recorded.
+ * It is said only before main, and under `prof record` only by the command itself. Later, or in a
+ * child, standard error may be a file that somebody relies on. */
 static void complain(const char *lack)
 {
+    const char *first_pid = secure_getenv(ENV_FIRST_PID);
+    if (has_started || (first_pid && strtol(first_pid, NULL, 10) != getpid())) {
+        return;
+    }
     char line[2 * FAILURE_TEXT_SIZE];
-    int length = snprintf(line, sizeof line, "libprof: process %d %s: %s\n", getpid(), lack,
-                          failure_text());
+    int length =
+        snprintf(line, sizeof line, "libprof: process %d %s: %s\n", getpid(), lack, failure_text());
     syscall(SYS_write, STDERR_FILENO, line, length);
 }
 
@@ -82,14 +89,33 @@ static int start_on(const struct own_fd *log)
     return result;
 }
 
+static struct own_fd open_log(void)
+{
+    int creation = settings.output_id[0] ? 0 : O_CREAT;
+    return own_fd_open(settings.output, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | creation);
+}
+
+void activation_keep_log_open(void)
+{
+    int saved_errno = errno;
+    if (activation_applies() && settings.output_fd >= 0 && fcntl(settings.output_fd, F_GETFD) < 0) {
+        struct own_fd log = open_log();
+        int kept = is_the_log(&log) ? fcntl(log.number, F_DUPFD, settings.output_fd) : -1;
+        if (kept > settings.output_fd) {
+            syscall(SYS_close, kept); /* another thread has just taken the number */
+        }
+        own_fd_close(&log);
+    }
+    errno = saved_errno;
+}
+
 static int start_recording(void)
 {
     struct own_fd log = own_fd_identify(settings.output_fd);
     if (is_the_log(&log)) {
         return start_on(&log);
     }
-    int creation = settings.output_id[0] ? 0 : O_CREAT;
-    log = own_fd_open(settings.output, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | creation);
+    log = open_log();
     if (log.number < 0) {
         /* A log that `prof record` made and that is gone again is no longer wanted. */
         bool is_gone = settings.output_id[0] && errno == ENOENT;
@@ -126,6 +152,16 @@ void activation_resume(void)
     errno = saved_errno;
 }
 
+void activation_begin(void)
+{
+    int saved_errno = errno;
+    start_up_ends();
+    atomic_store_explicit(&recording, NULL, memory_order_relaxed);
+    activation_resume();
+    start_up_report(atomic_load_explicit(&recording, memory_order_relaxed));
+    errno = saved_errno;
+}
+
 static bool stop_if_running(_Atomic(prof_recording *) *handle, enum end_reason reason)
 {
     prof_recording *running = atomic_exchange_explicit(handle, NULL, memory_order_relaxed);
@@ -156,9 +192,9 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     } else if (result > 0) {
         signals_take_over();
         atomic_store_explicit(&is_active, true, memory_order_relaxed);
-        pthread_atfork(NULL, NULL, activation_resume);
         at_quick_exit(lifecycle_exit);
-        activation_resume();
+        activation_begin();
     }
+    has_started = true;
     errno = saved_errno;
 }

@@ -10,6 +10,13 @@
  * the host's own. */
 bool activation_applies(void);
 
+/* Begins the first recording of a program or a forked child. It leaves errno alone. */
+void activation_begin(void);
+
+/* Opens the log for good, under the number in PROF_OUTPUT_FD, as its name may soon be out of reach.
+ */
+void activation_keep_log_open(void);
+
 /* Ends the recording before something that it would not survive. Returns whether there was one. */
 bool activation_suspend(enum end_reason reason);
 

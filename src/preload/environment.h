@@ -2,17 +2,24 @@
 #ifndef PROF_PRELOAD_ENVIRONMENT_H
 #define PROF_PRELOAD_ENVIRONMENT_H
 
+#include <inttypes.h>
+
 #define ENV_OUTPUT "PROF_OUTPUT"
 #define ENV_OUTPUT_FD "PROF_OUTPUT_FD"
 #define ENV_OUTPUT_ID "PROF_OUTPUT_ID"
 #define ENV_DIR "PROF_DIR"         /* continuous.c has the variables that go with it */
 #define ENV_STARTED "PROF_STARTED" /* by clock_now: when the limit on duration began to run */
+#define ENV_FIRST_PID "PROF_FIRST_PID"
+#define ENV_CPU_BEFORE "PROF_CPU_BEFORE"
 #define ENV_LISTEN "PROF_LISTEN"
 #define ENV_NAME "PROF_NAME"
 #define ENV_HZ "PROF_HZ"
 #define ENV_MAX_DEPTH "PROF_MAX_DEPTH"
 #define ENV_WALL "PROF_WALL"
 #define ENV_SIGNAL "PROF_SIGNAL"
+
+/* The value of ENV_CPU_BEFORE: a pid, and its CPU time in nanoseconds at its last exec. */
+#define CPU_BEFORE_FORMAT "%d:%" PRIu64
 
 /* The value of ENV_OUTPUT_ID: the log's device and inode, as uintmax_t. */
 #define OUTPUT_ID_FORMAT "%ju:%ju"

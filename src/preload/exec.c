@@ -1,10 +1,12 @@
 /* Ends the recording before the process image is replaced, and begins another if that fails. */
 #include "preload/activation.h"
 #include "preload/interpose.h"
+#include "preload/start_up.h"
 #include "recorder/lifecycle.h"
 #include "recorder/progress.h"
 
 #include <alloca.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -16,17 +18,44 @@ INTERPOSE(fexecve);
 INTERPOSE(execveat);
 #endif
 
-static bool before_exec(void)
+enum exec_kind { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
+
+struct exec_call {
+    enum exec_kind kind;
+    int fd;
+    const char *path;
+    int flags;
+    char *const *arguments;
+};
+
+static int call_next(const struct exec_call *call, char *const *environment)
 {
-    bool was_recording = activation_suspend(END_EXEC);
-    if (lifecycle_is_own_process()) {
-        progress_flush(); /* the host's own recordings must go on if the exec fails */
+    switch (call->kind) {
+    case BY_SEARCH:
+        return next_execvpe()(call->path, call->arguments, environment);
+    case BY_DESCRIPTOR:
+        return next_fexecve()(call->fd, call->arguments, environment);
+#if __GLIBC_PREREQ(2, 34)
+    case BY_DIRECTORY:
+        return next_execveat()(call->fd, call->path, call->arguments, environment, call->flags);
+#endif
+    default:
+        return next_execve()(call->path, call->arguments, environment);
     }
-    return was_recording;
 }
 
-static int after_failed_exec(bool was_recording, int result)
+static int exec(const struct exec_call *call, char *const *environment)
 {
+    /* Many programs search the PATH by trying each place in turn. */
+    if (!lifecycle_is_own_process() ||
+        (call->kind == BY_PATH && access(call->path, F_OK) != 0 && errno == ENOENT)) {
+        return call_next(call, environment);
+    }
+    bool was_recording = activation_suspend(END_EXEC);
+    progress_flush(); /* the host's own recordings must go on if the exec fails */
+    char word[HANDOVER_SIZE];
+    char **copy = alloca(start_up_environment_size(environment) * sizeof *copy);
+    int result = call_next(call, start_up_hand_over(environment, copy, word));
     if (was_recording) {
         activation_resume();
     }
@@ -35,27 +64,24 @@ static int after_failed_exec(bool was_recording, int result)
 
 int execve(const char *path, char *const arguments[], char *const environment[])
 {
-    bool was_recording = before_exec();
-    return after_failed_exec(was_recording, next_execve()(path, arguments, environment));
+    return exec(&(struct exec_call){BY_PATH, -1, path, 0, arguments}, environment);
 }
 
 int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-    bool was_recording = before_exec();
-    return after_failed_exec(was_recording, next_execvpe()(file, arguments, environment));
+    return exec(&(struct exec_call){BY_SEARCH, -1, file, 0, arguments}, environment);
 }
 
 int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    bool was_recording = before_exec();
-    return after_failed_exec(was_recording, next_fexecve()(fd, arguments, environment));
+    return exec(&(struct exec_call){BY_DESCRIPTOR, fd, NULL, 0, arguments}, environment);
 }
 
 #if __GLIBC_PREREQ(2, 34)
-int execveat(int fd, const char *path, char *const arguments[], char *const environment[], int flags)
+int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+             int flags)
 {
-    bool was_recording = before_exec();
-    return after_failed_exec(was_recording, next_execveat()(fd, path, arguments, environment, flags));
+    return exec(&(struct exec_call){BY_DIRECTORY, fd, path, flags, arguments}, environment);
 }
 #endif
 

@@ -6,8 +6,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* Defines next_NAME(), which gives the function that ours hides, and exports ours. It is looked up at
- * start-up, since dlsym is not safe in a signal handler; or sooner, if another constructor calls. */
+/* Defines next_NAME(), which gives the function that ours hides, and exports ours. It is looked up
+ * at start-up, since dlsym is not safe in a signal handler; or sooner, if another constructor
+ * calls. */
 #define INTERPOSE(name)                                                                            \
     static __typeof__(name) *next_##name(void)                                                     \
     {                                                                                              \

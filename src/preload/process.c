@@ -1,17 +1,48 @@
-/* The calls that end a process without its exit handlers, or that want it to have a single thread. */
+/* The calls that make a process, or end one without its exit handlers.
+ *
+ * A child's recording begins once fork has returned. A fork handler would be too early to start
+ * threads, as the host's allocator may still be locked. */
 #include "preload/activation.h"
 #include "preload/interpose.h"
 #include "recorder/lifecycle.h"
 
-#include <errno.h>
-#include <sched.h>
+#include <pty.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-INTERPOSE(_exit);
+INTERPOSE(fork);
+INTERPOSE(forkpty);
 INTERPOSE(daemon);
-INTERPOSE(unshare);
-INTERPOSE(setns);
+INTERPOSE(_exit);
+
+static pid_t record_if_child(pid_t result)
+{
+    if (result == 0 && activation_applies()) {
+        activation_begin();
+    }
+    return result;
+}
+
+pid_t fork(void)
+{
+    return record_if_child(next_fork()());
+}
+
+int forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
+{
+    return record_if_child(next_forkpty()(master, name, modes, size));
+}
+
+/* The parent leaves by an _exit inside glibc. */
+int daemon(int keeps_directory, int keeps_streams)
+{
+    bool was_recording = activation_suspend(END_EXIT);
+    int result = next_daemon()(keeps_directory, keeps_streams);
+    if (was_recording) {
+        activation_resume();
+    }
+    return result;
+}
 
 void _exit(int status)
 {
@@ -23,46 +54,4 @@ void _exit(int status)
 EXPORTED void _Exit(int status)
 {
     _exit(status);
-}
-
-/* The parent leaves by an _exit inside glibc. The child begins its recording at the fork. */
-int daemon(int keeps_directory, int keeps_streams)
-{
-    pid_t parent = getpid();
-    bool was_recording = activation_suspend(END_EXIT);
-    int result = next_daemon()(keeps_directory, keeps_streams);
-    if (was_recording && getpid() == parent) {
-        activation_resume();
-    }
-    return result;
-}
-
-/* Entering a user or mount namespace fails while there are other threads, ours included. */
-static bool step_aside_after(int result)
-{
-    if (result == 0 || (errno != EINVAL && errno != EUSERS) || !activation_suspend(END_STOPPED)) {
-        return false;
-    }
-    lifecycle_await_no_threads();
-    return true;
-}
-
-int unshare(int flags)
-{
-    int result = next_unshare()(flags);
-    if (step_aside_after(result)) {
-        result = next_unshare()(flags);
-        activation_resume();
-    }
-    return result;
-}
-
-int setns(int fd, int kind)
-{
-    int result = next_setns()(fd, kind);
-    if (step_aside_after(result)) {
-        result = next_setns()(fd, kind);
-        activation_resume();
-    }
-    return result;
 }

@@ -14,7 +14,7 @@ struct settings {
     char name[PROF_MAX_NAME + 2];
     char output[PATH_MAX]; /* absolute; empty if there is none */
     char output_id[OUTPUT_ID_SIZE];
-    int output_fd; /* inherited; or -1 */
+    int output_fd;            /* inherited; or -1 */
     char directory[PATH_MAX]; /* absolute; empty if there is none */
     struct continuous continuous;
     uint64_t started_ns;

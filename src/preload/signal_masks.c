@@ -58,7 +58,8 @@ static int change_mask(mask_function *next, int how, const sigset_t *set, sigset
     bool is_named = set && sigismember(set, number) == 1;
     sigset_t copy;
     sigset_t unwanted; /* with it the handler can tell that a sample here was not blocked */
-    int result = next(how, how == SIG_UNBLOCK ? set : without_ours(set, &copy), before ? before : &unwanted);
+    int result =
+        next(how, how == SIG_UNBLOCK ? set : without_ours(set, &copy), before ? before : &unwanted);
     if (result != 0) {
         return result;
     }

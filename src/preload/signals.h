@@ -7,7 +7,8 @@
 /* Unblocks the signal in the calling thread, noting if the host had it blocked. */
 void signals_take_over(void);
 
-/* Whether the host believes that the calling thread blocks the signal. A new thread inherits that. */
+/* Whether the host believes that the calling thread blocks the signal. A new thread inherits that.
+ */
 bool signals_seem_blocked(void);
 void signals_inherit(bool seem_blocked);
 

@@ -63,7 +63,8 @@ static void *start_thread(void *argument)
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                    void *argument)
 {
-    struct thread_start *start = activation_applies() && lifecycle_is_own_process() ? new_start() : NULL;
+    struct thread_start *start =
+        activation_applies() && lifecycle_is_own_process() ? new_start() : NULL;
     if (!start) {
         return next_pthread_create()(thread, attributes, run, argument);
     }

@@ -72,7 +72,8 @@ static size_t read_from_memory(const struct image *image, uint64_t offset, void 
      * but the earlier one is the read-only one. */
     for (uint32_t i = 0; i < image->segment_count; i++) {
         const struct image_segment *segment = &image->segments[i];
-        if (offset + BLOCK_SIZE > segment->offset && offset < segment->offset + segment->file_size) {
+        if (offset + BLOCK_SIZE > segment->offset &&
+            offset < segment->offset + segment->file_size) {
             uintptr_t address = image->bias + segment->address + offset - segment->offset;
             return safe_read_some(out, address, size);
         }

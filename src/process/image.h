@@ -1,5 +1,6 @@
-/* Reads a module's ELF data without trusting that it is still mapped, or well-formed. The bytes come
- * from its file if that is still the same one, or else from memory. For the collector alone. */
+/* Reads a module's ELF data without trusting that it is still mapped, or well-formed. The bytes
+ * come from its file if that is still the same one, or else from memory. For the collector alone.
+ */
 #ifndef PROF_PROCESS_IMAGE_H
 #define PROF_PROCESS_IMAGE_H
 

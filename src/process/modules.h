@@ -9,7 +9,8 @@ bool modules_open(void);
 void modules_close(void);
 void modules_reset_after_fork(void);
 
-/* The module that held the address when the view was taken, or NULL. One that is new becomes known. */
+/* The module that held the address when the view was taken, or NULL. One that is new becomes known.
+ */
 struct module *modules_find(struct code_view *view, uintptr_t address);
 
 /* `transient_id` is from a raw frame. */

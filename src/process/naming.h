@@ -5,8 +5,8 @@
 #include "unwind/walker.h"
 #include "writer/log_event.h"
 
-/* Fills `frames`, and returns how many there are. It stops early at a return address that follows no
- * call, since wrong unwind data must have led there. */
+/* Fills `frames`, and returns how many there are. It stops early at a return address that follows
+ * no call, since wrong unwind data must have led there. */
 uint32_t name_frames(const raw_frame *raw, uint32_t depth, struct log_frame *frames);
 
 /* Must be called before modules are freed. */

@@ -11,7 +11,6 @@
 /* The loader's chain begins with the modules of start-up, and dlopen adds to its end. So the last
  * module that an earlier permanent one needs ends the permanent part. */
 struct survey {
-    const struct link_map *pinned;
     const struct link_map *first;
     const struct link_map *last;
     size_t count;
@@ -74,11 +73,7 @@ static void find_permanent_part(struct survey *survey)
             }
         }
         if (module == survey->last) {
-            if (module->l_next != survey->pinned) {
-                return;
-            }
-            survey->last = module->l_next;
-            survey->count++;
+            return;
         }
     }
 }
@@ -88,12 +83,7 @@ static int survey_chain(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)info;
     (void)size;
-    struct survey *survey = argument;
-    survey->first = survey->pinned;
-    while (survey->first->l_prev) {
-        survey->first = survey->first->l_prev;
-    }
-    find_permanent_part(survey);
+    find_permanent_part(argument);
     return 1;
 }
 
@@ -129,14 +119,18 @@ static int compare_starts(const void *left, const void *right)
     return (left_start > right_start) - (left_start < right_start);
 }
 
-bool startup_modules_prepare(const struct link_map *pinned)
+bool startup_modules_prepare(void)
 {
     if (startup_modules()) {
         return true;
     }
-    struct survey survey = {.pinned = pinned};
+    struct survey survey = {0};
+    if (dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &survey.first) != 0) {
+        return false;
+    }
     iterate_modules(survey_chain, &survey);
-    struct startup_modules *modules = calloc(1, sizeof *modules + survey.count * sizeof *modules->list);
+    struct startup_modules *modules =
+        calloc(1, sizeof *modules + survey.count * sizeof *modules->list);
     if (!modules) {
         return false;
     }

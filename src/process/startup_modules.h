@@ -22,9 +22,9 @@ struct startup_modules {
     struct startup_module list[]; /* in order of address */
 };
 
-/* Makes the list, the first time. `pinned` is a module that we keep loaded; it counts if it directly
- * follows the others. This takes the loader's locks. Returns false if there is no memory. */
-bool startup_modules_prepare(const struct link_map *pinned);
+/* Makes the list, the first time. This takes the loader's locks. Returns false if there is no
+ * memory. */
+bool startup_modules_prepare(void);
 
 const struct startup_modules *startup_modules(void);
 

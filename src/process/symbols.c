@@ -75,7 +75,8 @@ void symbols_load(struct symbols *symbols, const struct image *image)
     }
     for (uint64_t done = 0; done < table->count; done += SYMBOLS_PER_READ) {
         Elf64_Sym batch[SYMBOLS_PER_READ];
-        size_t count = table->count - done < SYMBOLS_PER_READ ? table->count - done : SYMBOLS_PER_READ;
+        size_t count =
+            table->count - done < SYMBOLS_PER_READ ? table->count - done : SYMBOLS_PER_READ;
         uint64_t offset = table->symbols_offset + done * sizeof *batch;
         if (!image_read_file(image, offset, batch, count * sizeof *batch)) {
             break;

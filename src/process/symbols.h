@@ -1,4 +1,5 @@
-/* A module's function symbols, in order of address. Names stay in the file until they are needed. */
+/* A module's function symbols, in order of address. Names stay in the file until they are needed.
+ */
 #ifndef PROF_PROCESS_SYMBOLS_H
 #define PROF_PROCESS_SYMBOLS_H
 

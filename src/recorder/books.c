@@ -2,6 +2,7 @@
 
 #include "base/own_thread.h"
 #include "process/proc_files.h"
+#include "process/thread_state.h"
 #include "recorder/discovery.h"
 #include "recorder/plan.h"
 #include "sampler/pause.h"
@@ -69,6 +70,14 @@ static void take_readings(enum coverage coverage)
     books.weighed_us = weighed_us;
 }
 
+static bool is_paused(const struct thread *thread)
+{
+    uint64_t state;
+    uintptr_t thread_pointer = thread_pointer_of((pid_t)thread->log.tid);
+    return thread_local_read(thread_pointer, thread_pause_state(), &state, sizeof state) &&
+           is_paused_state(state);
+}
+
 /* Reports no more than `*budget_us`, since a thread's clock does not stop for pauses. */
 static void report_unsampled(struct thread *thread, int64_t amount_us, enum loss_reason reason,
                              int64_t *budget_us)
@@ -78,6 +87,9 @@ static void report_unsampled(struct thread *thread, int64_t amount_us, enum loss
         return;
     }
     *budget_us -= amount_us;
+    if (thread && is_paused(thread)) {
+        return;
+    }
     if (thread && !thread->log.name[0]) {
         proc_read_thread_name((pid_t)thread->log.tid, thread->log.name, sizeof thread->log.name);
     }
@@ -213,6 +225,33 @@ uint64_t books_unreported_part(struct thread *thread, uint64_t unsampled_us)
         books.balance_us += (int64_t)reported_us; /* it has been taken off twice */
     }
     return unsampled_us - reported_us;
+}
+
+bool books_are_short(void)
+{
+    if (clock_now() < books.next_reading_ns || current_coverage() != COVERS_PROCESS) {
+        return false;
+    }
+    int64_t before_us = books.balance_us;
+    take_readings(COVERS_PROCESS);
+    return books.balance_us - before_us > (int64_t)(tick_ns() / NS_PER_US);
+}
+
+void books_report_start_up(struct recording *recording, uint64_t host_ns, uint64_t own_ns)
+{
+    if (recording->stage != RECORDING_RUNNING) {
+        return;
+    }
+    struct log_event event = {
+        .type = RECORD_LOSS,
+        .time_ns = recording->start_ns,
+        .weight_us = host_ns / NS_PER_US,
+        .loss.reason = LOSS_START_UP,
+    };
+    recording_write(recording, &event);
+    event.type = RECORD_OVERHEAD;
+    event.weight_us = own_ns / NS_PER_US;
+    recording_write(recording, &event);
 }
 
 void books_reset(void)

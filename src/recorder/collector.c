@@ -52,7 +52,7 @@ int collector_prepare(void)
     }
     own_threads_prepare();
     int result = learner_prepare();
-    if (result == 0 && !startup_modules_prepare(learner_link_map())) {
+    if (result == 0 && !startup_modules_prepare()) {
         return failure(ENOMEM, "there is no memory for the list of modules");
     }
     return result;
@@ -78,7 +78,8 @@ static void run_jobs(struct job *job)
 
 static void look_for_threads(void)
 {
-    if (discovery_is_due() && discovery_scan(true)) {
+    /* The count of threads stays the same when one replaces another. */
+    if ((discovery_is_due() || books_are_short()) && discovery_scan(true)) {
         collector.look_interval_ns = LOOK_AFTER_FIND_NS;
     } else if (collector.look_interval_ns < LONGEST_LOOK_NS) {
         collector.look_interval_ns *= 2;
@@ -159,7 +160,8 @@ static void release_everything(void)
 static uint64_t next_round_ns(void)
 {
     uint64_t interval_ns = collector.look_interval_ns;
-    uint64_t look_at_ns = clock_now() + (interval_ns < LONGEST_LOOK_NS ? interval_ns : LONGEST_LOOK_NS);
+    uint64_t look_at_ns =
+        clock_now() + (interval_ns < LONGEST_LOOK_NS ? interval_ns : LONGEST_LOOK_NS);
     look_at_ns = look_at_ns < wall_next_look_ns() ? look_at_ns : wall_next_look_ns();
     return look_at_ns < collector.flush_at_ns ? look_at_ns : collector.flush_at_ns;
 }
@@ -189,7 +191,8 @@ int collector_start(void)
 {
     int result = timers_probe();
     if (result != 0) {
-        return failure(-result, "CPU timers cannot be made (timer_create: %s); %s", errno_text(-result),
+        return failure(-result, "CPU timers cannot be made (timer_create: %s); %s",
+                       errno_text(-result),
                        result == -EAGAIN ? "raise the limit on pending signals, ulimit -i"
                                          : "allow that system call");
     }

@@ -20,7 +20,8 @@ void collector_run(void (*job)(void *argument), void *argument);
 /* A job: sets the timers for the recordings that are starting, and begins those. */
 void collector_begin_recordings(void *unused);
 
-/* Has it look for new threads more often for a moment, as they often follow the start of a recording. */
+/* Has it look for new threads more often for a moment, as they often follow the start of a
+ * recording. */
 void collector_expect_threads(void);
 
 /* Has it stop at once if nothing records. */

@@ -33,7 +33,8 @@ struct recording *find_by_handle(const prof_recording *handle)
             return each;
         }
     }
-    failure(ENOENT, "the handle names no recording: it was stopped already, or began before a fork");
+    failure(ENOENT,
+            "the handle names no recording: it was stopped already, or began before a fork");
     return NULL;
 }
 
@@ -64,8 +65,9 @@ int explain_output_result(int result)
     case 0:
         return 0;
     case ETIMEDOUT:
-        return failure(ETIMEDOUT, "the log's reader did not take the data in time; keep it reading, "
-                                  "or raise stop_timeout_ms");
+        return failure(ETIMEDOUT,
+                       "the log's reader did not take the data in time; keep it reading, "
+                       "or raise stop_timeout_ms");
     case EPIPE:
     case ECONNRESET:
         return failure(-result, "the log's reader has closed its end, so the log is incomplete");
@@ -73,7 +75,8 @@ int explain_output_result(int result)
         return failure(EBADF, "the log's descriptor was closed or reused while recording; keep it "
                               "open until the recording has ended");
     default:
-        return failure(-result, "the log cannot be written (%s); what was written before is readable",
+        return failure(-result,
+                       "the log cannot be written (%s); what was written before is readable",
                        errno_text(-result));
     }
 }

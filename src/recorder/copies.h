@@ -1,8 +1,8 @@
 /* Gives a process one state, however many copies of the library it holds.
  *
  * Each copy has an ELF note that leads to its table of calls, so they find each other even when
- * linked statically with hidden symbols. All send their calls to the same one: the preloaded copy if
- * there is one, or else the first that was loaded. That one is never unloaded. */
+ * linked statically with hidden symbols. All send their calls to the same one: the preloaded copy
+ * if there is one, or else the first that was loaded. That one is never unloaded. */
 #ifndef PROF_RECORDER_COPIES_H
 #define PROF_RECORDER_COPIES_H
 

@@ -22,7 +22,8 @@ static int count_by_proc(void)
     return count < 0 ? -1 : count - (int)own_thread_count();
 }
 
-/* Not always 0: some threads are unknown to the C library, and an ended main thread stays listed. */
+/* Not always 0: some threads are unknown to the C library, and an ended main thread stays listed.
+ */
 static int unexplained_count(void)
 {
     int count = host_thread_count();

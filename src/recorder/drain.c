@@ -17,6 +17,7 @@
 
 enum {
     PAGE_SIZE = 4096,
+    MAIN_STACK_GROWTH = 64 << 20, /* the kernel keeps more than this free below it */
     LARGEST_STACK = 1 << 30,
 };
 
@@ -40,7 +41,15 @@ static void widen_known_stack(struct slot *slot, const struct capture *capture, 
     uintptr_t low = (capture->unproven_sp - CPU_RED_ZONE) & ~(uintptr_t)(PAGE_SIZE - 1);
     bool may_be_own = end != WALK_BROKEN || high - low > MAX_STACK_COPY;
     if (!capture->unproven_sp || !may_be_own || low >= high || high - low > LARGEST_STACK ||
-        !is_readable(low, high)) {
+        low < slot->stack_floor) {
+        return;
+    }
+    uintptr_t reached = lowest_readable(low, high);
+    if (reached != low) {
+        /* Or a coroutine just below would cost this search at every sample.
+         */
+        slot->stack_floor =
+            slot->tid == sampler.main_stack_tid ? reached - MAIN_STACK_GROWTH : reached;
         return;
     }
     atomic_store_explicit(&slot->stack_low, low, memory_order_relaxed);

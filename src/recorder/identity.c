@@ -28,7 +28,8 @@ static uint64_t new_process_key(void)
         return key;
     }
     /* With address randomisation, this differs even between twins that start together. */
-    uint64_t facts[] = {clock_now(), clock_read(CLOCK_REALTIME), (uint64_t)getpid(), (uintptr_t)&key};
+    uint64_t facts[] = {clock_now(), clock_read(CLOCK_REALTIME), (uint64_t)getpid(),
+                        (uintptr_t)&key};
     return hash_bytes(0, facts, sizeof facts);
 }
 

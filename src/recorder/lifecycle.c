@@ -26,6 +26,7 @@ enum { THREAD_END_POLLS = 1000 };
 static pthread_once_t initialised = PTHREAD_ONCE_INIT;
 static pid_t own_pid;
 static _Thread_local bool forks_on_main_stack;
+static _Thread_local struct host_call fork_call;
 
 /* The child has none of our threads, timers or descriptors, and our memory is wiped. So it simply
  * starts afresh, and no lock of ours has to be held across the fork. */
@@ -55,6 +56,8 @@ static void forget_parent(void)
 static void before_fork(void)
 {
     forks_on_main_stack = syscall(SYS_gettid) == sampler.main_stack_tid;
+    /* A handler that exits would wait for the collector, which may be waiting for these locks. */
+    host_call_begin(&fork_call);
     learner_lock();
     jit_ranges_lock();
 }
@@ -63,13 +66,14 @@ static void after_fork(void)
 {
     jit_ranges_unlock();
     learner_unlock();
+    host_call_end(&fork_call);
 }
 
 static void after_fork_in_child(void)
 {
-    after_fork();
     forget_parent();
     sampler.main_stack_tid = forks_on_main_stack ? own_pid : 0;
+    after_fork();
 }
 
 static void initialise(void)
@@ -77,6 +81,7 @@ static void initialise(void)
     own_pid = getpid();
     sampler.main_stack_tid = own_pid;
     identity_set_command(NULL);
+    own_threads_note_affinity();
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 

@@ -35,7 +35,8 @@ static uint32_t deepest_walk(void)
 
 void plan_publish_depth(void)
 {
-    atomic_store_explicit(&sampler.max_depth, deepest_walk(), memory_order_relaxed); /* take_sample */
+    atomic_store_explicit(&sampler.max_depth, deepest_walk(),
+                          memory_order_relaxed); /* take_sample */
 }
 
 static uint32_t highest_safe_rate(void)
@@ -78,12 +79,14 @@ void plan_note_shortcomings(struct recording *recording)
 {
     if (plan.fast_clock_error && is_above_tick_rate(recording->options.hz)) {
         char text[FAILURE_TEXT_SIZE];
-        const char *remedy = plan.fast_clock_error == EMFILE
-                                 ? "descriptors are scarce; raise ulimit -n, and allow close_range"
-                                 : "allow perf_event_open, with kernel.perf_event_paranoid at 2 or less";
-        snprintf(text, sizeof text,
-                 "some threads are sampled only on the kernel's tick, as perf events failed (%s): %s",
-                 errno_text(plan.fast_clock_error), remedy);
+        const char *remedy =
+            plan.fast_clock_error == EMFILE
+                ? "descriptors are scarce; raise ulimit -n, and allow close_range"
+                : "allow perf_event_open, with kernel.perf_event_paranoid at 2 or less";
+        snprintf(
+            text, sizeof text,
+            "some threads are sampled only on the kernel's tick, as perf events failed (%s): %s",
+            errno_text(plan.fast_clock_error), remedy);
         recording_note(recording, SHORTCOMING_NO_FAST_CLOCK, NS_PER_SECOND / tick_ns(), text);
     }
     if (recording->options.hz > highest_safe_rate()) {
@@ -92,9 +95,10 @@ void plan_note_shortcomings(struct recording *recording)
                        "lower max_depth to keep it");
     }
     if (plan.is_handler_replaced) {
-        recording_note(recording, SHORTCOMING_HANDLER_REPLACED, 0,
-                       "sampling stopped when the program installed its own handler for the sampling "
-                       "signal; set PROF_SIGNAL to another one");
+        recording_note(
+            recording, SHORTCOMING_HANDLER_REPLACED, 0,
+            "sampling stopped when the program installed its own handler for the sampling "
+            "signal; set PROF_SIGNAL to another one");
     }
 }
 

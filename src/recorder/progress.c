@@ -6,6 +6,7 @@
 #include "recorder/control.h"
 #include "recorder/lifecycle.h"
 #include "recorder/listener.h"
+#include "recorder/options.h"
 #include "recorder/wall.h"
 
 #include <errno.h>
@@ -97,7 +98,8 @@ static struct prof_stats stats_of(const struct recording *recording)
     stats.lost_ns += take_away(&stats.sampled_ns, dropped_us * NS_PER_US);
     if (stats.sampled_ns) {
         double hz = (double)stats.samples * (double)NS_PER_SECOND / (double)stats.sampled_ns;
-        stats.achieved_hz = (uint32_t)(hz + 0.5); /* NOLINT(bugprone-incorrect-roundings): positive */
+        stats.achieved_hz =
+            (uint32_t)(hz + 0.5); /* NOLINT(bugprone-incorrect-roundings): positive */
     }
     if (recording->output) {
         /* Relaxed: a count that stands alone. */
@@ -108,8 +110,13 @@ static struct prof_stats stats_of(const struct recording *recording)
 
 static int get_stats(const prof_recording *handle, int fd, struct prof_stats *out)
 {
-    if (!out || out->size < offsetof(struct prof_stats, samples)) {
-        return failure(EINVAL, "the stats need a struct that is initialised with PROF_STATS_INIT");
+    if (!out) {
+        return failure(EINVAL, "the stats need a struct to go into; it was NULL");
+    }
+    struct prof_stats given;
+    int result = copy_sized_struct(&given, sizeof given, out, sizeof given, "PROF_STATS_INIT");
+    if (result != 0) {
+        return result;
     }
     if (listener_has_handle(handle)) {
         return failure(EOPNOTSUPP, "a socket has no stats, as each viewer has a recording of its "
@@ -123,8 +130,8 @@ static int get_stats(const prof_recording *handle, int fd, struct prof_stats *ou
         return -ENOENT;
     }
     struct prof_stats stats = stats_of(recording);
-    stats.size = out->size;
-    memcpy(out, &stats, out->size < sizeof stats ? out->size : sizeof stats);
+    stats.size = given.size;
+    *out = stats;
     return 0;
 }
 

@@ -6,7 +6,8 @@
 #include <string.h>
 
 static struct recording *recordings;
-static uint64_t last_handle; /* goes on in a forked child, where the parent's handles match nothing */
+static uint64_t
+    last_handle; /* goes on in a forked child, where the parent's handles match nothing */
 static uint64_t process_event_count;
 
 struct recording *recordings_first(void)
@@ -86,7 +87,7 @@ static bool wants(const struct recording *recording, const struct thread *thread
            (event->type == RECORD_OVERHEAD || recording_covers(recording, thread));
 }
 
-static void write_event(struct recording *recording, const struct log_event *event)
+void recording_write(struct recording *recording, const struct log_event *event)
 {
     struct log_event cut = *event;
     if (cut.stack.depth > recording->options.max_depth) {
@@ -121,7 +122,7 @@ void recordings_deliver(struct thread *thread, struct log_event *event)
             event->number = take_number(thread, event->type);
             is_numbered = true;
         }
-        write_event(recording, event);
+        recording_write(recording, event);
     }
 }
 

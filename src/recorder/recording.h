@@ -61,7 +61,8 @@ struct recording *recordings_first(void);
 /* A value for a prof_recording pointer that has not been used before. */
 uint64_t recordings_new_handle(void);
 
-/* It starts in RECORDING_STARTING, and the caller gives it its output. NULL if there is no memory. */
+/* It starts in RECORDING_STARTING, and the caller gives it its output. NULL if there is no memory.
+ */
 struct recording *recording_create(const struct prof_options *options);
 void recording_destroy(struct recording *recording);
 
@@ -81,6 +82,9 @@ bool recording_covers(const struct recording *recording, const struct thread *th
 /* Gives the event its thread and number, and writes it to each recording in whose time and scope it
  * falls. */
 void recordings_deliver(struct thread *thread, struct log_event *event);
+
+/* Writes an event to this recording alone. */
+void recording_write(struct recording *recording, const struct log_event *event);
 
 /* Writes a note to the recording, unless it has had one about this. */
 void recording_note(struct recording *recording, enum shortcoming shortcoming, uint64_t rate,

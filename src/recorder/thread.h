@@ -14,9 +14,9 @@ struct thread {
     bool has_ended;
     bool is_listed; /* by the scan that is under way */
 
-    uint32_t hz;   /* the rate that it should be sampled at; 0: none */
-    int timer;     /* negative: none */
-    int fast_fd;   /* negative: none. In the collector's table, so only it may change this. */
+    uint32_t hz; /* the rate that it should be sampled at; 0: none */
+    int timer;   /* negative: none */
+    int fast_fd; /* negative: none. In the collector's table, so only it may change this. */
     bool has_tried_fast_clock;
 
     /* The number of its next event, among samples and losses, and among waits. */
@@ -42,7 +42,8 @@ struct thread *thread_add(pid_t tid);
 /* The calling thread, added if need be; or NULL. */
 struct thread *thread_of_caller(void);
 
-/* Restarts the timer at another rate. Only the collector may do so for a thread with a perf event. */
+/* Restarts the timer at another rate. Only the collector may do so for a thread with a perf event.
+ */
 void thread_set_rate(struct thread *thread, uint32_t hz);
 
 /* Stops the timer, though the thread should still be sampled. */

@@ -14,7 +14,7 @@ static pthread_key_t own_context_key;
 static bool has_key;
 
 static _Thread_local struct prof_context *own_context;
-static _Thread_local bool is_allocating;             /* the host's malloc may use regions too */
+static _Thread_local bool is_allocating;               /* the host's malloc may use regions too */
 static _Thread_local uint64_t regions_without_context; /* begun while there was no memory */
 
 static struct prof_context *get_current(void)

@@ -1,6 +1,6 @@
 /* Regions and labels. A context is changed only by the thread that it is current on, and is read by
- * that thread's signal handler, which may interrupt any change. So each change is prepared where the
- * handler does not look, and then published by a single store. */
+ * that thread's signal handler, which may interrupt any change. So each change is prepared where
+ * the handler does not look, and then published by a single store. */
 #ifndef PROF_SAMPLER_CONTEXT_H
 #define PROF_SAMPLER_CONTEXT_H
 
@@ -34,7 +34,8 @@ struct prof_context {
 /* NULL until the thread first uses a region or label. */
 extern _Thread_local _Atomic(struct prof_context *) current_context;
 
-/* Writes up to CONTEXT_MAX_TEXT bytes to `text`. `context` may be NULL. Safe in a signal handler. */
+/* Writes up to CONTEXT_MAX_TEXT bytes to `text`. `context` may be NULL. Safe in a signal handler.
+ */
 struct log_context context_snapshot(const struct prof_context *context, uint8_t *text);
 
 /* How much of a name is kept: at most PROF_MAX_NAME bytes, ending between characters. */

@@ -97,8 +97,11 @@ static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucont
     if (info->si_code != SI_TIMER) {
         return weigh_fast_signal(&slot->weigher, fast_period_us, place);
     }
-    struct weight weight =
-        weigh_tick(&slot->weigher, (uint32_t)info->si_overrun, place, fast_period_us, now_ns);
+    struct tick tick = {now_ns, (uint32_t)info->si_overrun, place, fast_period_us != 0, 0};
+    if (place == INTERRUPTED_IN_KERNEL) {
+        tick.kernel_us = clock_own_kernel_time() / NS_PER_US;
+    }
+    struct weight weight = weigh_tick(&slot->weigher, &tick);
     /* Relaxed: only this handler adds, and the books allow for a signal's worth of lag. */
     uint64_t clocked_us = atomic_load_explicit(&slot->clocked_us, memory_order_relaxed);
     atomic_store_explicit(&slot->clocked_us, clocked_us + weight.clocked_us, memory_order_relaxed);
@@ -120,7 +123,6 @@ static void take_sample(struct slot *slot, const siginfo_t *info, const ucontext
         record(slot, &weight, now_ns, context, max_depth);
     }
 }
-
 
 static bool is_ours(const siginfo_t *info, uint64_t *ticket)
 {

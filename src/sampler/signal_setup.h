@@ -9,7 +9,8 @@
 /* SIGURG, or what PROF_SIGNAL says; or a failure() if that is no usable signal. */
 int sampling_signal(void);
 
-/* Returns 0 or a failure(). A handler that the host has installed gets the signals that are not ours. */
+/* Returns 0 or a failure(). A handler that the host has installed gets the signals that are not
+ * ours. */
 int handler_install(void);
 
 /* Puts the handler back if the host has only reset the signal. Returns false if the host has

@@ -84,6 +84,7 @@ struct slot *slot_acquire(pid_t tid, void *owner)
     slot->tid = tid;
     slot->owner = owner;
     slot->signal_count = 0;
+    slot->stack_floor = 0;
     /* Relaxed: the ticket publishes them. */
     atomic_store_explicit(&slot->stack_low, 0, memory_order_relaxed);
     atomic_store_explicit(&slot->proven_stack_low, 0, memory_order_relaxed);

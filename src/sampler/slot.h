@@ -13,7 +13,7 @@
 #include "sampler/weigher.h"
 
 enum {
-    MAX_SLOTS = 1 << 16,
+    MAX_SLOTS = 1 << 15,
     SLOTS_PER_WORD = 64,
     MAX_FAST_DESCRIPTORS = 4096,
     RING_SIZE = 512 * 1024,
@@ -47,6 +47,7 @@ struct slot {
 
     /* For the recorder alone. */
     void *owner;
+    uintptr_t stack_floor; /* the thread's stack does not reach below this */
     uint32_t generation;
     struct slot *next_free;
 };

@@ -31,36 +31,47 @@ static uint64_t whole_ticks_of(const struct weigher *weigher, uint64_t owed_us)
     return ticks ? smaller(ticks * weigher->tick_us, owed_us) : owed_us;
 }
 
+/* `kernel_us` is how much of the time the kernel's own ticks found in system calls and faults. */
 static struct weight divide(const struct weigher *weigher, uint64_t owed_us,
-                            enum interruption place, bool has_run_all_along)
+                            enum interruption place, uint64_t kernel_us, bool has_run_all_along)
 {
-    struct weight weight = {.reason = LOSS_NOT_COVERED};
-    uint64_t limit = most_for_a_sample(weigher);
+    /* A running thread misses no tick outside the kernel, unless a handler of the host's kept the
+     * signal waiting. */
     bool counts_ticks = has_run_all_along && !weigher->was_fast && weigher->interval_us == 1;
-    /* Running user code misses no ticks, unless a handler of the host's kept the signal waiting. */
-    bool was_held_up = place == INTERRUPTED_IN_USER_CODE && counts_ticks &&
-                       owed_us > (uint64_t)HELD_UP_TICKS * weigher->tick_us;
+    bool was_held_up =
+        counts_ticks && owed_us > kernel_us + (uint64_t)HELD_UP_TICKS * weigher->tick_us;
     if (place == INTERRUPTED_BY_UNBLOCKING || was_held_up) {
-        weight.unsampled_us = owed_us;
-        weight.reason = LOSS_SIGNAL_BLOCKED;
-    } else if (place == INTERRUPTED_IN_KERNEL) {
-        weight.sampled_us = counts_ticks ? whole_ticks_of(weigher, owed_us) : owed_us;
-    } else {
-        weight.sampled_us = weigher->was_fast ? 0 : smaller(owed_us, limit);
-        weight.unsampled_us = owed_us - smaller(owed_us, limit);
+        return (struct weight){.unsampled_us = owed_us, .reason = LOSS_SIGNAL_BLOCKED};
+    }
+    uint64_t believed_us = smaller(owed_us, kernel_us + most_for_a_sample(weigher));
+    struct weight weight = {.unsampled_us = owed_us - believed_us, .reason = LOSS_NOT_COVERED};
+    if (place == INTERRUPTED_IN_KERNEL) {
+        weight.sampled_us = counts_ticks ? whole_ticks_of(weigher, believed_us) : believed_us;
+    } else if (!weigher->was_fast) {
+        weight.sampled_us = believed_us;
     }
     return weight;
 }
 
-struct weight weigh_tick(struct weigher *weigher, uint32_t overrun, enum interruption place,
-                         bool is_fast, uint64_t now_ns)
+static uint64_t take_kernel_time(struct weigher *weigher, const struct tick *tick)
 {
-    uint64_t elapsed_us = ((uint64_t)overrun + 1) * weigher->interval_us;
-    uint64_t wall_us = (now_ns - weigher->last_tick_ns) / NS_PER_US;
+    if (tick->place != INTERRUPTED_IN_KERNEL || tick->kernel_us < weigher->kernel_us) {
+        return 0;
+    }
+    uint64_t since_us = tick->kernel_us - weigher->kernel_us;
+    weigher->kernel_us = tick->kernel_us;
+    return since_us;
+}
+
+struct weight weigh_tick(struct weigher *weigher, const struct tick *tick)
+{
+    uint64_t elapsed_us = ((uint64_t)tick->overrun + 1) * weigher->interval_us;
+    uint64_t wall_us = (tick->now_ns - weigher->last_tick_ns) / NS_PER_US;
     bool has_run_all_along = wall_us < elapsed_us + weigher->tick_us / 8;
+    uint64_t kernel_us = take_kernel_time(weigher, tick);
 
     weigher->owed_us += (int64_t)elapsed_us;
-    if (is_fast && !weigher->was_fast) {
+    if (tick->is_fast && !weigher->was_fast) {
         /* What passed before the fast signals began is not kernel time. */
         weigher->owed_us = 0;
     } else if (!weigher->has_ticked && elapsed_us < period_of(weigher)) {
@@ -68,12 +79,13 @@ struct weight weigh_tick(struct weigher *weigher, uint32_t overrun, enum interru
         weigher->owed_us = (int64_t)period_of(weigher);
     }
     weigher->has_ticked = true;
-    weigher->was_fast = is_fast;
-    weigher->last_tick_ns = now_ns;
+    weigher->was_fast = tick->is_fast;
+    weigher->last_tick_ns = tick->now_ns;
 
     struct weight weight = {0};
     if (weigher->owed_us > 0) {
-        weight = divide(weigher, (uint64_t)weigher->owed_us, place, has_run_all_along);
+        weight =
+            divide(weigher, (uint64_t)weigher->owed_us, tick->place, kernel_us, has_run_all_along);
         weigher->owed_us -= (int64_t)(weight.sampled_us + weight.unsampled_us);
     } else if (weigher->owed_us < -(int64_t)weigher->tick_us) {
         /* The two clocks drift apart while a hypervisor has the CPU. */

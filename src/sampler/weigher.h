@@ -1,7 +1,7 @@
 /* Decides how much CPU time each signal stands for. Safe in a signal handler.
  *
- * A thread's CPU timer fires only on the kernel's tick. Given an interval of one microsecond it fires
- * on every tick, and its overrun count is the CPU time since the signal before, at no cost.
+ * A thread's CPU timer fires only on the kernel's tick. Given an interval of one microsecond it
+ * fires on every tick, and its overrun count is the CPU time since the signal before, at no cost.
  *
  * Above the tick rate a perf event adds the fast signals. Those come only in user code, so the time
  * that they do not account for was spent in the kernel, and goes to the ticks that land there. */
@@ -20,6 +20,7 @@ struct weigher {
     bool was_fast;
     int64_t owed_us; /* time that has passed, and that no sample stands for yet */
     uint64_t last_tick_ns;
+    uint64_t kernel_us;
 };
 
 struct weight {
@@ -29,8 +30,15 @@ struct weight {
     enum loss_reason reason; /* for the unsampled part */
 };
 
-struct weight weigh_tick(struct weigher *weigher, uint32_t overrun, enum interruption place,
-                         bool is_fast, uint64_t now_ns);
+struct tick {
+    uint64_t now_ns;
+    uint32_t overrun;
+    enum interruption place;
+    bool is_fast;       /* the thread has a perf event as well */
+    uint64_t kernel_us; /* the thread's system time so far; needed only for a tick in the kernel */
+};
+
+struct weight weigh_tick(struct weigher *weigher, const struct tick *tick);
 
 struct weight weigh_fast_signal(struct weigher *weigher, uint32_t period_us,
                                 enum interruption place);

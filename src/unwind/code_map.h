@@ -22,7 +22,7 @@ enum {
 struct code_range {
     uintptr_t start;
     uintptr_t end;
-    uint16_t transient_id; /* from 1; 0 for a permanent module */
+    uint16_t transient_id;   /* from 1; 0 for a permanent module */
     struct rule_table rules; /* by offset from `start` */
 };
 

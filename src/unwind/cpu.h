@@ -18,7 +18,7 @@ struct registers {
 /* Where a thread was when a signal reached it. */
 enum interruption {
     INTERRUPTED_IN_USER_CODE,
-    INTERRUPTED_IN_KERNEL, /* in a system call or a fault, so the signal came at its end */
+    INTERRUPTED_IN_KERNEL,     /* in a system call or a fault, so the signal came at its end */
     INTERRUPTED_BY_UNBLOCKING, /* the signal was blocked, and had waited for this moment */
 };
 

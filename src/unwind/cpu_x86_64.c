@@ -2,6 +2,7 @@
 
 #include "base/safe_read.h"
 
+#include <errno.h>
 #include <signal.h>
 
 enum {
@@ -66,10 +67,15 @@ static bool is_repeating(uintptr_t pc)
 enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
 {
     const greg_t *saved = context->uc_mcontext.gregs;
+    /* A call such as ppoll unblocks signals for a while; the mask here is the one from before. */
+    if (context->uc_sigmask.__val[0] >> (signal_number - 1) & 1) {
+        return INTERRUPTED_BY_UNBLOCKING;
+    }
     /* The syscall instruction leaves its return address in rcx. */
     if (saved[REG_RCX] == saved[REG_RIP]) {
-        return has_just_unblocked(saved, signal_number) ? INTERRUPTED_BY_UNBLOCKING
-                                                        : INTERRUPTED_IN_KERNEL;
+        /* A call that was interrupted has just run a handler of the host's. */
+        bool was_held_up = saved[REG_RAX] == -EINTR || has_just_unblocked(saved, signal_number);
+        return was_held_up ? INTERRUPTED_BY_UNBLOCKING : INTERRUPTED_IN_KERNEL;
     }
     bool has_faulted = (saved[REG_EFL] & RESUME_FLAG) && !is_repeating((uintptr_t)saved[REG_RIP]);
     return has_faulted ? INTERRUPTED_IN_KERNEL : INTERRUPTED_IN_USER_CODE;

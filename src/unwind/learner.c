@@ -261,11 +261,6 @@ int learner_prepare(void)
     return library() ? 0 : -ELIBACC;
 }
 
-const struct link_map *learner_link_map(void)
-{
-    return library()->link_map;
-}
-
 void learner_lock(void)
 {
     pthread_mutex_lock(&lock);

@@ -32,9 +32,6 @@ struct unwind_data {
 /* Loads libunwind; see libunwind_load. Returns 0 or a failure(). */
 int learner_prepare(void);
 
-/* The loader's entry for libunwind, which stays loaded. */
-const struct link_map *learner_link_map(void);
-
 /* Adds the rules of the function that holds `address`. Returns false if it has no unwind data. */
 bool learn_function(const struct unwind_data *data, uintptr_t address);
 

@@ -25,10 +25,12 @@ static bool find_function(void *handle, const char *name, void *function)
 static int fill(struct libunwind *library, unw_accessors_t *accessors)
 {
     __typeof__(unw_create_addr_space) *create_space;
-    void *handle = dlopen(CPU_LIBUNWIND_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    void *handle = dlmopen(LM_ID_NEWLM, CPU_LIBUNWIND_FILE, RTLD_NOW);
+    if (!handle) { /* there are only a few namespaces */
+        handle = dlopen(CPU_LIBUNWIND_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    }
     bool is_complete =
-        handle && dlinfo(handle, RTLD_DI_LINKMAP, &library->link_map) == 0 &&
-        FIND(handle, create_space, unw_create_addr_space) &&
+        handle && FIND(handle, create_space, unw_create_addr_space) &&
         FIND(handle, library->destroy_space, unw_destroy_addr_space) &&
         FIND(handle, library->init_remote, unw_init_remote) &&
         FIND(handle, library->reg_states_iterate, unw_reg_states_iterate) &&

@@ -1,14 +1,12 @@
-/* libunwind, loaded with RTLD_LOCAL. Linking to it would put its own versions of the exception
- * routines and of backtrace() in front of the host's. */
+/* libunwind, loaded into a namespace of its own. Linking to it would put its own versions of the
+ * exception routines and of backtrace() in front of the host's. Even with RTLD_LOCAL, a plugin that
+ * brings its own liblzma would get libunwind's instead. */
 #ifndef PROF_UNWIND_LIBUNWIND_H
 #define PROF_UNWIND_LIBUNWIND_H
 
 #include <libunwind.h>
 
-struct link_map;
-
 struct libunwind {
-    const struct link_map *link_map;
     unw_addr_space_t space;
     __typeof__(unw_destroy_addr_space) *destroy_space;
     __typeof__(unw_init_remote) *init_remote;

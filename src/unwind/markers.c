@@ -54,7 +54,8 @@ static struct source offset_from(unsigned base, uintptr_t base_value, uintptr_t 
 #pragma GCC diagnostic pop
 }
 
-static struct source explain_sum(const struct markers *markers, uintptr_t value, uintptr_t caller_sp)
+static struct source explain_sum(const struct markers *markers, uintptr_t value,
+                                 uintptr_t caller_sp)
 {
     uint64_t index = nearest_index(value);
     if (index < CPU_REGISTER_COUNT) {

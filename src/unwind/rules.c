@@ -8,7 +8,7 @@
 
 #define NO_BLOCK SIZE_MAX
 
-enum { MAX_RULES = UINT16_MAX };
+enum { MAX_RULES = 1 << 14 };
 
 struct rule *all_rules;
 static size_t rule_count;
@@ -63,8 +63,7 @@ void rule_table_release(struct rule_table *table)
 static void load_block(struct rule_batch *batch, size_t block)
 {
     /* Relaxed: this thread is the only one that stores. */
-    const struct rule_row *row =
-        atomic_load_explicit(&batch->blocks[block], memory_order_relaxed);
+    const struct rule_row *row = atomic_load_explicit(&batch->blocks[block], memory_order_relaxed);
     memset(batch->rules, 0, sizeof batch->rules);
     for (; row && row->start < RULE_BLOCK_SIZE; row++) {
         for (size_t offset = row->start; offset < row[1].start; offset++) {

@@ -44,9 +44,9 @@ static inline raw_frame raw_frame_make(uintptr_t address, bool is_return, uint16
 enum walk_end {
     WALK_AT_ROOT,
     WALK_TOO_DEEP,
-    WALK_BROKEN,       /* the last frame's caller cannot be found */
-    WALK_NEEDS_RULE,   /* for the frame in `registers`, which is not recorded yet */
-    WALK_NEEDS_WINDOW, /* likewise; a signal frame led to another stack */
+    WALK_BROKEN,         /* the last frame's caller cannot be found */
+    WALK_NEEDS_RULE,     /* for the frame in `registers`, which is not recorded yet */
+    WALK_NEEDS_WINDOW,   /* likewise; a signal frame led to another stack */
     WALK_NEEDS_REGISTER, /* likewise; its rule starts from a register that is not known */
 };
 

@@ -10,6 +10,7 @@
 
 /* With `starts_now`, the host may close its descriptor as soon as this returns. Returns 0 or a
  * failure(). */
-int descriptor_output_open(const struct destination *borrowed, bool starts_now, struct output **out);
+int descriptor_output_open(const struct destination *borrowed, bool starts_now,
+                           struct output **out);
 
 #endif

@@ -26,8 +26,8 @@ int destination_borrow(struct destination *destination, int fd)
     struct stat status;
     int flags = fd < 0 ? -1 : fcntl(fd, F_GETFL);
     if (flags < 0 || fstat(fd, &status) != 0) {
-        return failure(EBADF, "descriptor %d is not open; check the call that should have opened it",
-                       fd);
+        return failure(EBADF,
+                       "descriptor %d is not open; check the call that should have opened it", fd);
     }
     if (S_ISDIR(status.st_mode)) {
         return failure(EISDIR, "descriptor %d is a directory; give a file, pipe or socket", fd);
@@ -36,7 +36,8 @@ int destination_borrow(struct destination *destination, int fd)
         return failure(EBADF, "descriptor %d is not open for writing; open it with O_WRONLY", fd);
     }
     if (flags & O_DIRECT && S_ISREG(status.st_mode)) {
-        return failure(EINVAL, "descriptor %d takes only whole blocks; open it without O_DIRECT", fd);
+        return failure(EINVAL, "descriptor %d takes only whole blocks; open it without O_DIRECT",
+                       fd);
     }
     *destination = (struct destination){
         .kind = kind_of(fd, status.st_mode),
@@ -59,7 +60,8 @@ static long write_to_pipe(struct destination *destination, const uint8_t *bytes,
 {
     if (!destination->lacks_nowait) {
         struct iovec piece = {(void *)(uintptr_t)bytes, size};
-        long written = syscall(SYS_pwritev2, destination->fd.number, &piece, 1, -1L, -1L, RWF_NOWAIT);
+        long written =
+            syscall(SYS_pwritev2, destination->fd.number, &piece, 1, -1L, -1L, RWF_NOWAIT);
         if (written >= 0 || errno == EAGAIN || errno == EPIPE) {
             return written;
         }
@@ -94,7 +96,8 @@ long destination_write(void *context, const uint8_t *bytes, size_t size)
     }
     long written;
     if (destination->kind == DESTINATION_SOCKET) {
-        written = syscall(SYS_sendto, fd->number, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0);
+        written =
+            syscall(SYS_sendto, fd->number, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0);
     } else if (destination->kind == DESTINATION_PIPE) {
         written = write_to_pipe(destination, bytes, size);
     } else {

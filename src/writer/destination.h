@@ -16,8 +16,8 @@ enum destination_kind {
 struct destination {
     enum destination_kind kind;
     struct own_fd fd;
-    bool is_borrowed;      /* from the host, so it is checked before each write and never closed */
-    bool lacks_nowait;     /* the kernel cannot do single non-blocking writes here */
+    bool is_borrowed;       /* from the host, so it is checked before each write and never closed */
+    bool lacks_nowait;      /* the kernel cannot do single non-blocking writes here */
     struct own_fd reopened; /* then this is the same pipe, opened non-blocking */
 };
 

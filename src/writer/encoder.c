@@ -4,7 +4,7 @@
 
 enum {
     /* Bounds the encoder's memory, and leaves room for one more event under FORMAT_MAX_IDS. */
-    DEFAULT_IDS_PER_EPOCH = 90000,
+    DEFAULT_IDS_PER_EPOCH = 190000,
     SELECT_AND_EVENT_SIZE = 128,
 };
 

@@ -20,7 +20,7 @@ struct output_kind {
 struct output {
     const struct output_kind *kind;
     struct ring queue;
-    bool may_be_stuck; /* the destination has a reader, who may have stopped reading */
+    bool may_be_stuck;     /* the destination has a reader, who may have stopped reading */
     bool is_never_awaited; /* not even by prof_flush */
 
     /* For the recorder. */
@@ -30,7 +30,7 @@ struct output {
 
     /* Written by the writing side. */
     _Atomic uint64_t written_bytes;
-    _Atomic int error;         /* an errno, while writing fails */
+    _Atomic int error; /* an errno, while writing fails */
     size_t written_of_chunk;
 };
 
@@ -51,8 +51,9 @@ void output_await_flag(_Atomic bool *flag);
 
 struct chunk_sink output_sink(struct output *output);
 
-/* Writes queued chunks with `write_some`, which is like write but returns a negative errno. It stops
- * at an error, which it returns, or after a chunk that is the last, for which it returns 1. */
+/* Writes queued chunks with `write_some`, which is like write but returns a negative errno. It
+ * stops at an error, which it returns, or after a chunk that is the last, for which it returns 1.
+ */
 typedef long output_write_function(void *context, const uint8_t *bytes, size_t size);
 int output_write_queue(struct output *output, output_write_function *write_some, void *context);
 

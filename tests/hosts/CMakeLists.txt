@@ -26,7 +26,8 @@ foreach(name
     abrupt_exit bad_unwind_data blocked_signals close_all_fds coroutines daemonize deep_recursion
     dlopen_storm exec_self fork_exec jit_code keeps_errno known_split loader_locks longjmp_alloca
     main_exits_first malloc_storm many_threads no_eintr own_sigprof own_sigurg small_altstack
-    small_stack syscall_heavy thread_churn vdso_calls)
+    small_stack syscall_heavy thread_churn vdso_calls exit_in_handler fork_own_allocator
+    masked_event_loop)
   prof_add_host(${name} ${name}.c)
 endforeach()
 prof_add_host(cxx_throw cxx_throw.cpp)

@@ -45,7 +45,9 @@ static const struct host hosts[] = {
      .hot = "*;worker;run_plugin;hot_plugin_?",
      .never = "?truncated?*hot_plugin_?"},
     {.name = "exec_self", .traits = LINKED_UNSAMPLED},
+    {.name = "exit_in_handler", .traits = NO_SANITIZER},
     {.name = "fork_exec", .traits = NO_SANITIZER},
+    {.name = "fork_own_allocator", .traits = NO_SANITIZER},
     {.name = "jemalloc_storm", .hot = "*hot_malloc_storm*"},
     {.name = "jit_code", .traits = NO_SANITIZER, .never = "*hot_jit_code;*unknown*"},
     {.name = "keeps_errno", .traits = WHOLE_STACKS},
@@ -55,6 +57,9 @@ static const struct host hosts[] = {
     {.name = "main_exits_first", .traits = WHOLE_STACKS},
     {.name = "malloc_storm", .traits = NO_SANITIZER},
     {.name = "many_threads", .traits = NO_SANITIZER},
+    {.name = "masked_event_loop",
+     .traits = LINKED_UNSAMPLED,
+     .linked_loss = PROF_LOSS_SIGNAL_BLOCKED},
     {.name = "no_eintr", .traits = WHOLE_STACKS},
     {.name = "own_sigprof", .traits = WHOLE_STACKS},
     {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
@@ -110,6 +115,7 @@ static void check_log(const struct host *host, struct way way)
     }
     if (way.is_linked && host->linked_loss) {
         assert_true(log->totals.loss_ns[host->linked_loss] > 0);
+        assert_has_no_stack("*ppoll*");
     }
     if (!(way.is_linked && host->traits & LINKED_UNSAMPLED)) {
         assert_has_stack(host->hot ? host->hot : hot);

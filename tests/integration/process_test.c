@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <prof/prof.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/wait.h>
@@ -64,7 +65,9 @@ TEST(a_child_inherits_nothing_and_can_record)
 static void *cycle_until_finished(void *unused)
 {
     while (!is_finished) {
-        assert_int_equal(prof_enable(parent_fd, &(struct prof_options){sizeof(struct prof_options), .hz = 5000}), 0);
+        assert_int_equal(
+            prof_enable(parent_fd, &(struct prof_options){sizeof(struct prof_options), .hz = 5000}),
+            0);
         parent_work(0.3);
         assert_int_equal(prof_disable(parent_fd), 0);
     }
@@ -135,6 +138,28 @@ TEST(a_killed_host_keeps_all_but_its_last_moments)
     assert_has_stack("*child_work*");
 }
 
+static void record_without_ever_yielding(void)
+{
+    cpu_set_t one_core;
+    sched_getaffinity(0, sizeof one_core, &one_core);
+    bool has_another_core = CPU_COUNT(&one_core) > 1;
+    CPU_ZERO(&one_core);
+    CPU_SET(sched_getcpu(), &one_core);
+    if (!has_another_core || sched_setaffinity(0, sizeof one_core, &one_core) != 0 ||
+        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) != 0) {
+        _exit(EXIT_SKIPPED);
+    }
+    child_requires(prof_enable(create_log("log"), NULL) == 0);
+    child_work(500);
+}
+
+TEST(a_real_time_host_does_not_starve_the_collector)
+{
+    in_child(record_without_ever_yielding);
+    measure("log");
+    assert_has_stack("*child_work*");
+}
+
 static volatile sig_atomic_t urgent_signals;
 
 static void on_urgent(int number)
@@ -168,6 +193,7 @@ int main(void)
         cmocka_unit_test(a_fork_at_any_moment_never_deadlocks),
         cmocka_unit_test(no_call_is_a_cancellation_point),
         cmocka_unit_test(a_killed_host_keeps_all_but_its_last_moments),
+        cmocka_unit_test(a_real_time_host_does_not_starve_the_collector),
         cmocka_unit_test(an_earlier_handler_gets_only_the_hosts_signals),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);

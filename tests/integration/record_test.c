@@ -1,11 +1,13 @@
 /* `prof record` on real programs, and under other tools. */
 #include "support/command.h"
 #include "support/measured.h"
+#include "support/privilege.h"
 #include "support/scratch.h"
 #include "support/test.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define RECORD PROF_PROGRAM " record "
 #define HOSTS TEST_BINARY_DIR "/hosts/programs/"
@@ -37,9 +39,11 @@ static void assert_whole_and_complete(const char *command)
 TEST(sqlite_has_whole_stacks_and_its_stripped_functions_have_offsets)
 {
     need("/usr/bin/sqlite3");
-    assert_whole_and_complete("/usr/bin/sqlite3 :memory: 'CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 "
-                              "UNION ALL SELECT i + 1 FROM n WHERE i < 900000) SELECT i, hex(i * 7919 % 100003) h FROM n; "
-                              "CREATE INDEX x ON t(h); SELECT count(DISTINCT h) FROM t'");
+    assert_whole_and_complete(
+        "/usr/bin/sqlite3 :memory: 'CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 "
+        "UNION ALL SELECT i + 1 FROM n WHERE i < 900000) SELECT i, hex(i * 7919 % 100003) h FROM "
+        "n; "
+        "CREATE INDEX x ON t(h); SELECT count(DISTINCT h) FROM t'");
     assert_has_stack("*;sqlite3_step;sqlite3VdbeExec*");
     assert_has_stack("*;libsqlite3.so.0+0x*");
 }
@@ -59,7 +63,9 @@ TEST(python_has_whole_stacks_through_its_extension_modules)
 TEST(the_compiler_and_its_children_have_whole_stacks)
 {
     need("g++");
-    write_text("job.cpp", "#include <regex>\nbool f(std::string s) { return std::regex_match(s, std::regex(s)); }\n");
+    write_text(
+        "job.cpp",
+        "#include <regex>\nbool f(std::string s) { return std::regex_match(s, std::regex(s)); }\n");
     assert_whole_and_complete("g++ -O2 -c job.cpp");
     assert_true(measure("prof.log")->summary.recordings >= 3);
     assert_has_stack("*toplev::main*");
@@ -67,7 +73,8 @@ TEST(the_compiler_and_its_children_have_whole_stacks)
 
 TEST(streams_signals_and_status_are_the_commands)
 {
-    const struct command_result *result = run("echo in | " RECORD "sh -c 'cat; echo err >&2; exit 7'");
+    const struct command_result *result =
+        run("echo in | " RECORD "sh -c 'cat; echo err >&2; exit 7'");
     assert_int_equal(result->status, 7);
     assert_string_equal(result->out, "in\n");
     assert_string_equal(result->err, "err\n");
@@ -77,8 +84,9 @@ TEST(streams_signals_and_status_are_the_commands)
 
 TEST(a_log_goes_down_a_pipe)
 {
-    assert_contains(run_ok(RECORD "-o - sh -c '" HOSTS "abrupt_exit 0.1; true' | " PROF_PROGRAM " report -"),
-                    "hot_abrupt_exit");
+    assert_contains(
+        run_ok(RECORD "-o - sh -c '" HOSTS "abrupt_exit 0.1; true' | " PROF_PROGRAM " report -"),
+        "hot_abrupt_exit");
 }
 
 static void assert_refused(const char *arguments, int status, const char *cause)
@@ -105,7 +113,8 @@ TEST(what_cannot_work_is_refused_before_anything_changes)
 
 TEST(names_outlive_a_killed_and_deleted_program)
 {
-    run("cp " HOSTS "abrupt_exit doomed; " RECORD "sh -c '(until grep -q hot_abrupt_exi[t] prof.log; do sleep 0.05; done; "
+    run("cp " HOSTS "abrupt_exit doomed; " RECORD
+        "sh -c '(until grep -q hot_abrupt_exi[t] prof.log; do sleep 0.05; done; "
         "kill -KILL $$) & exec ./doomed 30'; rm doomed");
     measure("prof.log");
     assert_has_stack("_start;*;main;hot_abrupt_exit");
@@ -114,7 +123,9 @@ TEST(names_outlive_a_killed_and_deleted_program)
 
 TEST(a_failed_exec_goes_on_recording)
 {
-    run_ok(RECORD "bash -c 'shopt -s execfail; exec ./missing; for ((i = 0; i < 50000; i++)); do :; done'");
+    run_ok(
+        RECORD
+        "bash -c 'shopt -s execfail; exec ./missing; for ((i = 0; i < 50000; i++)); do :; done'");
     const struct measured *log = measure("prof.log");
     assert_int_equal(log->summary.warnings, 0);
     assert_true(log->totals.samples > 0);
@@ -128,6 +139,42 @@ TEST(a_host_can_enter_a_user_namespace)
     run_ok(RECORD "unshare --user " HOSTS "abrupt_exit 0.1");
     measure("prof.log");
     assert_has_stack("*hot_abrupt_exit*");
+}
+
+TEST(a_host_can_give_up_its_privilege)
+{
+    if (getuid() != 0) {
+        skip();
+    }
+    copy_programs_here();
+    run_ok("cp " HOSTS
+           "abrupt_exit . && umask 077 && bin/prof record %s sh -c './abrupt_exit 0.1; true'",
+           without_privilege());
+    assert_int_equal(measure("prof.log")->summary.warnings, 0);
+    assert_has_stack("*hot_abrupt_exit*");
+}
+
+TEST(a_host_gets_its_own_copy_of_what_libunwind_needs)
+{
+    write_text("own.c", "int only_in_this_copy(void) { return 0; }\n");
+    write_text("plugin.c",
+               "int only_in_this_copy(void); int run(void) { return only_in_this_copy(); }\n");
+    write_text(
+        "load.c",
+        "#include <dlfcn.h>\nint main(void) { return !dlopen(\"./plugin.so\", RTLD_NOW); }\n");
+    run_ok("mkdir own && cc -shared -fPIC -Wl,-soname,liblzma.so.5 -o own/liblzma.so.5 own.c && "
+           "cc -shared -fPIC -o plugin.so plugin.c own/liblzma.so.5 -Wl,-rpath,\"$PWD/own\" && "
+           "cc -o load load.c -ldl");
+    assert_int_equal(run(RECORD "./load")->status, 0);
+}
+
+TEST(loading_a_program_is_counted_once)
+{
+    const struct command_result *result = run("exec " RECORD HOSTS "exec_self 0.5");
+    const struct measured *log = measure("prof.log");
+    assert_true(log->totals.loss_ns[PROF_LOSS_START_UP] > 0);
+    /* Each of the 51 images may report up to a tick too much. */
+    assert_between(log->seconds, 0.7 * result->cpu_seconds, result->cpu_seconds + 51 * 0.004);
 }
 
 TEST(another_signal_can_be_chosen)
@@ -167,7 +214,9 @@ TEST(it_works_under_gdb_and_strace)
 
 TEST(it_works_in_a_host_built_with_address_sanitizer)
 {
-    if (run("c++ -O1 -g -fsanitize=address -pthread -o asan " TEST_SOURCE_DIR "/hosts/cxx_throw.cpp")->status) {
+    if (run("c++ -O1 -g -fsanitize=address -pthread -o asan " TEST_SOURCE_DIR
+            "/hosts/cxx_throw.cpp")
+            ->status) {
         skip();
     }
     assert_contains(run_ok(RECORD "--hz 2000 ./asan 0.4"), "ok ");
@@ -187,6 +236,9 @@ int main(void)
         cmocka_unit_test(names_outlive_a_killed_and_deleted_program),
         cmocka_unit_test(a_failed_exec_goes_on_recording),
         cmocka_unit_test(a_host_can_enter_a_user_namespace),
+        cmocka_unit_test(a_host_can_give_up_its_privilege),
+        cmocka_unit_test(a_host_gets_its_own_copy_of_what_libunwind_needs),
+        cmocka_unit_test(loading_a_program_is_counted_once),
         cmocka_unit_test(another_signal_can_be_chosen),
         cmocka_unit_test(a_plugin_never_gets_the_time_of_the_one_before_it),
         cmocka_unit_test(it_works_under_gdb_and_strace),

@@ -5,18 +5,22 @@ enum { TICK = 4000 };
 
 static struct weigher weigher;
 static uint64_t now_us;
+static uint64_t kernel_us;
 
 /* A tick's signal after so much CPU time, and so much time asleep besides. */
 static struct weight tick(uint32_t cpu_us, uint32_t asleep_us, enum interruption place,
                           bool is_fast)
 {
     now_us += cpu_us + asleep_us;
-    return weigh_tick(&weigher, cpu_us - 1, place, is_fast, now_us * 1000);
+    kernel_us += place == INTERRUPTED_IN_KERNEL ? cpu_us / TICK * TICK : 0;
+    return weigh_tick(&weigher,
+                      &(struct tick){now_us * 1000, cpu_us - 1, place, is_fast, kernel_us});
 }
 
 static void begin(bool is_fast)
 {
     weigher = (struct weigher){.tick_us = TICK, .interval_us = 1};
+    kernel_us = 0;
     tick(TICK, 0, INTERRUPTED_IN_USER_CODE, is_fast);
 }
 
@@ -36,7 +40,7 @@ TEST(the_first_signal_weighs_a_whole_tick)
 TEST(a_slow_timer_weighs_its_period)
 {
     weigher = (struct weigher){.tick_us = TICK, .interval_us = 100000};
-    assert_weight(weigh_tick(&weigher, 0, INTERRUPTED_IN_USER_CODE, false, 1), 100000, 0);
+    assert_weight(weigh_tick(&weigher, &(struct tick){.now_ns = 1}), 100000, 0);
 }
 
 TEST(a_long_gap_is_not_put_on_the_code_after_it)
@@ -62,6 +66,14 @@ TEST(a_long_system_call_gets_the_ticks_that_fell_in_it)
     assert_weight(tick(1500, 0, INTERRUPTED_IN_USER_CODE, false), TICK, 0);
 }
 
+TEST(a_system_call_does_not_get_user_time_that_was_hidden_before_it)
+{
+    begin(false);
+    struct tick after_a_handler = {(now_us + 50 * TICK) * 1000, 50 * TICK - 1,
+                                   INTERRUPTED_IN_KERNEL};
+    assert_weight(weigh_tick(&weigher, &after_a_handler), 0, 50 * TICK);
+}
+
 TEST(kernel_ticks_get_what_fast_signals_leave)
 {
     begin(true);
@@ -79,6 +91,7 @@ int main(void)
         cmocka_unit_test(a_long_gap_is_not_put_on_the_code_after_it),
         cmocka_unit_test(blocked_time_goes_to_no_function),
         cmocka_unit_test(a_long_system_call_gets_the_ticks_that_fell_in_it),
+        cmocka_unit_test(a_system_call_does_not_get_user_time_that_was_hidden_before_it),
         cmocka_unit_test(kernel_ticks_get_what_fast_signals_leave),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

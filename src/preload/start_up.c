@@ -1,0 +1,73 @@
+#include "preload/start_up.h"
+
+#include "preload/environment.h"
+#include "recorder/books.h"
+#include "recorder/control.h"
+#include "recorder/lifecycle.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static uint64_t unsampled_ns;
+static uint64_t thread_cpu_ns;
+
+static uint64_t cpu_of_earlier_images(void)
+{
+    const char *word = secure_getenv(ENV_CPU_BEFORE);
+    char *end = NULL;
+    bool is_ours = word && strtol(word, &end, 10) == getpid() && *end == ':';
+    return is_ours ? strtoull(end + 1, NULL, 10) : 0;
+}
+
+void start_up_ends(void)
+{
+    uint64_t cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    uint64_t earlier_ns = cpu_of_earlier_images();
+    unsampled_ns = cpu_ns > earlier_ns ? cpu_ns - earlier_ns : 0;
+    thread_cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void start_up_report(const prof_recording *handle)
+{
+    struct host_call call;
+    lifecycle_enter(&call);
+    struct recording *recording = handle ? find_by_handle(handle) : NULL;
+    if (recording) {
+        books_report_start_up(recording, unsampled_ns,
+                              clock_read(CLOCK_THREAD_CPUTIME_ID) - thread_cpu_ns);
+    }
+    lifecycle_leave(&call);
+}
+
+size_t start_up_environment_size(char *const *environment)
+{
+    size_t count = 0;
+    while (environment && environment[count]) {
+        count++;
+    }
+    return count + 2;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+char *const *start_up_hand_over(char *const *environment, char **copy, char word[HANDOVER_SIZE])
+{
+    size_t count = 0;
+    bool is_recorded = false;
+    for (char *const *each = environment; each && *each; each++) {
+        is_recorded |= starts_with(*each, ENV_OUTPUT "=") || starts_with(*each, ENV_DIR "=");
+        if (!starts_with(*each, ENV_CPU_BEFORE "=")) {
+            copy[count++] = *each;
+        }
+    }
+    snprintf(word, HANDOVER_SIZE, ENV_CPU_BEFORE "=" CPU_BEFORE_FORMAT, getpid(),
+             clock_read(CLOCK_PROCESS_CPUTIME_ID));
+    copy[count++] = word;
+    copy[count] = NULL;
+    return is_recorded ? copy : environment;
+}
