@@ -74,7 +74,7 @@ int prof_stop(prof_recording *recording);
 /* Writes out what every recording has sampled so far. That also happens every 100 ms. */
 int prof_flush(void);
 
-struct prof_stats {
+struct prof_recording_stats {
     uint32_t size;
     uint32_t achieved_hz; /* samples per second of the CPU time that they stand for */
     uint64_t samples;
@@ -88,12 +88,12 @@ struct prof_stats {
 
 #define PROF_STATS_INIT                                                                            \
     {                                                                                              \
-        sizeof(struct prof_stats), 0, 0, 0, 0, 0, 0, 0, 0                                          \
+        sizeof(struct prof_recording_stats), 0, 0, 0, 0, 0, 0, 0, 0                                \
     }
 
 /* How a recording has done so far, by its handle or by the descriptor that it is enabled on. */
-int prof_stats(prof_recording *recording, struct prof_stats *stats);
-int prof_fd_stats(int fd, struct prof_stats *stats);
+int prof_stats(prof_recording *recording, struct prof_recording_stats *stats);
+int prof_fd_stats(int fd, struct prof_recording_stats *stats);
 
 /* ---- Recording without end ---- */
 

@@ -20,6 +20,7 @@
 enum {
     STACK_SIZE = 256 * 1024,
     KEEPER_STACK_SIZE = 1024 * 1024, /* the host's exit handlers may run on it */
+    KEEPER_END_POLLS = 100,
     HIGH_NUMBER = 512, /* out of the way of hosts that expect the lowest free descriptor */
 };
 
@@ -53,7 +54,7 @@ static struct {
     struct own_thread *threads;
     bool has_keeper;
     pid_t keeper_tid;
-    pthread_t keeper; /* the next keeper joins this one */
+    pid_t last_keeper_tid; /* its stack is freed when the next keeper starts */
     struct thread_stack keeper_stack;
     bool is_host_gone;
 } state;
@@ -200,6 +201,7 @@ static void *run_keeper(void *unused)
         }
     }
     state.has_keeper = false;
+    state.last_keeper_tid = state.keeper_tid;
     state.keeper_tid = 0;
     bool is_host_gone = state.is_host_gone;
     pthread_mutex_unlock(&lock);
@@ -214,6 +216,19 @@ static void *run_keeper(void *unused)
     return unused;
 }
 
+/* It may be on its way out still. If it stays, it is running the host's exit handlers. */
+static void free_last_keepers_stack(void)
+{
+    for (int i = 0; state.keeper_stack.mapping && i < KEEPER_END_POLLS; i++) {
+        if (syscall(SYS_tgkill, getpid(), state.last_keeper_tid, 0) != 0 && errno == ESRCH) {
+            thread_stack_destroy(&state.keeper_stack);
+        } else {
+            struct timespec pause = timespec_of_ns(NS_PER_MS / 10);
+            syscall(SYS_nanosleep, &pause, NULL);
+        }
+    }
+}
+
 static int ensure_keeper(void)
 {
     if (state.is_host_gone) {
@@ -223,13 +238,12 @@ static int ensure_keeper(void)
     if (state.has_keeper) {
         return 0;
     }
-    /* A keeper that is leaving takes the lock no more. One that has become the last thread is
-     * running the host's exit handlers, and is our caller. */
-    if (state.keeper_stack.mapping && !pthread_equal(state.keeper, pthread_self())) {
-        pthread_join(state.keeper, NULL);
-        thread_stack_destroy(&state.keeper_stack);
+    free_last_keepers_stack();
+    pthread_t keeper;
+    int error = create(&keeper, &state.keeper_stack, KEEPER_STACK_SIZE, run_keeper, NULL);
+    if (!error) {
+        pthread_detach(keeper);
     }
-    int error = create(&state.keeper, &state.keeper_stack, KEEPER_STACK_SIZE, run_keeper, NULL);
     state.has_keeper = error == 0;
     return error;
 }

@@ -30,7 +30,8 @@ static bool find_program(const char *name, char path[PATH_MAX])
         snprintf(path, PATH_MAX, "%s", name);
         return is_runnable(path);
     }
-    const char *directory = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *directory = getenv("PATH");
+    directory = directory ? directory : "/bin:/usr/bin";
     for (;; directory++) {
         int length = (int)strcspn(directory, ":");
         snprintf(path, PATH_MAX, "%.*s%s%s", length, directory, length ? "/" : "", name);

@@ -212,7 +212,7 @@ bool image_parse(struct image *image)
 {
     image->serial = ++last_serial;
     Elf64_Ehdr file_header;
-    Elf64_Phdr headers[MAX_PROGRAM_HEADERS];
+    Elf64_Phdr headers[MAX_PROGRAM_HEADERS] = {{0}};
     if (!image_read_file(image, 0, &file_header, sizeof file_header) ||
         memcmp(file_header.e_ident, ELFMAG, SELFMAG) != 0 ||
         file_header.e_ident[EI_CLASS] != ELFCLASS64 || file_header.e_phnum > MAX_PROGRAM_HEADERS ||

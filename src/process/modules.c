@@ -63,7 +63,7 @@ void modules_reset_after_fork(void)
 
 void modules_close(void)
 {
-    for (size_t i = 0; i < code_map.permanent_count; i++) {
+    for (size_t i = 0; code_map.permanent && i < code_map.permanent_count; i++) {
         module_destroy(module_of(code_map.permanent[i]));
     }
     for (uint32_t id = 1; id < id_limit(); id++) {

@@ -88,9 +88,9 @@ static uint64_t take_away(uint64_t *from, uint64_t amount)
     return amount;
 }
 
-static struct prof_stats stats_of(const struct recording *recording)
+static struct prof_recording_stats stats_of(const struct recording *recording)
 {
-    struct prof_stats stats = recording->stats;
+    struct prof_recording_stats stats = recording->stats;
     const struct encoder *encoder = &recording->encoder;
     uint64_t dropped_us = encoder->lost.cpu_us + encoder->writer.dropped.cpu_us;
     uint64_t dropped_samples = encoder->lost.samples + encoder->writer.dropped.samples;
@@ -108,12 +108,12 @@ static struct prof_stats stats_of(const struct recording *recording)
     return stats;
 }
 
-static int get_stats(const prof_recording *handle, int fd, struct prof_stats *out)
+static int get_stats(const prof_recording *handle, int fd, struct prof_recording_stats *out)
 {
     if (!out) {
         return failure(EINVAL, "the stats need a struct to go into; it was NULL");
     }
-    struct prof_stats given;
+    struct prof_recording_stats given;
     int result = copy_sized_struct(&given, sizeof given, out, sizeof given, "PROF_STATS_INIT");
     if (result != 0) {
         return result;
@@ -129,13 +129,13 @@ static int get_stats(const prof_recording *handle, int fd, struct prof_stats *ou
     if (!recording) {
         return -ENOENT;
     }
-    struct prof_stats stats = stats_of(recording);
+    struct prof_recording_stats stats = stats_of(recording);
     stats.size = given.size;
     *out = stats;
     return 0;
 }
 
-int progress_stats(prof_recording *handle, struct prof_stats *stats)
+int progress_stats(prof_recording *handle, struct prof_recording_stats *stats)
 {
     struct host_call call;
     lifecycle_enter(&call);
@@ -144,7 +144,7 @@ int progress_stats(prof_recording *handle, struct prof_stats *stats)
     return result;
 }
 
-int progress_fd_stats(int fd, struct prof_stats *stats)
+int progress_fd_stats(int fd, struct prof_recording_stats *stats)
 {
     if (fd < 0) {
         return failure(EBADF, "descriptor %d is not open", fd);

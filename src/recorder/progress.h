@@ -5,7 +5,7 @@
 #include <prof/prof.h>
 
 int progress_flush(void);
-int progress_stats(prof_recording *handle, struct prof_stats *stats);
-int progress_fd_stats(int fd, struct prof_stats *stats);
+int progress_stats(prof_recording *handle, struct prof_recording_stats *stats);
+int progress_fd_stats(int fd, struct prof_recording_stats *stats);
 
 #endif

@@ -60,7 +60,7 @@ bool recording_covers(const struct recording *recording, const struct thread *th
     return thread && number_map_get(&recording->members, thread->log.serial);
 }
 
-static void count_event(struct prof_stats *stats, const struct log_event *event)
+static void count_event(struct prof_recording_stats *stats, const struct log_event *event)
 {
     uint64_t weight_ns = event->weight_us * NS_PER_US;
     if (event->type == RECORD_SAMPLE) {

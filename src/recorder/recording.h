@@ -37,7 +37,7 @@ struct recording {
     bool is_suspended; /* by a consumer timeout, so it covers nothing */
 
     uint32_t notes_given; /* a bit for each enum shortcoming */
-    struct prof_stats stats;
+    struct prof_recording_stats stats;
     uint64_t flush_mark; /* the bytes that prof_flush waits for */
     int result;          /* of closing the output */
 

@@ -15,6 +15,10 @@ enum { ACTION_COPIES = 8 };
 /* The name by which glibc's own sigaction is reached even where that one is interposed. */
 extern int __sigaction(int number, const struct sigaction *action, struct sigaction *before);
 
+#ifdef __SANITIZE_THREAD__
+#define __sigaction sigaction /* an instrumented handler must be run by the sanitizer */
+#endif
+
 /* Relaxed: each stands alone. */
 static _Atomic int chosen_signal;
 static _Atomic unsigned action_changes;

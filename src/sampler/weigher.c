@@ -27,6 +27,7 @@ static uint64_t most_for_a_sample(const struct weigher *weigher)
  * well would favour long calls, so that part is left for the next tick. */
 static uint64_t whole_ticks_of(const struct weigher *weigher, uint64_t owed_us)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a tick is never that short */
     uint64_t ticks = (owed_us + weigher->tick_us / 8) / weigher->tick_us;
     return ticks ? smaller(ticks * weigher->tick_us, owed_us) : owed_us;
 }

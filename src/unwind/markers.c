@@ -50,7 +50,7 @@ static struct source offset_from(unsigned base, uintptr_t base_value, uintptr_t 
     }
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion" /* both fit their bit-fields */
-    return (struct source){.offset = offset, .base = base};
+    return (struct source){.offset = (int)offset, .base = base};
 #pragma GCC diagnostic pop
 }
 

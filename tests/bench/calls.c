@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { CHEAP_CALLS = 5000000, CYCLES = 1000 };
+enum { CHEAP_CALLS = 5000000, CYCLES = 1000, GPERFTOOLS_CYCLES = 250 };
 
 static int log_fd;
 static int (*gperftools_start)(const char *path);
@@ -65,7 +65,7 @@ int main(void)
     if (gperftools) {
         gperftools_start = (int (*)(const char *))dlsym(gperftools, "ProfilerStart");
         gperftools_stop = (void (*)(void))dlsym(gperftools, "ProfilerStop");
-        PRINT_TIME("gperftools_cycle_ns", CYCLES / 4, gperftools_start("calls.prof"),
+        PRINT_TIME("gperftools_cycle_ns", GPERFTOOLS_CYCLES, gperftools_start("calls.prof"),
                    gperftools_stop());
     }
     return 0;

@@ -20,7 +20,7 @@ static int (*unw_backtrace)(void **frames, int size);
 static _Atomic uint64_t handler_cycles;
 static _Atomic uint64_t sampling_signals;
 
-static struct prof_stats stats_when_warm = PROF_STATS_INIT;
+static struct prof_recording_stats stats_when_warm = PROF_STATS_INIT;
 static double warm_at;
 
 void __real_handle_sampling_signal(int number, siginfo_t *info, void *context);
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
     }
     run_workload(argv[3], atof(argv[4]), on_warm);
 
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     prof_fd_stats(log_fd, &stats);
     double overhead_ns = (double)(stats.overhead_ns - stats_when_warm.overhead_ns);
     printf("handler_ns %f\n", (double)handler_cycles / cycles_per_ns() / (double)sampling_signals);

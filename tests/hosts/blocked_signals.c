@@ -26,8 +26,9 @@ static void *waiter(void *unused)
     for (;;) {
         int number;
         CHECK(sigwait(&all, &number) == 0);
-        if (number == SIGTERM)
+        if (number == SIGTERM) {
             return unused;
+        }
         if (number == SIGUSR1) {
             pings++;
             CHECK(sem_post(&received) == 0);
@@ -54,14 +55,16 @@ int main(int argc, char **argv)
         CHECK(sem_wait(&received) == 0);
         hot_blocked_signals(now() + 0.02);
     }
-    for (int i = 0; i < COUNT(workers); i++)
+    for (int i = 0; i < COUNT(workers); i++) {
         join_thread(workers[i]);
+    }
     CHECK(kill(getpid(), SIGTERM) == 0);
     join_thread(waiting);
 
-    if (strays)
+    if (strays) {
         fail("sigwait returned %d signals that this program did not send, last %d", strays,
              last_stray);
+    }
     CHECK(pings == sent);
     printf("ok %d signals sent and received\n", sent);
     return 0;

@@ -45,21 +45,25 @@ static const char *damage(const struct file *file)
 {
     struct stat status;
     char content[sizeof text + 1];
-    if (fstat(file->fd, &status) != 0 || status.st_ino != file->inode)
+    if (fstat(file->fd, &status) != 0 || status.st_ino != file->inode) {
         return "closed";
+    }
     if (pread(file->fd, content, sizeof content, 0) != sizeof text ||
-        memcmp(content, text, sizeof text))
+        memcmp(content, text, sizeof text) != 0) {
         return "written to";
-    if (lseek(file->fd, 0, SEEK_CUR) != OFFSET)
+    }
+    if (lseek(file->fd, 0, SEEK_CUR) != OFFSET) {
         return "read from";
+    }
     return fcntl(file->fd, F_GETFL) != file->flags ? "given new flags" : NULL;
 }
 
 static void check_files(int status, void *unused)
 {
     (void)unused;
-    if (status != 0)
+    if (status != 0) {
         return;
+    }
     int damaged = 0;
     for (int i = 0; i < FILES; i++) {
         const char *what = damage(&files[i]);
@@ -69,8 +73,9 @@ static void check_files(int status, void *unused)
             damaged++;
         }
     }
-    if (damaged)
+    if (damaged) {
         _exit(1);
+    }
     printf("ok %d files untouched\n", FILES);
 }
 
@@ -89,8 +94,9 @@ int main(int argc, char **argv)
     pthread_t thread = start_thread(worker, 0, 0);
     pthread_barrier_wait(&gate);
     closefrom(3);
-    for (int i = 0; i < FILES; i++)
+    for (int i = 0; i < FILES; i++) {
         create(&files[i]);
+    }
     pthread_barrier_wait(&gate);
     hot_close_all_fds(0.8);
     join_thread(thread);

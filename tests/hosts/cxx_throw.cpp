@@ -17,10 +17,11 @@ struct Guard {
 KEEP static void descend(int levels, int &destroyed, void (*bottom)())
 {
     Guard guard{destroyed};
-    if (levels > 1)
+    if (levels > 1) {
         descend(levels - 1, destroyed, bottom);
-    else
+    } else {
         bottom();
+    }
 }
 
 static void throw_error()
@@ -37,15 +38,17 @@ extern "C" KEEP void hot_cxx_throw()
     } catch (const std::exception &error) {
         CHECK(strcmp(error.what(), "thrown") == 0);
     }
-    if (destroyed != depth)
+    if (destroyed != depth) {
         fail("a throw ran %d of %d destructors", destroyed, depth);
+    }
 }
 
 static void *thrower(void *)
 {
     intptr_t throws = 0;
-    for (; now() < deadline; throws++)
+    for (; now() < deadline; throws++) {
         hot_cxx_throw();
+    }
     return reinterpret_cast<void *>(throws);
 }
 
@@ -69,12 +72,14 @@ static void *canceller(void *)
     for (; now() < deadline; cancels++) {
         int destroyed = 0;
         pthread_t thread = start_thread(cancellable, reinterpret_cast<intptr_t>(&destroyed), 0);
-        for (int i = 0; i < 20; i++)
+        for (int i = 0; i < 20; i++) {
             hot_cxx_throw();
+        }
         CHECK(pthread_cancel(thread) == 0);
         CHECK(reinterpret_cast<void *>(join_thread(thread)) == PTHREAD_CANCELED);
-        if (destroyed != depth)
+        if (destroyed != depth) {
             fail("a cancellation ran %d of %d destructors", destroyed, depth);
+        }
     }
     return reinterpret_cast<void *>(cancels);
 }

@@ -16,13 +16,15 @@ static void become_daemon(void)
     CHECK(setsid() > 0);
     pid_t pid = fork();
     CHECK(pid >= 0);
-    if (pid > 0)
+    if (pid > 0) {
         _exit(0);
+    }
     CHECK(chdir("/") == 0);
     int null = open("/dev/null", O_RDWR);
     CHECK(null > STDERR_FILENO);
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) {
         CHECK(dup2(null, fd) == fd);
+    }
     CHECK(close(null) == 0);
 }
 
@@ -30,8 +32,9 @@ static void reap(const char *who, pid_t pid)
 {
     int status;
     CHECK(waitpid(pid, &status, 0) == pid);
-    if (status != 0)
+    if (status != 0) {
         fail("the %s ended with wait status %#x", who, status);
+    }
 }
 
 int main(int argc, char **argv)
@@ -54,8 +57,9 @@ int main(int argc, char **argv)
 
     CHECK(close(channel[1]) == 0);
     reap("first child", child);
-    if (read(channel[0], &daemon_pid, sizeof daemon_pid) != sizeof daemon_pid)
+    if (read(channel[0], &daemon_pid, sizeof daemon_pid) != sizeof daemon_pid) {
         fail("the daemon did not report (errno %d)", errno);
+    }
     CHECK(read(channel[0], &(char){0}, 1) == 0);
     reap("daemon", daemon_pid);
     puts("ok the daemon finished");

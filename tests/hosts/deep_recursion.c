@@ -24,8 +24,9 @@ int main(int argc, char **argv)
 {
     double deadline = now() + duration(argc, argv);
     long dives = 0;
-    for (; now() < deadline; dives++)
+    for (; now() < deadline; dives++) {
         CHECK(descend(DEPTH) == (long)DEPTH * (DEPTH + 1) / 2);
+    }
     printf("ok %ld dives of %d frames\n", dives, DEPTH);
     return 0;
 }

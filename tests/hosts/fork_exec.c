@@ -50,15 +50,17 @@ static pid_t by_spawn(char **env)
 
 static void check_status(const char *how, int status)
 {
-    if (status != 0)
+    if (status != 0) {
         fail("the child from %s ended with wait status %#x", how, status);
+    }
 }
 
 static void await(const char *how, pid_t pid)
 {
     int status;
-    if (pid < 0 || waitpid(pid, &status, 0) != pid)
+    if (pid < 0 || waitpid(pid, &status, 0) != pid) {
         fail("%s: %s", how, strerror(errno));
+    }
     check_status(how, status);
 }
 
@@ -80,10 +82,12 @@ int main(int argc, char **argv)
         await("posix_spawn", by_spawn(env));
         check_status("system", system("i=0; while [ $i -lt 1000 ]; do i=$((i + 1)); done"));
     }
-    for (int i = 0; i < COUNT(threads); i++)
+    for (int i = 0; i < COUNT(threads); i++) {
         join_thread(threads[i]);
-    if (waitpid(-1, NULL, WNOHANG) != -1)
+    }
+    if (waitpid(-1, NULL, WNOHANG) != -1) {
         fail("there is a child that this program did not start");
+    }
     printf("ok %d children\n", 4 * rounds);
     return 0;
 }

@@ -46,12 +46,14 @@ __attribute__((noreturn, format(printf, 1, 2))) static inline void fail(const ch
 
 static inline double duration(int argc, char **argv)
 {
-    if (argc < 2)
+    if (argc < 2) {
         return 1;
+    }
     char *end;
     double seconds = strtod(argv[1], &end);
-    if (*end || !(seconds > 0 && seconds <= 86400))
+    if (*end || !(seconds > 0 && seconds <= 86400)) {
         fail("usage: %s [SECONDS]", argv[0]);
+    }
     return seconds;
 }
 
@@ -59,7 +61,7 @@ static inline double read_clock(clockid_t id)
 {
     struct timespec t;
     CHECK(clock_gettime(id, &t) == 0);
-    return t.tv_sec + t.tv_nsec * 1e-9;
+    return (double)t.tv_sec + (double)t.tv_nsec * 1e-9;
 }
 
 static inline double now(void)
@@ -111,8 +113,9 @@ static inline pthread_t start_thread(void *(*run)(void *), intptr_t arg, size_t 
     CHECK(pthread_attr_init(&attr) == 0);
     CHECK(stack_size == 0 || pthread_attr_setstacksize(&attr, stack_size) == 0);
     int error = pthread_create(&thread, &attr, run, (void *)arg);
-    if (error)
+    if (error) {
         fail("pthread_create: %s", strerror(error));
+    }
     pthread_attr_destroy(&attr);
     return thread;
 }
@@ -130,10 +133,12 @@ static inline long run_threads(int count, void *(*run)(void *), size_t stack_siz
     pthread_t threads[16];
     long total = 0;
     CHECK(count <= COUNT(threads));
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         threads[i] = start_thread(run, i, stack_size);
-    for (int i = 0; i < count; i++)
+    }
+    for (int i = 0; i < count; i++) {
         total += join_thread(threads[i]);
+    }
     return total;
 }
 

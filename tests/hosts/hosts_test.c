@@ -20,9 +20,9 @@ enum trait {
 
 struct host {
     const char *name;
+    const char *hot;   /* a pattern for the stacks of its hot function; NULL: by its name */
+    const char *never; /* a pattern that no stack may match */
     unsigned traits;
-    const char *hot;      /* a pattern for the stacks of its hot function; NULL: by its name */
-    const char *never;    /* a pattern that no stack may match */
     unsigned linked_loss; /* the reason that a linked library must give */
 };
 

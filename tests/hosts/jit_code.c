@@ -55,9 +55,10 @@ int main(int argc, char **argv)
             (uintptr_t)cycle + 3,
             (uintptr_t)cycle + 0x3f00,
         };
-        for (int i = 0; i < COUNT(garbage); i++)
+        for (int i = 0; i < COUNT(garbage); i++) {
             CHECK(((generated *)text)(garbage[i], count, hot_jit_code) ==
                   count * (count + 1) / 2 + 7);
+        }
         CHECK(munmap(text, 2 * page) == 0);
     }
     printf("ok %ld functions generated\n", compiled);

@@ -18,8 +18,9 @@ KEEP void hot_main_exits_first(double until)
 
 static void *worker(void *is_last)
 {
-    if (is_last)
+    if (is_last) {
         join_thread(main_thread);
+    }
     hot_main_exits_first(now() + (is_last ? seconds : seconds / 2));
     finished++;
     return NULL;
@@ -41,7 +42,8 @@ int main(int argc, char **argv)
     main_thread = pthread_self();
     CHECK((verdict = fdopen(dup(STDOUT_FILENO), "w")) != NULL);
     CHECK(atexit(report) == 0);
-    for (int i = 0; i < WORKERS; i++)
+    for (int i = 0; i < WORKERS; i++) {
         CHECK(pthread_detach(start_thread(worker, i == WORKERS - 1, 0)) == 0);
+    }
     pthread_exit(NULL);
 }

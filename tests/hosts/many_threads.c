@@ -30,10 +30,12 @@ static void *busy(void *unused)
 static int count_openable_files(void)
 {
     int fds[FILES], opened = 0;
-    while (opened < FILES && (fds[opened] = open("/dev/null", O_RDONLY)) >= 0)
+    while (opened < FILES && (fds[opened] = open("/dev/null", O_RDONLY)) >= 0) {
         opened++;
-    for (int i = 0; i < opened; i++)
+    }
+    for (int i = 0; i < opened; i++) {
         CHECK(close(fds[i]) == 0);
+    }
     return opened;
 }
 
@@ -43,8 +45,9 @@ int main(int argc, char **argv)
     double seconds = duration(argc, argv);
     CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){1024, 1024}) == 0);
     CHECK(pthread_barrier_init(&gate, NULL, IDLE + 1) == 0);
-    for (int i = 0; i < IDLE; i++)
+    for (int i = 0; i < IDLE; i++) {
         threads[i] = start_thread(idle, 0, 128 << 10);
+    }
     pthread_barrier_wait(&gate);
 
     deadline = now() + seconds;
@@ -52,10 +55,12 @@ int main(int argc, char **argv)
     int opened = count_openable_files();
 
     pthread_barrier_wait(&gate);
-    for (int i = 0; i < IDLE; i++)
+    for (int i = 0; i < IDLE; i++) {
         join_thread(threads[i]);
-    if (opened < FILES)
+    }
+    if (opened < FILES) {
         fail("could open only %d of %d files", opened, FILES);
+    }
     printf("ok %d threads, %d files\n", IDLE + BUSY, opened);
     return 0;
 }

@@ -63,10 +63,12 @@ static void *worker(void *index)
     for (; now() < deadline; waits++) {
         struct call *call = &calls[waits % COUNT(calls)];
         hot_no_eintr(next_random(&random) % 300000);
-        if (call->wait() == 0)
+        if (call->wait() == 0) {
             continue;
-        if (errno != EINTR)
+        }
+        if (errno != EINTR) {
             fail("%s: %s", call->name, strerror(errno));
+        }
         call->interrupted++;
     }
     return (void *)waits;
@@ -78,19 +80,22 @@ int main(int argc, char **argv)
     CHECK((epoll_fd = epoll_create1(0)) >= 0);
     CHECK(sem_init(&never_posted, 0, 0) == 0);
     pthread_t threads[5];
-    for (int i = 0; i < COUNT(threads); i++)
+    for (int i = 0; i < COUNT(threads); i++) {
         threads[i] = start_thread(worker, i + 1, 0);
+    }
     long waits = (intptr_t)worker(NULL);
-    for (int i = 0; i < COUNT(threads); i++)
+    for (int i = 0; i < COUNT(threads); i++) {
         waits += join_thread(threads[i]);
+    }
 
     int interrupted = 0;
     for (int i = 0; i < COUNT(calls); i++) {
         printf("eintr %s %d\n", calls[i].name, (int)calls[i].interrupted);
         interrupted += calls[i].interrupted;
     }
-    if (interrupted)
+    if (interrupted) {
         fail("%d of %ld waits ended with EINTR", interrupted, waits);
+    }
     printf("ok %ld waits\n", waits);
     return 0;
 }

@@ -36,11 +36,13 @@ int main(int argc, char **argv)
     CHECK(setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL) == 0);
 
     int got = ticks;
-    if (got < 0.7 * expected - 2 || got > 1.3 * expected + 2)
+    if (got < 0.7 * expected - 2 || got > 1.3 * expected + 2) {
         fail("%d ticks, expected about %.0f", got, expected);
+    }
     CHECK(sigaction(SIGPROF, NULL, &action) == 0);
-    if (action.sa_handler != on_tick)
+    if (action.sa_handler != on_tick) {
         fail("the SIGPROF handler was replaced");
+    }
     printf("ok %d ticks, expected about %.0f\n", got, expected);
     return 0;
 }

@@ -27,15 +27,18 @@ KEEP static uintptr_t stack_floor(void)
 static void *worker(void *unused)
 {
     size_t room = (uintptr_t)__builtin_frame_address(0) - stack_floor();
-    if (room <= SPARE)
+    if (room <= SPARE) {
         fail("a new thread has only %zu bytes of stack", room);
+    }
     size_t size = room - SPARE;
     volatile unsigned char *ballast = alloca(size);
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
         ballast[i] = (unsigned char)i;
+    }
     hot_small_stack();
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
         CHECK(ballast[i] == (unsigned char)i);
+    }
     return unused;
 }
 

@@ -135,9 +135,11 @@ TEST(a_bad_option_is_refused_and_changes_nothing)
     int fd = create_log("log");
     const uint32_t size = sizeof(struct prof_options);
     assert_refused(prof_enable(fd, &(struct prof_options){0}), EINVAL, "PROF_OPTIONS_INIT");
-    assert_refused(prof_enable(fd, &(struct prof_options){size, .flags = 1 << 20}), EINVAL, "flags");
+    assert_refused(prof_enable(fd, &(struct prof_options){size, .flags = 1 << 20}), EINVAL,
+                   "flags");
     assert_refused(prof_enable(fd, &(struct prof_options){size, .hz = 10001}), EINVAL, "10001 Hz");
-    assert_refused(prof_enable(fd, &(struct prof_options){size, .max_depth = 5000}), EINVAL, "max_depth");
+    assert_refused(prof_enable(fd, &(struct prof_options){size, .max_depth = 5000}), EINVAL,
+                   "max_depth");
     assert_refused(prof_start(fd, NULL, NULL), EINVAL, "NULL");
 
     struct {
@@ -228,14 +230,15 @@ TEST(a_flush_and_the_stats_agree_with_the_log)
     work_a(100);
     prof_pause();
     assert_int_equal(prof_flush(), 0);
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     assert_int_equal(prof_fd_stats(fd, &stats), 0);
     const struct measured *log = measure_only("log", PROF_FILTER_RECORDING, "load");
     assert_true(stats.samples > 0);
     assert_int_equal(stats.samples, log->totals.samples);
     assert_int_equal(stats.sampled_ns, log->totals.cpu_ns);
     assert_in_range(stats.bytes, 1, size_of(fd));
-    assert_between(stats.achieved_hz - 1e9 * (double)stats.samples / (double)stats.sampled_ns, -1, 1);
+    assert_between(stats.achieved_hz - 1e9 * (double)stats.samples / (double)stats.sampled_ns, -1,
+                   1);
     prof_resume();
     assert_int_equal(prof_disable(fd), 0);
     assert_int_equal(prof_fd_stats(fd, &stats), -ENOENT);
@@ -252,7 +255,7 @@ static void on_signal(int number)
 TEST(a_stack_goes_through_a_signal_frame)
 {
     int fd = create_log("log");
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     assert_int_equal(prof_enable(fd, NULL), 0);
     raise(SIGUSR1);
     assert_int_equal(prof_disable(fd), 0);
@@ -266,7 +269,8 @@ TEST(nothing_is_left_running_after_the_last_recording)
 {
     int descriptors = count_entries("/proc/self/fd");
     int fd = create_log("log");
-    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = 2000}), 0);
+    assert_int_equal(
+        prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = 2000}), 0);
     assert_int_equal(count_entries("/proc/self/fd"), descriptors + 1);
     assert_int_equal(prof_disable(fd), 0);
     close(fd);

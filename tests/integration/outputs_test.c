@@ -127,7 +127,7 @@ TEST(a_reader_that_never_reads_gives_a_timeout)
 /* Ever-new labels make the samples large. */
 static void work_until_lost(int fd)
 {
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     for (int round = 0; stats.lost_ns == 0; round++) {
         require(round < 100000);
         for (int i = 0; i < PROF_MAX_LABELS; i++) {

@@ -42,7 +42,7 @@ static void act(unsigned *seed, int depth)
     options.flags = rand_r(seed) % 4;
     int fd = fds[rand_r(seed) % LOGS];
     prof_recording *recording = NULL;
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     switch (depth < 4 ? rand_r(seed) % 12 : 11) {
     case 0:
     case 1:

@@ -23,7 +23,7 @@ int main(void)
         return puts(prof_last_error());
     }
     user_work();
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     if (prof_fd_stats(fd, &stats) < 0 || prof_disable(fd) < 0) {
         return puts(prof_last_error());
     }
@@ -31,7 +31,8 @@ int main(void)
     prof_reader *reader = NULL;
     prof_profile *profile = NULL;
     const struct prof_node *flat;
-    if (prof_reader_open("user.log", 0, &reader) < 0 || prof_profile_load(reader, NULL, &profile) < 0 ||
+    if (prof_reader_open("user.log", 0, &reader) < 0 ||
+        prof_profile_load(reader, NULL, &profile) < 0 ||
         prof_profile_view(profile, PROF_VIEW_FLAT, &flat) < 0) {
         return puts(prof_reader_last_error());
     }
