@@ -17,6 +17,7 @@ BUILD_PACKAGES="
 
 EXAMPLE_PACKAGES="
   libsqlite3-dev
+  liblua5.4-dev
 "
 
 TEST_PACKAGES="
