@@ -82,7 +82,8 @@ int main(int argc, char **argv)
 
     /* With no log it records nothing itself, but `prof record` still sees the Lua frames. */
     prof_recording *recording = NULL;
-    if (argc > 3 && prof_start(open(argv[3], O_WRONLY | O_CREAT | O_TRUNC, 0644), NULL, &recording)) {
+    if (argc > 3 &&
+        prof_start(open(argv[3], O_WRONLY | O_CREAT | O_TRUNC, 0644), NULL, &recording)) {
         fprintf(stderr, "%s\n", prof_last_error());
         return 1;
     }

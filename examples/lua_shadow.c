@@ -8,7 +8,8 @@
 
 enum { COROUTINE_FRAMES = 200 };
 
-/* One of Lua's calls, to a Lua function or a C function. Only the former are on the shadow stack. */
+/* One of Lua's calls, to a Lua function or a C function. Only the former are on the shadow stack.
+ */
 struct call {
     const void *identity;
     uint64_t shadow_depth; /* with this call */

@@ -99,15 +99,15 @@ static bool step_by_frame_pointer(struct walk *walk, const struct stack_window *
     return true;
 }
 
+/* `code` may be NULL. */
 static bool step_without_rule(struct walk *walk, const struct stack_window *window,
-                              struct code_view *view)
+                              struct code_view *view, const struct generated_code *code)
 {
-    const struct generated_code *code = generated_code_at(walk_code_address(walk));
-    if (code) {
-        v8_identify_interpreted_frame(walk, window, code);
-        return step_out_of_generated_code(walk, window, view, code);
+    if (!code) {
+        return step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view);
     }
-    return step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view);
+    v8_identify_interpreted_frame(walk, window, code);
+    return step_out_of_generated_code(walk, window, view, code);
 }
 
 /* The loader's entry code, which runs the constructors, has no unwind data. */
@@ -131,14 +131,16 @@ enum walk_end finish_walk(struct walk *walk, const struct stack_window *window,
         }
         uintptr_t address = walk_code_address(walk);
         struct module *module = modules_find(view, address);
-        if (end == WALK_NEEDS_RULE && module && module_learn(module, address)) {
+        /* Asked first, as a search for unwind data that is not there would fail every time. */
+        const struct generated_code *code = generated_code_at(address);
+        if (end == WALK_NEEDS_RULE && module && !code && module_learn(module, address)) {
             continue;
         }
         walk_record_frame(walk, module ? &module->range : NULL);
         if (is_in_loader_entry(walk, module)) {
             return WALK_AT_ROOT;
         }
-        if (end != WALK_NEEDS_RULE || !step_without_rule(walk, window, view)) {
+        if (end != WALK_NEEDS_RULE || !step_without_rule(walk, window, view, code)) {
             return WALK_BROKEN;
         }
     }

@@ -7,11 +7,20 @@ enum {
     NOTE_SIZE = 128 + LOG_MAX_NOTE,
 };
 
+static uint64_t deadline_of(const struct recording *recording)
+{
+    uint64_t limit_ms = recording->options.duration_limit_ms;
+    return limit_ms ? recording->encoder.writer.header.start_monotonic_ns + ns_of_ms(limit_ms)
+                    : NEVER;
+}
+
 void limits_begin(struct recording *recording)
 {
     const struct prof_options *options = &recording->options;
-    if (options->duration_limit_ms) {
-        recording->end_ns = recording->start_ns + ns_of_ms(options->duration_limit_ms);
+    /* Waits cannot be cut at a time that has passed, so those recordings end with the next round.
+     */
+    if (!(options->flags & PROF_WALL)) {
+        recording->end_ns = deadline_of(recording);
     }
     /* One event can bring any amount of definitions, so the output has the last word. */
     if (options->size_limit) {
@@ -52,7 +61,7 @@ void limits_enforce(uint64_t drained_ns)
         }
         if (limits_is_full(each)) {
             end_by_itself(each, END_SIZE_LIMIT);
-        } else if (drained_ns >= each->end_ns) {
+        } else if (drained_ns >= deadline_of(each)) {
             end_by_itself(each, END_DURATION_LIMIT);
         }
     }

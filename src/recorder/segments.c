@@ -59,7 +59,8 @@ static bool switch_segment(struct recording *recording, bool is_discarded)
 static void switch_unasked(struct recording *recording)
 {
     const struct segments *segments = &recording->segments;
-    switch_segment(recording, segments->is_overdue && !recording->is_suspended);
+    switch_segment(recording,
+                   segments->is_overdue && segments->options.on_timeout == PROF_KEEP_NEWEST);
 }
 
 void segments_after_event(struct recording *recording)
@@ -98,8 +99,35 @@ static void resume(struct recording *recording)
     collector_begin_recordings(NULL);
 }
 
+static const char *explain_drop(int cause)
+{
+    switch (cause) {
+    case ENOENT:
+        return "the open segment was deleted or moved";
+    case EFBIG:
+        return "the open segment reached the limit on a file's size; switch at a smaller size";
+    default:
+        return "open segments had all the room in the directory; raise its bound or quota";
+    }
+}
+
+static struct directory_news take_news(struct recording *recording)
+{
+    struct directory_news news = directory_output_take_news(recording->output);
+    if (news.dropped_cause) {
+        note_span(recording, NOTE_DISCARDED, news.dropped_from_ns, news.dropped_to_ns,
+                  explain_drop(news.dropped_cause));
+        encoder_flush(&recording->encoder); /* before this segment can meet the same end */
+        recording->output->kind->push(recording->output);
+    }
+    return news;
+}
+
 void segments_before_end(struct recording *recording)
 {
+    if (recording->segments.is_used) {
+        take_news(recording);
+    }
     if (recording->is_suspended) {
         note_gap(recording, recording->end_ns);
     }
@@ -128,18 +156,6 @@ static void answer_request(struct recording *recording)
     segments->is_requested = !switch_segment(recording, false);
 }
 
-static const char *explain_drop(int cause)
-{
-    switch (cause) {
-    case ENOENT:
-        return "the open segment was deleted or moved";
-    case EFBIG:
-        return "the open segment reached the limit on a file's size; switch at a smaller size";
-    default:
-        return "open segments had all the room in the directory; raise its bound or quota";
-    }
-}
-
 static bool has_passed(uint64_t since_ns, uint64_t milliseconds)
 {
     return milliseconds && clock_now() - since_ns >= ns_of_ms(milliseconds);
@@ -159,11 +175,7 @@ static bool is_switch_due(const struct recording *recording)
 static void tend(struct recording *recording)
 {
     struct segments *segments = &recording->segments;
-    struct directory_news news = directory_output_take_news(recording->output);
-    if (news.dropped_cause) {
-        note_span(recording, NOTE_DISCARDED, news.dropped_from_ns, news.dropped_to_ns,
-                  explain_drop(news.dropped_cause));
-    }
+    struct directory_news news = take_news(recording);
     uint32_t signals = rotate_signal_count(segments->options.rotate_signal);
     segments->is_requested |= news.has_request || signals != segments->signals_seen;
     segments->signals_seen = signals;

@@ -31,7 +31,7 @@ void segments_begin(struct segments *segments, const struct prof_directory_optio
 /* Switches by size. */
 void segments_after_event(struct recording *recording);
 
-/* States a pause that lasts until the end of the recording. */
+/* States what is missing and has not been stated yet. */
 void segments_before_end(struct recording *recording);
 
 /* For the collector, once every sample from before `drained_ns` has been delivered. */

@@ -103,6 +103,9 @@ static void report_boundary(struct directory_output *self, uint64_t end_ns)
         self->news.dropped_cause = self->drop_cause;
     }
     pthread_mutex_unlock(&self->news_lock);
+    if (self->drop_cause) {
+        bell_ring(self->news_bell);
+    }
 }
 
 /* Returns 0, 1 at the end of the recording, or a negative errno. */

@@ -1,0 +1,186 @@
+/* The ways to switch segments, and that no sample is lost or doubled by one. */
+#include "segments.h"
+#include "support/scratch.h"
+#include "support/work.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+DEFINE_WORK(before)
+DEFINE_WORK(after)
+
+static atomic_bool is_over;
+
+static void *work_until_over(void *unused)
+{
+    while (!is_over) {
+        bulky_work(1);
+    }
+    return unused;
+}
+
+TEST(a_thousand_switches_lose_and_double_nothing)
+{
+    enum { SWITCHES = 1000 };
+    prof_pause(); /* so that both recordings cover the very same time */
+    int log = create_log("beside.log");
+    assert_int_equal(prof_enable(log, NULL), 0);
+    prof_recording *recording =
+        start_in("thousand", (struct prof_directory_options){.rotate_ms = PROF_NEVER});
+    prof_resume();
+    pthread_t worker = spawn(work_until_over, NULL);
+    for (int i = 0; i < SWITCHES; i++) {
+        before(0.5);
+        assert_int_equal(prof_rotate(recording), 0);
+    }
+    is_over = true;
+    join(worker);
+    prof_pause();
+    assert_int_equal(prof_stop(recording), 0);
+    assert_int_equal(prof_disable(log), 0);
+    prof_resume();
+    close(log);
+
+    assert_int_equal(disk_use("thousand").finished, SWITCHES + 1);
+    assert_int_equal(disk_use("thousand").open, 0);
+    struct prof_totals beside = measure("beside.log")->totals;
+    double in_worker = seconds_in("*;work_until_over;*");
+    struct prof_totals sum = read_each_segment("thousand");
+    print_message("%ju samples\n", (uintmax_t)sum.samples);
+    assert_true(sum.samples >= 100);
+    assert_int_equal(sum.samples, beside.samples);
+    assert_int_equal(sum.cpu_ns, beside.cpu_ns);
+
+    const struct measured *whole = measure("thousand");
+    assert_int_equal(whole->summary.recordings, 1);
+    assert_int_equal(whole->summary.warnings, 0);
+    assert_int_equal(whole->totals.samples, beside.samples);
+    assert_between(seconds_in("*;work_until_over;*"), in_worker - 1e-9, in_worker + 1e-9);
+}
+
+TEST(a_call_finishes_a_segment_with_all_before_it)
+{
+    prof_recording *recording = start_in("made/with/parents", (struct prof_directory_options){0});
+    before(60);
+    assert_int_equal(prof_rotate(recording), 0);
+    assert_int_equal(finished_segments("made/with/parents")->gl_pathc, 1);
+    after(60);
+    assert_int_equal(prof_stop(recording), 0);
+
+    const glob_t *segments = finished_segments("made/with/parents");
+    assert_int_equal(segments->gl_pathc, 2);
+    assert_int_equal(end_reason(segments->gl_pathv[0]), PROF_END_SEGMENT);
+    assert_has_stack("*;before*");
+    assert_has_no_stack("*;after*");
+    assert_int_equal(end_reason(segments->gl_pathv[1]), PROF_END_STOPPED);
+    assert_has_stack("*;after*");
+    assert_has_no_stack("*;before*");
+}
+
+TEST(time_switches)
+{
+    prof_recording *recording = start_in("timed", (struct prof_directory_options){.rotate_ms = 50});
+    await(disk_use("timed").finished >= 3);
+    assert_int_equal(prof_stop(recording), 0);
+    read_each_segment("timed");
+}
+
+TEST(size_switches)
+{
+    enum { SIZE = 4096, ONE_EVENT = 1024 };
+    prof_recording *recording =
+        start_in("sized", (struct prof_directory_options){.rotate_bytes = SIZE});
+    while (disk_use("sized").finished < 3) {
+        bulky_work(20);
+    }
+    assert_int_equal(prof_stop(recording), 0);
+    const glob_t *segments = finished_segments("sized");
+    for (size_t i = 0; i + 1 < segments->gl_pathc; i++) {
+        assert_between(file_size(segments->gl_pathv[i]), SIZE, SIZE + ONE_EVENT);
+    }
+    assert_int_equal(read_each_segment("sized").lost_ns, 0);
+}
+
+TEST(a_signal_switches_and_is_harmless_afterwards)
+{
+    prof_recording *recording =
+        start_in("signalled", (struct prof_directory_options){.rotate_signal = SIGUSR2});
+    for (size_t i = 1; i <= 3; i++) {
+        raise(SIGUSR2);
+        await(disk_use("signalled").finished == i);
+    }
+    assert_int_equal(prof_stop(recording), 0);
+    raise(SIGUSR2);
+    assert_int_equal(disk_use("signalled").finished, 4);
+}
+
+TEST(a_request_file_switches_unless_it_is_from_before)
+{
+    prof_recording *recording = start_in("touched", (struct prof_directory_options){0});
+    write_file("touched/.rotate", "", 0);
+    await(disk_use("touched").finished == 1);
+    assert_int_equal(prof_stop(recording), 0);
+
+    recording = start_in("touched", (struct prof_directory_options){0});
+    assert_int_equal(prof_flush(), 0);
+    assert_int_equal(prof_flush(), 0);
+    assert_int_equal(prof_stop(recording), 0);
+    assert_int_equal(disk_use("touched").finished, 3);
+}
+
+static void hosts_own_handler(int number)
+{
+    (void)number;
+}
+
+static void assert_refused(const char *path, struct prof_directory_options options, int error,
+                           const char *words)
+{
+    options.size = sizeof options;
+    prof_recording *recording = NULL;
+    assert_int_equal(prof_start_directory(path, NULL, &options, &recording), -error);
+    assert_contains(prof_last_error(), words);
+    assert_null(recording);
+}
+
+TEST(bad_requests_are_refused_with_their_cause)
+{
+    typedef struct prof_directory_options options;
+    write_file("plain", "", 0);
+    signal(SIGUSR1, hosts_own_handler);
+    assert_refused(NULL, (options){0}, EINVAL, "NULL or empty");
+    assert_refused("plain", (options){0}, ENOTDIR, "plain");
+    assert_refused("plain/below", (options){0}, ENOTDIR, "plain/below");
+    assert_refused("no", (options){.max_bytes = 1000}, EINVAL, "bound is too small");
+    assert_refused("no", (options){.max_bytes = 1 << 20, .rotate_bytes = 1 << 20}, EINVAL, "half");
+    assert_refused("no", (options){.max_files = 1}, EINVAL, "one file");
+    assert_refused("no", (options){.on_timeout = 2}, EINVAL, "on_timeout");
+    assert_refused("no", (options){.rotate_signal = SIGKILL}, EINVAL, "signal 9");
+    assert_refused("no", (options){.rotate_signal = -1}, EINVAL, "signal -1");
+    assert_refused("no", (options){.rotate_signal = SIGUSR1}, EBUSY, "handles signal");
+    assert_int_equal(access("no", F_OK), -1);
+
+    prof_recording *recording;
+    int log = create_log("plain.log");
+    assert_int_equal(prof_start(log, NULL, &recording), 0);
+    assert_int_equal(prof_rotate(recording), -EINVAL);
+    assert_int_equal(prof_stop(recording), 0);
+    assert_int_equal(prof_rotate(recording), -ENOENT);
+    close(log);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_thousand_switches_lose_and_double_nothing),
+        cmocka_unit_test(a_call_finishes_a_segment_with_all_before_it),
+        cmocka_unit_test(time_switches),
+        cmocka_unit_test(size_switches),
+        cmocka_unit_test(a_signal_switches_and_is_harmless_afterwards),
+        cmocka_unit_test(a_request_file_switches_unless_it_is_from_before),
+        cmocka_unit_test(bad_requests_are_refused_with_their_cause),
+    };
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
+}

@@ -1,0 +1,19 @@
+set(linked LINK test-recording prof::prof)
+prof_add_test(script_test.c ${linked})
+prof_add_test(jit_test.c ${linked} SOURCES machine_code.c)
+prof_add_test(perf_map_test.c ${linked} SOURCES machine_code.c)
+
+# These check which C function is whose caller.
+foreach(test script_test jit_test perf_map_test)
+  target_compile_options(${test} PRIVATE -fno-optimize-sibling-calls)
+endforeach()
+
+prof_add_test(node_test.c LINK test-recording LABELS unsanitized)
+add_dependencies(node_test prof-program)
+
+prof_add_test(lua_test.c LINK test-recording)
+target_compile_definitions(lua_test PRIVATE EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
+if(TARGET example-lua_host)
+  add_dependencies(lua_test example-lua_host prof-program)
+  target_compile_definitions(lua_test PRIVATE LUA_HOST="$<TARGET_FILE:example-lua_host>")
+endif()

@@ -1,0 +1,95 @@
+/* Code that is listed in this process's perf map. */
+#include "machine_code.h"
+#include "recording.h"
+#include "support/scratch.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static char path[64];
+static uint8_t *page;
+static int map = -1;
+
+AS_WRITTEN static void compute(uintptr_t milliseconds, uintptr_t unused)
+{
+    (void)unused;
+    uint64_t count = work_steps((double)milliseconds);
+    WORK_LOOP(count);
+}
+
+AS_WRITTEN static void enter(size_t index)
+{
+    function_at(page + index * CODE_ROOM)(compute, 40, 0);
+}
+
+static void create_map(void)
+{
+    page = page ? page : map_code_page();
+    for (size_t i = 0; i < 4; i++) {
+        emit(page + i * CODE_ROOM, PROF_JIT_FRAME_POINTER, NULL);
+    }
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    unlink(path);
+    map = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600);
+    require(map >= 0);
+}
+
+static int remove_map(void **state)
+{
+    (void)state;
+    close(map);
+    unlink(path);
+    return 0;
+}
+
+static size_t address(size_t index)
+{
+    return (size_t)(page + index * CODE_ROOM);
+}
+
+TEST(a_map_from_an_earlier_process_is_not_believed)
+{
+    create_map();
+    dprintf(map, "%zx 40 stale\n", address(0));
+    assert_int_equal(futimens(map, (struct timespec[]){{1000, 0}, {1000, 0}}), 0);
+    int log = begin_recording((struct prof_options){0});
+    enter(0);
+    end_recording(log);
+    assert_only_stack("*;compute", "*;enter;[[]unknown];compute");
+}
+
+TEST(lines_are_read_as_they_come)
+{
+    create_map();
+    dprintf(map, "not a line\n\n%zx\n%zx 0 empty\nffffffffffffffff 10 wild\n", address(0),
+            address(0));
+    dprintf(map, "%zx 40 name with spaces (a.js:1)\n", address(0));
+    dprintf(map, "0x%zX\t0x40\tprefixed\r\n", address(1));
+    dprintf(map, "%zx 40 long%0100000d\n", address(2), 0);
+    dprintf(map, "%zx 40 half", address(3));
+    int log = begin_recording((struct prof_options){0});
+    enter(0);
+    enter(1);
+    enter(2);
+    assert_int_equal(prof_flush(), 0);
+    dprintf(map, " and half\n%zx 40 reused\n", address(0));
+    enter(3);
+    enter(0);
+    end_recording(log);
+    assert_has_stack("_start;*;enter;name with spaces (a.js:1);compute");
+    assert_has_stack("_start;*;enter;prefixed;compute");
+    assert_has_stack("_start;*;enter;long000*");
+    assert_has_stack("_start;*;enter;half and half;compute");
+    assert_has_stack("_start;*;enter;reused;compute");
+    assert_has_no_stack("*[[]unknown]*");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_map_from_an_earlier_process_is_not_believed, remove_map),
+        cmocka_unit_test_teardown(lines_are_read_as_they_come, remove_map),
+    };
+    return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
+}
