@@ -178,7 +178,7 @@ int listener_start(const char *path, const struct prof_options *given, prof_reco
         result = failure(EINVAL, "viewers see every thread; leave PROF_THIS_THREAD out");
     }
     result = result ? result : collector_prepare();
-    if (result == 0) {
+    if (result == 0 && out) {
         lifecycle_lock();
         result = handler_install(); /* now, while there is somebody to tell of a failure */
         result = result ? result : create(path, &options, out);

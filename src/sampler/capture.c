@@ -121,13 +121,13 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     struct script_frame *scripts = (void *)(text + aligned(capture->context.size));
     capture->script = script_snapshot(script_stack(), scripts, max_depth);
     capture->frames = (raw_frame *)(scripts + capture->script.count);
-    capture->stack_pointers = capture->script.count ? capture->frames + max_depth : NULL;
+    bool has_script = capture->script.count > 0;
+    capture->stack_pointers = has_script ? capture->frames + max_depth : NULL;
     capture->stack_top = stack_top_of(slot);
     capture->unfinished = NULL;
     capture->unproven_sp = 0;
     /* The quick walk keeps no stack pointers. */
-    if (!capture->stack_pointers &&
-        is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
+    if (!has_script && is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
         capture->depth =
             walk_quickly(context, capture->stack_top, capture->frames, max_depth, &capture->end);
         if (capture->depth) {
@@ -136,7 +136,7 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     }
 
     /* The handler's stack is the host's, and may be nearly full, so the walk lives in the ring. */
-    size_t words = capture->stack_pointers ? 2 * (size_t)max_depth : max_depth;
+    size_t words = has_script ? 2 * (size_t)max_depth : max_depth;
     struct unfinished_walk *state = (struct unfinished_walk *)(capture->frames + words);
     state->walk = (struct walk){.max_depth = max_depth,
                                 .frames = capture->frames,

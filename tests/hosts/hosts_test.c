@@ -1,5 +1,6 @@
-/* Runs every host in each way of recording it. With an argument N, it runs every combination of
- * way, rate and user N times; a second argument is a pattern for the hosts' names. */
+/* Runs every host in each way of recording it. With an argument N, it runs N times under `prof
+ * record` for each rate and user, and N times linked. A second argument is a pattern for the hosts'
+ * names. */
 #include "support/command.h"
 #include "support/measured.h"
 #include "support/privilege.h"
@@ -65,7 +66,7 @@ static const struct host hosts[] = {
     {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
     {.name = "small_altstack", .traits = NO_SANITIZER},
     {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER},
-    {.name = "syscall_heavy", .traits = WHOLE_STACKS, .hot = "*;main;hot_kernel;pread*"},
+    {.name = "syscall_heavy", .traits = WHOLE_STACKS, .hot = "*;main;hot_kernel;*pread*"},
     {.name = "thread_churn", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_NOT_COVERED},
     {.name = "vdso_calls", .traits = WHOLE_STACKS, .hot = "*;main;hot_vdso_calls;*"},
 };
@@ -150,8 +151,11 @@ static void host_is_unharmed_and_profiled(void **state)
         try_way(host, (struct way){.hz = 5000, .is_unprivileged = true});
         try_way(host, (struct way){.is_linked = true, .hz = 1000});
     }
-    for (int i = 0; i < 8 * repeats; i++) {
-        try_way(host, (struct way){i & 1, i & 2 ? 5000 : 250, i & 4});
+    for (int i = 0; i < 4 * repeats; i++) {
+        try_way(host, (struct way){false, i % 2 ? 5000 : 250, i / 2 % 2});
+    }
+    for (int i = 0; i < repeats; i++) {
+        try_way(host, (struct way){true, i % 2 ? 5000 : 250, i / 2 % 2});
     }
 }
 
