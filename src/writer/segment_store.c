@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
-#include "writer/segment_survey.h"
+#include "writer/segment_tally.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LOCK_TRIES = 100 };
+enum {
+    LOCK_TRIES = 100,
+    SPARE_PARTS =
+        64, /* of a large directory, one part more is deleted, for the tally to hand out */
+};
+
 #define LOCK_PAUSE_NS (NS_PER_MS / 2)
 
 int store_prepare(struct segment_store *store, const char *path, const struct store_bounds *bounds)
@@ -121,30 +126,29 @@ int store_finish(struct segment_store *store, int fd, const struct segment_name 
     return syscall(SYS_renameat2, directory, open_name, directory, final_name, 0) == 0 ? 0 : -errno;
 }
 
-static bool fits(const struct segment_store *store, const struct usage *usage, uint64_t more_bytes,
-                 uint64_t more_files)
-{
-    const struct store_bounds *bounds = &store->bounds;
-    return usage->bytes + more_bytes <= bounds->max_bytes &&
-           (!bounds->max_files || usage->files + more_files <= bounds->max_files);
-}
-
 /* Returns whether it deleted all that the survey lists, so that another may find more. */
 static bool delete_oldest(struct segment_store *store, struct survey *survey, uint64_t more_bytes,
                           uint64_t more_files)
 {
+    if (survey->all.files >= TALLY_LEAST_FILES) {
+        more_bytes += store->bounds.max_bytes / SPARE_PARTS;
+        more_files += store->bounds.max_files / SPARE_PARTS;
+    }
     size_t deleted = 0;
-    for (size_t i = 0; i < survey->oldest_count; i++) {
-        if (fits(store, &survey->all, more_bytes, more_files)) {
-            return false;
+    for (size_t i = 0; !usage_fits(&survey->all, &store->bounds, more_bytes, more_files); i++) {
+        if (i == survey->oldest_count) {
+            return deleted > 0;
         }
         deleted += survey_delete(store, survey, &survey->oldest[i]);
     }
-    return deleted > 0 && !fits(store, &survey->all, more_bytes, more_files);
+    return false;
 }
 
 int store_make_room(struct segment_store *store, struct store_claim *claim)
 {
+    if (claim->bytes && tally_grant(store, claim)) {
+        return 0;
+    }
     uint64_t more_files = claim->new_name != NULL;
     struct survey survey;
     do {
@@ -153,12 +157,16 @@ int store_make_room(struct segment_store *store, struct store_claim *claim)
             return result;
         }
         /* Nothing is deleted for a claim that would fail all the same. */
-        if (!fits(store, &survey.open, claim->least_bytes, more_files)) {
+        if (!usage_fits(&survey.open, &store->bounds, claim->least_bytes, more_files)) {
             return -EDQUOT;
         }
-        if (!fits(store, &survey.open, claim->bytes, more_files)) {
+        if (!usage_fits(&survey.open, &store->bounds, claim->bytes, more_files)) {
             claim->bytes = claim->least_bytes;
         }
     } while (delete_oldest(store, &survey, claim->bytes, more_files));
-    return fits(store, &survey.all, claim->bytes, more_files) ? 0 : -EDQUOT;
+    if (!usage_fits(&survey.all, &store->bounds, claim->bytes, more_files)) {
+        return -EDQUOT;
+    }
+    tally_restart(store, survey.all, claim);
+    return 0;
 }

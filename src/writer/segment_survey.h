@@ -28,6 +28,13 @@ static inline uint64_t in_whole_blocks(uint64_t bytes)
     return (bytes + STORE_BLOCK_SIZE - 1) / STORE_BLOCK_SIZE * STORE_BLOCK_SIZE;
 }
 
+static inline bool usage_fits(const struct usage *usage, const struct store_bounds *bounds,
+                              uint64_t more_bytes, uint64_t more_files)
+{
+    return usage->bytes + more_bytes <= bounds->max_bytes &&
+           (!bounds->max_files || usage->files + more_files <= bounds->max_files);
+}
+
 /* On its way it finishes abandoned segments and deletes those past their age. `new_name` may be
  * NULL; see struct store_claim. Returns 0 or a negative errno. */
 int survey_take(struct segment_store *store, struct survey *survey, struct segment_name *new_name);

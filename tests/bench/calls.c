@@ -57,6 +57,9 @@ int main(void)
     PRINT_TIME("region_ns", CHEAP_CALLS, prof_region_begin("handle request"), prof_region_end());
     prof_label_set("route", "/search");
     PRINT_TIME("label_ns", CHEAP_CALLS, prof_label_set("request", ids[i % 2]));
+    const prof_script_function *function;
+    prof_script_define("area", "shapes.lua", 12, &function);
+    PRINT_TIME("script_ns", CHEAP_CALLS, prof_script_push(function, PROF_HERE), prof_script_pop());
     prof_disable(log_fd);
     sleep(1);
     print_leftovers();

@@ -82,6 +82,24 @@ TEST(a_smaller_bound_applies_to_what_is_there)
     assert_int_equal(disk_use("shrunk").bytes, 16 * 1024);
 }
 
+TEST(the_bounds_hold_in_a_directory_too_large_to_list_each_time)
+{
+    static const struct prof_directory_options bounds[] = {{.max_files = 300},
+                                                           {.max_bytes = 300 * 4096}};
+    prof_recording *recordings[2];
+    for (size_t kind = 0; kind < COUNT_OF(bounds); kind++) {
+        recordings[0] = start_in("large", bounds[kind]);
+        recordings[1] = start_in("large", bounds[kind]);
+        for (int i = 0; i < (kind ? 50 : 350); i++) {
+            assert_int_equal(prof_rotate(recordings[i % 2]), 0);
+            struct disk_use use = disk_use("large");
+            assert_between(use.finished + use.open, i < 280 && !kind ? 0 : 270, 300);
+        }
+        assert_int_equal(prof_stop(recordings[0]), 0);
+        assert_int_equal(prof_stop(recordings[1]), 0);
+    }
+}
+
 TEST(segments_age_away_with_no_switch)
 {
     prof_recording *recording =
@@ -145,6 +163,7 @@ int main(void)
         cmocka_unit_test(the_bound_holds_across_processes_and_restarts),
         cmocka_unit_test(the_oldest_go_first_and_the_open_one_counts),
         cmocka_unit_test(a_smaller_bound_applies_to_what_is_there),
+        cmocka_unit_test(the_bounds_hold_in_a_directory_too_large_to_list_each_time),
         cmocka_unit_test(segments_age_away_with_no_switch),
         cmocka_unit_test(no_other_file_is_touched),
         cmocka_unit_test(a_kept_lock_delays_segments_but_not_the_host),

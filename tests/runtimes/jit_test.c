@@ -152,15 +152,31 @@ AS_WRITTEN static void doze(uintptr_t microseconds, uintptr_t unused)
     usleep((useconds_t)microseconds);
 }
 
-TEST(a_wait_outlives_its_code)
+static void *doze_in_generated_code(void *code)
 {
+    enter(function_at(code), doze, 1600000, 0, 1);
+    return NULL;
+}
+
+/* The library frees a range a second after its removal, and the next one gets its memory. */
+TEST(a_wait_outlives_the_name_of_its_code)
+{
+    add(0, PROF_JIT_FIXED_FRAME, "SLEEPER");
     int log = begin_recording((struct prof_options){.flags = PROF_WALL});
-    enter(add(0, PROF_JIT_FIXED_FRAME, "SLEEPER"), doze, 300000, 0, 1);
-    remove_code(0);
+    pthread_t sleeper = spawn(doze_in_generated_code, page);
+    usleep(300000);
+    assert_int_equal(prof_jit_remove(page), 0);
+    usleep(1200000);
+    add(1, PROF_JIT_FIXED_FRAME, "USURPER");
+    add(1, PROF_JIT_FIXED_FRAME, "USURPER");
+    join(sleeper);
+    remove_code(1);
     end_recording(log);
     prof_reader *reader;
     assert_int_equal(prof_reader_open("test.log", PROF_READ_WALL, &reader), 0);
-    assert_contains(read_to_end(reader)->stacks, ";enter;SLEEPER;doze;");
+    const char *stacks = read_to_end(reader)->stacks;
+    assert_contains(stacks, ";SLEEPER;doze;");
+    assert_lacks(stacks, "USURPER");
 }
 
 static void assert_refused(struct prof_jit_code code, const char *words)
@@ -200,7 +216,7 @@ int main(void)
         cmocka_unit_test(a_reused_address_has_the_name_that_it_had_when_sampled),
         cmocka_unit_test(adding_again_renames_and_removing_unnames),
         cmocka_unit_test(garbage_for_unwind_data_only_truncates),
-        cmocka_unit_test(a_wait_outlives_its_code),
+        cmocka_unit_test(a_wait_outlives_the_name_of_its_code),
         cmocka_unit_test(bad_descriptions_are_refused_with_their_cause),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
