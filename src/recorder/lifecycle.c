@@ -109,6 +109,7 @@ void lifecycle_lock(void)
 {
     lifecycle_initialise(NULL);
     if (!lifecycle_is_own_process()) {
+        jit_ranges_recover_from_bare_fork();
         forget_parent();
     }
     recorder_lock();

@@ -62,7 +62,7 @@ void generated_code_close(void)
 
 void generated_code_reset_after_fork(void)
 {
-    jit_ranges_reset_after_fork();
+    jit_ranges_set_horizon(NEVER);
     perf_map_reset_after_fork();
     generated_steps_reset_after_fork();
 }

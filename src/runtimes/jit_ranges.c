@@ -36,8 +36,7 @@ void jit_ranges_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* After a fork that ran no handlers, a thread that is gone may have been changing the index. */
-void jit_ranges_reset_after_fork(void)
+void jit_ranges_recover_from_bare_fork(void)
 {
     if (pthread_mutex_trylock(&lock) != 0) {
         memset(&ranges, 0, sizeof ranges);
@@ -47,7 +46,6 @@ void jit_ranges_reset_after_fork(void)
     } else {
         jit_ranges_unlock();
     }
-    jit_ranges_set_horizon(NEVER);
 }
 
 void jit_ranges_set_horizon(uint64_t time_ns)

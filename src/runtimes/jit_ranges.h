@@ -19,6 +19,8 @@ void jit_ranges_set_horizon(uint64_t time_ns);
 /* Held across fork. Its holders never wait for anything. */
 void jit_ranges_lock(void);
 void jit_ranges_unlock(void);
-void jit_ranges_reset_after_fork(void);
+
+/* After a fork that ran no handlers, a thread that is gone may have been changing the ranges. */
+void jit_ranges_recover_from_bare_fork(void);
 
 #endif

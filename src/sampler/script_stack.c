@@ -100,7 +100,7 @@ void script_push(const prof_script_function *function, const void *native_frame)
         return;
     }
     uint64_t depth = depth_of(stack);
-    if (depth < stack->capacity) {
+    if (__builtin_expect(depth < stack->capacity, 1)) {
         struct script_slot *slot = &stack->slots[depth];
         slot->function = function;
         atomic_store_explicit(&slot->anchor, (uintptr_t)native_frame, memory_order_relaxed);
@@ -115,14 +115,19 @@ uint64_t script_depth(void)
     return stack ? depth_of(stack) : frames_without_stack;
 }
 
+static void lower_depth(prof_script_stack *stack, uint64_t depth)
+{
+    atomic_store_explicit(&stack->depth, depth, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst); /* before the next push overwrites a slot */
+}
+
 void script_unwind(uint64_t depth)
 {
     prof_script_stack *stack = running_stack();
     if (depth > script_depth()) {
         note_imbalance();
     } else if (stack) {
-        atomic_store_explicit(&stack->depth, depth, memory_order_release);
-        atomic_signal_fence(memory_order_seq_cst); /* before the next push overwrites a slot */
+        lower_depth(stack, depth);
     } else {
         frames_without_stack = depth;
     }
@@ -130,7 +135,13 @@ void script_unwind(uint64_t depth)
 
 void script_pop(void)
 {
-    script_unwind(script_depth() - 1); /* on an empty stack, this is above any depth */
+    prof_script_stack *stack = running_stack();
+    uint64_t depth = stack ? depth_of(stack) : 0;
+    if (__builtin_expect(depth > 0, 1)) {
+        lower_depth(stack, depth - 1);
+    } else {
+        script_unwind(script_depth() - 1); /* with no frame at all, this is above any depth */
+    }
 }
 
 void script_set_line(uint32_t line)

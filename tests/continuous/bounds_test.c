@@ -18,7 +18,7 @@ static void record_in_shared(void)
 {
     prof_recording *recording = start_in(
         "shared", (struct prof_directory_options){.max_bytes = BOUND, .rotate_bytes = 4096});
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     while (stats.bytes < BOUND / 2) {
         bulky_work(10);
         child_requires(prof_stats(recording, &stats) == 0);

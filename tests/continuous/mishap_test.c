@@ -131,7 +131,7 @@ static void fill_disk_and_recover(void)
         recovered(20);
     }
     recovered(50);
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     prof_pause();
     child_requires(prof_stats(recording, &stats) == 0 && prof_stop(recording) == 0);
     child_requires(system("cp -r disk/spool saved") == 0);

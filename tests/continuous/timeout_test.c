@@ -58,7 +58,7 @@ static size_t taken_count(void)
 
 static uint64_t samples_of(prof_recording *recording)
 {
-    struct prof_stats stats = PROF_STATS_INIT;
+    struct prof_recording_stats stats = PROF_STATS_INIT;
     assert_int_equal(prof_stats(recording, &stats), 0);
     return stats.samples;
 }
