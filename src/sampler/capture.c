@@ -128,8 +128,8 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     capture->unproven_sp = 0;
     /* The quick walk keeps no stack pointers. */
     if (!has_script && is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
-        capture->depth =
-            walk_quickly(context, capture->stack_top, capture->frames, max_depth, &capture->end);
+        capture->depth = walk_quickly(context, capture->stack_top, capture->frames, max_depth,
+                                      &slot->hints, &capture->end);
         if (capture->depth) {
             return (size_t)((uint8_t *)(capture->frames + capture->depth) - (uint8_t *)capture);
         }

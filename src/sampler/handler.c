@@ -110,6 +110,7 @@ static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucont
 
 static void take_sample(struct slot *slot, const siginfo_t *info, const ucontext_t *context)
 {
+    walk_prefetch(&slot->hints);
     uint64_t now_ns = clock_now();
     struct weight weight = weigh(slot, info, context, now_ns);
     uint64_t total_us = weight.sampled_us + weight.unsampled_us;

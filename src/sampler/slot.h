@@ -11,6 +11,7 @@
 #include "base/bell.h"
 #include "base/ring.h"
 #include "sampler/weigher.h"
+#include "unwind/quick_walk.h"
 
 enum {
     MAX_SLOTS = 1 << 15,
@@ -42,6 +43,7 @@ struct slot {
     _Atomic uint64_t dropped_samples;
     _Atomic uint64_t dropped_us;
     struct weigher weigher;
+    struct walk_hints hints;
 
     struct ring ring;
 

@@ -4,6 +4,7 @@ enum {
     WORD = sizeof(uintptr_t),
     RULE_BITS = 16,
     CACHE_BITS = 11,
+    ENTRIES_PER_LINE = 8,
 
     /* A quick rule. The return address is always the word below the caller's stack pointer. */
     SIZE_MASK = (1 << 11) - 1, /* the words from the base to the caller's stack pointer */
@@ -15,7 +16,7 @@ enum {
 };
 
 /* Relaxed: each entry stands alone, and stays true for as long as the process lives. */
-static _Atomic uint64_t cache[1 << CACHE_BITS];
+static _Alignas(64) _Atomic uint64_t cache[1 << CACHE_BITS];
 
 static bool is_saved_in_frame(struct source source)
 {
@@ -49,14 +50,16 @@ static unsigned look_up(uintptr_t address)
     return id == RULE_ROOT ? QUICK_ROOT : QUICK_NONE;
 }
 
-static unsigned rule_for_return_address(uintptr_t address)
+static unsigned rule_at(uintptr_t address, uint8_t *hint)
 {
-    _Atomic uint64_t *place = &cache[(address ^ address >> CACHE_BITS) % (1 << CACHE_BITS)];
+    size_t index = (address ^ address >> CACHE_BITS) % (1 << CACHE_BITS);
+    *hint = (uint8_t)(index / ENTRIES_PER_LINE);
+    _Atomic uint64_t *place = &cache[index];
     uint64_t entry = atomic_load_explicit(place, memory_order_relaxed);
     if (__builtin_expect(entry >> RULE_BITS == address, true)) {
         return (uint16_t)entry;
     }
-    unsigned rule = look_up(address - 1);
+    unsigned rule = look_up(address);
     if (rule != QUICK_NONE) {
         atomic_store_explicit(place, address << RULE_BITS | rule, memory_order_relaxed);
     }
@@ -71,14 +74,22 @@ __attribute__((no_sanitize("address", "thread"))) static uintptr_t word_at(uintp
     return word;
 }
 
+void walk_prefetch(const struct walk_hints *hints)
+{
+    for (size_t i = 0; i < HINT_COUNT; i++) {
+        __builtin_prefetch(
+            (const void *)(uintptr_t)&cache[(size_t)hints->lines[i] * ENTRIES_PER_LINE]);
+    }
+}
+
 uint32_t walk_quickly(const ucontext_t *context, uintptr_t top, raw_frame *frames,
-                      uint32_t max_depth, enum walk_end *end)
+                      uint32_t max_depth, struct walk_hints *hints, enum walk_end *end)
 {
     uintptr_t pc = cpu_context_pc(context);
     uintptr_t sp = cpu_context_sp(context);
     uintptr_t fp = cpu_context_fp(context);
     frames[0] = raw_frame_make(pc, false, 0);
-    unsigned rule = look_up(pc); /* these are too many to be worth a place in the cache */
+    unsigned rule = rule_at(pc, &hints->lines[0]);
     uint32_t depth = 1;
     for (; rule & SIZE_MASK && depth < max_depth; depth++) {
         uintptr_t caller_sp = (rule & FROM_FP ? fp : sp) + (uintptr_t)(rule & SIZE_MASK) * WORD;
@@ -92,7 +103,7 @@ uint32_t walk_quickly(const ucontext_t *context, uintptr_t top, raw_frame *frame
         pc = word_at(caller_sp - WORD);
         sp = caller_sp;
         frames[depth] = raw_frame_make(pc, true, 0);
-        rule = rule_for_return_address(pc);
+        rule = rule_at(pc - 1, &hints->lines[depth % HINT_COUNT]);
     }
     *end = rule == QUICK_ROOT ? WALK_AT_ROOT : WALK_TOO_DEEP;
     return rule == QUICK_NONE ? 0 : depth;

@@ -1,16 +1,26 @@
 /* The usual walk, with as few cache lines and branches as can be. Safe in a signal handler.
  *
- * Nearly every rule needs only the stack and frame pointers, and then fits in 16 bits. Those of
- * return addresses in permanent modules are kept in a small cache, each in one word with its
- * address, so a frame costs one load. Anything else is left to the full walker. */
+ * Nearly every rule needs only the stack and frame pointers, and then fits in 16 bits. Those from
+ * permanent modules are kept in a small cache, each in one word with its address, so a frame costs
+ * one load. Anything else is left to the full walker. */
 #ifndef PROF_UNWIND_QUICK_WALK_H
 #define PROF_UNWIND_QUICK_WALK_H
 
 #include "unwind/walker.h"
 
+enum { HINT_COUNT = 32 };
+
+/* The lines of the cache that a thread's last walks used. The next mostly needs the same, and would
+ * otherwise wait for each in turn. */
+struct walk_hints {
+    uint8_t lines[HINT_COUNT];
+};
+
+void walk_prefetch(const struct walk_hints *hints);
+
 /* Walks the calling thread's stack in place, from the interrupted context up to `top`. Returns the
  * depth, and sets `end` to WALK_AT_ROOT or WALK_TOO_DEEP; or returns 0. */
 uint32_t walk_quickly(const ucontext_t *context, uintptr_t top, raw_frame *frames,
-                      uint32_t max_depth, enum walk_end *end);
+                      uint32_t max_depth, struct walk_hints *hints, enum walk_end *end);
 
 #endif

@@ -82,7 +82,8 @@ static void on_step(int number, siginfo_t *info, void *context)
     raw_frame quick_frames[MAX_FRAMES];
     struct walk quick = {.frames = quick_frames};
     enum walk_end quick_end;
-    quick.depth = walk_quickly(context, window.high, quick_frames, MAX_FRAMES, &quick_end);
+    quick.depth = walk_quickly(context, window.high, quick_frames, MAX_FRAMES,
+                               &(struct walk_hints){{0}}, &quick_end);
     seen.quick += quick.depth > 0;
     seen.disagreements +=
         quick.depth && memcmp(quick_frames, frames, walk.depth * sizeof *frames) != 0;
