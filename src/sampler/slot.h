@@ -56,8 +56,8 @@ struct slot {
 
 struct sampler {
     /* Fixed before the first timer. */
-    struct slot *slots;
-    pid_t main_stack_tid; /* the thread that runs on the process's first stack */
+    _Atomic(struct slot *) slots; /* a handler reads it before it has checked its ticket */
+    pid_t main_stack_tid;         /* the thread that runs on the process's first stack */
 
     /* Written by the recorder. */
     _Atomic uint32_t max_depth; /* 0: nothing records */
