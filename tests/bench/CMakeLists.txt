@@ -1,4 +1,4 @@
-# The programs behind ./run and ./accuracy. No verdict depends on them.
+# The programs behind ./run, ./accuracy and ./lua. No verdict depends on them.
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(NOT SQLITE_FOUND OR PROF_SANITIZE)
   return()
@@ -24,3 +24,7 @@ prof_add_benchmark(long_log prof::prof-internals)
 prof_add_benchmark(short_work test-recording prof::prof)
 prof_add_benchmark(probe bench-workloads prof::prof-internals)
 target_link_options(bench-probe PRIVATE LINKER:--wrap=handle_sampling_signal)
+
+if(TARGET example-lua_host)
+  add_dependencies(benchmarks example-lua_host)
+endif()
