@@ -46,6 +46,7 @@ static bool switch_segment(struct recording *recording, bool is_discarded)
     encoder_end(&recording->encoder, boundary.end_ns, END_SEGMENT);
     segments->switches++;
     segments->began_ns = boundary.end_ns;
+    segments->look_asked_ns = 0;
     segments->began_at_bytes = recording->output->queued_bytes;
     if (is_discarded) {
         note_span(recording, NOTE_DISCARDED, segments->missing_since_ns, boundary.end_ns,
@@ -136,10 +137,14 @@ void segments_before_end(struct recording *recording)
 static void time_out(struct recording *recording)
 {
     struct segments *segments = &recording->segments;
-    segments->is_overdue = true;
-    segments->missing_since_ns = segments->began_ns;
+    if (!segments->is_overdue) {
+        segments->is_overdue = true;
+        segments->missing_since_ns = segments->began_ns;
+    }
     if (segments->options.on_timeout == PROF_PAUSE_SAMPLING) {
         suspend(recording);
+    } else {
+        wall_cut(clock_now());
     }
     switch_unasked(recording);
 }
@@ -161,15 +166,31 @@ static bool has_passed(uint64_t since_ns, uint64_t milliseconds)
     return milliseconds && clock_now() - since_ns >= ns_of_ms(milliseconds);
 }
 
-static bool is_switch_due(const struct recording *recording)
+static bool is_timeout_due(const struct recording *recording)
 {
     const struct segments *segments = &recording->segments;
-    if (recording->is_suspended) {
-        return false;
+    uint64_t since_ns = segments->is_overdue ? segments->began_ns : segments->requested_ns;
+    return !recording->is_suspended && has_passed(since_ns, segments->options.consumer_timeout_ms);
+}
+
+/* A request may be lying in the directory, made in time but not seen yet. */
+static void time_out_after_last_look(struct recording *recording, uint64_t looked_at_ns)
+{
+    struct segments *segments = &recording->segments;
+    if (!segments->look_asked_ns) {
+        segments->look_asked_ns = clock_now();
+        directory_output_ask_for_look(recording->output);
+    } else if (looked_at_ns >= segments->look_asked_ns) {
+        time_out(recording);
     }
-    return has_passed(segments->began_ns, segments->options.rotate_ms) ||
-           (segments->is_overdue &&
-            has_passed(segments->began_ns, segments->options.consumer_timeout_ms));
+}
+
+static bool is_switch_due(const struct recording *recording, const struct directory_news *news)
+{
+    const struct segments *segments = &recording->segments;
+    return (news->needs_switch && news->boundaries_passed == segments->switches) ||
+           (!recording->is_suspended &&
+            has_passed(segments->began_ns, segments->options.rotate_ms));
 }
 
 static void tend(struct recording *recording)
@@ -182,11 +203,9 @@ static void tend(struct recording *recording)
 
     if (segments->is_requested) {
         answer_request(recording);
-    } else if (!segments->is_overdue &&
-               has_passed(segments->requested_ns, segments->options.consumer_timeout_ms)) {
-        time_out(recording);
-    } else if (is_switch_due(recording) ||
-               (news.needs_switch && news.boundaries_passed == segments->switches)) {
+    } else if (is_timeout_due(recording)) {
+        time_out_after_last_look(recording, news.looked_at_ns);
+    } else if (is_switch_due(recording, &news)) {
         wall_cut(clock_now());
         switch_unasked(recording);
     }

@@ -22,6 +22,7 @@ struct segments {
     bool is_requested; /* and the switch is not made yet */
     uint32_t signals_seen;
     uint64_t requested_ns;
+    uint64_t look_asked_ns; /* when a last look for a request was asked for; or 0 */
     bool is_overdue;
     uint64_t missing_since_ns; /* while overdue: since when data is discarded, or not recorded */
 };

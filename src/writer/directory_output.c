@@ -35,6 +35,7 @@ struct directory_output {
 
     pthread_mutex_t news_lock; /* never held across a system call */
     struct directory_news news;
+    bool is_look_awaited;
 
     /* For the thread. */
     struct segment_store store;
@@ -166,22 +167,35 @@ static void delete_aged_segments(struct directory_output *self)
     self->age_check_ns = clock_now() + interval_ns;
 }
 
+static void look_for_request(struct directory_output *self, bool is_open)
+{
+    uint64_t now_ns = clock_now();
+    int directory = self->store.directory.number;
+    uint64_t stamp = is_open ? stamp_of_request(directory, SEGMENT_REQUEST_FILE) : 0;
+    bool is_new = stamp && stamp != self->request_stamp;
+    self->request_stamp = is_new ? stamp : self->request_stamp;
+
+    pthread_mutex_lock(&self->news_lock);
+    self->news.has_request |= is_new;
+    self->news.looked_at_ns = now_ns;
+    bool is_awaited = self->is_look_awaited;
+    self->is_look_awaited = false;
+    pthread_mutex_unlock(&self->news_lock);
+    if (is_new || is_awaited) {
+        bell_ring(self->news_bell);
+    }
+}
+
 static void look_around(struct directory_output *self)
 {
-    if (store_open(&self->store) != 0) {
+    bool is_open = store_open(&self->store) == 0;
+    look_for_request(self, is_open);
+    if (!is_open) {
         return;
     }
     if (open_segment_is_gone(&self->segment)) {
         open_segment_discard(&self->segment);
         start_dropping(self, ENOENT);
-    }
-    uint64_t stamp = stamp_of_request(self->store.directory.number, SEGMENT_REQUEST_FILE);
-    if (stamp && stamp != self->request_stamp) {
-        self->request_stamp = stamp;
-        pthread_mutex_lock(&self->news_lock);
-        self->news.has_request = true;
-        pthread_mutex_unlock(&self->news_lock);
-        bell_ring(self->news_bell);
     }
     delete_aged_segments(self);
 }
@@ -321,6 +335,15 @@ bool directory_output_announce(struct output *output, const struct segment_bound
     *entry = *boundary;
     ring_commit(&self->boundaries, sizeof *entry);
     return true;
+}
+
+void directory_output_ask_for_look(struct output *output)
+{
+    struct directory_output *self = (struct directory_output *)output;
+    pthread_mutex_lock(&self->news_lock);
+    self->is_look_awaited = true;
+    pthread_mutex_unlock(&self->news_lock);
+    bell_ring(&self->work);
 }
 
 struct directory_news directory_output_take_news(struct output *output)

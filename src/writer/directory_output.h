@@ -19,6 +19,7 @@ struct segment_boundary {
 struct directory_news {
     uint64_t boundaries_passed;
     bool has_request;
+    uint64_t looked_at_ns; /* requests from before this have been seen */
     bool needs_switch; /* the open segment takes nothing more */
     /* If the cause (an errno) is not 0, data from this span could not be kept. */
     int dropped_cause;
@@ -33,6 +34,9 @@ int directory_output_open(const char *path, const struct store_bounds *bounds, i
 
 /* Returns false if the thread is too far behind to take one now. */
 bool directory_output_announce(struct output *output, const struct segment_boundary *boundary);
+
+/* Has the thread look for a request now, and ring when it has. */
+void directory_output_ask_for_look(struct output *output);
 
 /* Requests and dropped spans are given once. */
 struct directory_news directory_output_take_news(struct output *output);

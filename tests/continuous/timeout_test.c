@@ -185,6 +185,27 @@ TEST(the_pause_leaves_other_recordings_and_the_users_pause_alone)
     assert_has_no_stack("*;user_paused*");
 }
 
+/* The library looks for the file every 100 ms, which is longer than this timeout. */
+TEST(a_request_in_time_is_not_overlooked)
+{
+    for (int i = 0; i < 3; i++) {
+        double began_ms = now_ms();
+        prof_recording *recording =
+            start_in("punctual", (struct prof_directory_options){.consumer_timeout_ms = 30});
+        assert_int_equal(prof_flush(), 0);
+        usleep(5000);
+        write_file("punctual/.rotate", "", 0);
+        bool was_in_time = now_ms() - began_ms < 30;
+        await(disk_use("punctual").finished == 1);
+        if (was_in_time) {
+            const char *first = finished_segments("punctual")->gl_pathv[0];
+            assert_int_equal(note_value(first, PROF_NOTE_DISCARDED), 0);
+        }
+        assert_int_equal(prof_stop(recording), 0);
+        run_ok("rm -r punctual");
+    }
+}
+
 TEST(a_pause_up_to_the_end_is_stated)
 {
     struct prof_directory_options options = {.on_timeout = PROF_PAUSE_SAMPLING,
@@ -202,6 +223,7 @@ int main(void)
         cmocka_unit_test_teardown(keep_newest_discards_and_says_so, end_consumer),
         cmocka_unit_test_teardown(pause_takes_no_samples_and_says_so, end_consumer),
         cmocka_unit_test(the_pause_leaves_other_recordings_and_the_users_pause_alone),
+        cmocka_unit_test(a_request_in_time_is_not_overlooked),
         cmocka_unit_test(a_pause_up_to_the_end_is_stated),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
