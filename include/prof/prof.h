@@ -142,9 +142,10 @@ int prof_start_directory(const char *path, const struct prof_options *options,
                          const struct prof_directory_options *directory_options,
                          prof_recording **out);
 
-/* Requests a switch, as `prof rotate` and the signal do. On 0, a finished segment holds everything
- * that was sampled before the call. After -ETIMEDOUT or an error of the disk, such as -ENOSPC, the
- * switch is still made once it can be. -ESHUTDOWN means that the recording has reached a limit. */
+/* Requests a switch, as `prof rotate` and the signal do. On 0, the finished segments hold
+ * everything that was sampled before the call. After -ETIMEDOUT or an error of the disk, such as
+ * -ENOSPC, the switch is still made once it can be. -ESHUTDOWN means that the recording has reached
+ * a limit. */
 int prof_rotate(prof_recording *recording);
 
 /* ---- Watching a running program ---- */

@@ -161,8 +161,10 @@ const struct command record_command = {
     .usage = "[OPTIONS] [--] COMMAND...",
     .details =
         "The command must be dynamically linked. Its children are recorded into the same log.\n"
-        "With -o - the log goes to standard output, and the command's output to standard error.",
-    .example = "prof record --hz 1000 -- python3 job.py\nprof report prof.log",
+        "With -o - the log goes to standard output, and the command's output to standard error.\n"
+        "With --dir it can run for ever in bounded space; `prof rotate DIR` requests a switch.",
+    .example = "prof record --hz 1000 -- python3 job.py\nprof report prof.log\n"
+               "prof record --dir profiles --rotate 60s --max-bytes 100M -- ./service",
     .options = options,
     .runs_program = true,
     .run = run_record,
