@@ -8,6 +8,7 @@
 
 enum {
     PROLOGUE_SIZE = 96,
+    LONGEST_CODE = 16 * 1024,
     /* Beyond the locals there are only saved registers, unless the frame has grown since. */
     SAVED_REGISTERS_SIZE = (CPU_SAVED_COUNT + 1) * sizeof(uintptr_t),
     LONGEST_SEARCH = 64 * 1024,
@@ -20,23 +21,27 @@ struct search {
     struct code_view *view;
     uintptr_t function; /* its start, or 0 */
     uintptr_t lowest_fp;
+    bool may_have_grown; /* as by alloca, so that old frames may lie anywhere in it */
 };
 
-static void read_prologue(struct search *search)
+static void read_function(struct search *search)
 {
     uintptr_t address = walk_code_address(&search->start);
     struct module *module = modules_find(search->view, address);
     const struct log_function *function = module ? module_function_at(module, address) : NULL;
     search->lowest_fp = search->start.registers.values[CPU_SP];
+    search->may_have_grown = true;
     if (!function || !function->module) {
         return;
     }
     search->function = function->module->bias + function->start;
-    uint8_t code[PROLOGUE_SIZE];
+    uint8_t code[LONGEST_CODE];
     size_t size =
         address - search->function < sizeof code ? address - search->function : sizeof code;
     if (module_read(module, search->function, code, size)) {
-        search->lowest_fp += cpu_least_frame_size(code, size);
+        search->lowest_fp +=
+            cpu_least_frame_size(code, size < PROLOGUE_SIZE ? size : PROLOGUE_SIZE);
+        search->may_have_grown = cpu_may_grow_frame(code, size);
     }
 }
 
@@ -71,9 +76,12 @@ static uintptr_t find_frame_pointer(const struct search *search)
             continue;
         }
         bool is_called_there = target && target == search->function;
-        bool is_in_place = search->function && offset <= SAVED_REGISTERS_SIZE;
+        bool is_in_place = offset <= SAVED_REGISTERS_SIZE;
         if (is_called_there && is_in_place) {
             return fp;
+        }
+        if (!is_called_there && search->may_have_grown) {
+            continue;
         }
         struct walk trial;
         trials++;
@@ -110,7 +118,7 @@ enum walk_end blocked_walk(struct walk *walk, const struct stack_window *window,
     if (!has_stopped_for_frame_pointer(&search)) {
         return end;
     }
-    read_prologue(&search);
+    read_function(&search);
     uintptr_t fp = find_frame_pointer(&search);
     return fp ? walk_from(&search, fp, walk) : WALK_BROKEN;
 }

@@ -45,6 +45,9 @@ static inline bool cpu_has_frame_setup(const uint8_t *code, size_t size)
 /* How far the start of a function moves the stack pointer below its frame pointer, at least. */
 size_t cpu_least_frame_size(const uint8_t *code, size_t size);
 
+/* Whether this code moves the stack pointer by an amount that only the run decides. */
+bool cpu_may_grow_frame(const uint8_t *code, size_t size);
+
 /* Whether the frame pointer already belongs to the caller again at this instruction. */
 bool cpu_is_return(const uint8_t *code);
 

@@ -160,6 +160,22 @@ size_t cpu_least_frame_size(const uint8_t *code, size_t size)
     return 0;
 }
 
+bool cpu_may_grow_frame(const uint8_t *code, size_t size)
+{
+    for (size_t i = 0; i + 3 <= size; i++) {
+        bool is_wide = code[i] == WIDE_PREFIX || code[i] == (WIDE_PREFIX | 4);
+        bool sets_rsp = is_wide && (code[i + 2] & 0xc7) == 0xc4;
+        bool is_from_rbp = code[i] == WIDE_PREFIX && code[i + 2] == 0xec;
+        bool subtracts_register = code[i + 1] == 0x29;
+        bool moves_register = code[i + 1] == 0x89 && !is_from_rbp;
+        bool aligns = (code[i + 1] == 0x83 || code[i + 1] == 0x81) && code[i + 2] == 0xe4;
+        if (sets_rsp && (subtracts_register || moves_register || aligns)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool cpu_is_return(const uint8_t *code)
 {
     return code[0] == RETURN;
