@@ -160,6 +160,10 @@ static void set_going(struct recording *recording)
     if (!recording_is_active(recording)) {
         return;
     }
+    if (covers_process && recording->options.flags & PROF_WALL &&
+        recording->stage == RECORDING_STARTING) {
+        discovery_suspect(); /* an idle thread that took another's place would go unnoticed */
+    }
     if (!plan_is_ready_for(recording) || (covers_process && discovery_is_due())) {
         collector_run(collector_begin_recordings, NULL);
         return;

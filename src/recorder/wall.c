@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "process/proc_files.h"
+#include "recorder/discovery.h"
 #include "recorder/state.h"
 #include "recorder/watch.h"
 
@@ -18,6 +19,7 @@
 #define PIECE_OF_FEW_THREADS_NS NS_PER_SECOND
 
 #define NAME_LIFETIME_NS (50 * NS_PER_MS)
+enum { NAME_LIFETIME_PER_AGE = 20 };
 
 /* Many threads that all wake often would take a whole core, so after a burst the looks are held to
  * one part in this many. */
@@ -152,13 +154,28 @@ static void note_what_is_lacking(const struct look *look, const struct blocked_t
     }
 }
 
+/* A thread that has not run since it was first seen has most likely been idle for long before. */
+static uint64_t idle_ns(const struct watch *watch)
+{
+    if (watch->look.activity != ACTIVITY_BLOCKED) {
+        return 0;
+    }
+    return watch->has_run ? watch->age_ns : larger(watch->age_ns, NS_PER_SECOND);
+}
+
 static void schedule(struct watch *watch)
 {
     const struct look *look = &watch->look;
-    uint64_t age_ns = look->activity == ACTIVITY_BLOCKED ? watch->age_ns : 0;
-    uint64_t interval_ns = smaller(age_ns / 2, wall.count * IDLE_INTERVAL_PER_THREAD_NS);
+    uint64_t interval_ns = smaller(idle_ns(watch) / 2, wall.count * IDLE_INTERVAL_PER_THREAD_NS);
     wall.appointments[watch->index].due_ns =
         interval_ns > SHORTEST_INTERVAL_NS ? look->time_ns + interval_ns : 0;
+}
+
+/* A thread may be renamed by another while it sleeps, mostly just after it has started. */
+static uint64_t name_lifetime_ns(const struct watch *watch)
+{
+    uint64_t longest_ns = wall.count * NAME_LIFETIME_NS;
+    return larger(NAME_LIFETIME_NS, smaller(NAME_LIFETIME_PER_AGE * idle_ns(watch), longest_ns));
 }
 
 /* A main thread that has ended stays listed, so nothing else would say that it has. */
@@ -191,16 +208,19 @@ static void look_at(struct thread *thread, uint64_t now_ns)
     if (!exists) {
         account_for_gone_thread(watch, clock_now());
         watch_settle(watch);
+        discovery_suspect(); /* the count of threads does not show it if another has started */
         return;
     }
     if (has_name) {
         memcpy(thread->log.name, name, sizeof name);
     }
+    if (look.cpu_ns != watch->look.cpu_ns) {
+        watch->name_due_ns = smaller(watch->name_due_ns, look.time_ns + NAME_LIFETIME_NS);
+    }
     note_what_is_lacking(&look, &blocked);
     watch_account(watch, &look, &blocked, longest_piece_ns());
     if (wants_name) {
-        uint64_t idle_ns = look.activity == ACTIVITY_BLOCKED ? watch->age_ns : 0;
-        watch->name_due_ns = look.time_ns + larger(NAME_LIFETIME_NS, BUDGET_PARTS * idle_ns);
+        watch->name_due_ns = look.time_ns + name_lifetime_ns(watch);
     }
     if (look.activity == ACTIVITY_ENDED) {
         report_end(watch);

@@ -41,35 +41,6 @@ void watch_release(struct watch *watch)
     place_clear(&watch->sampled_at);
 }
 
-/* The first end of a recording that lies within the wait, or NEVER. */
-static uint64_t first_end_within(const struct log_event *wait)
-{
-    uint64_t start_ns = wait->time_ns - wait->weight_us * NS_PER_US;
-    uint64_t first_ns = NEVER;
-    for (const struct recording *each = recordings_first(); each; each = each->next) {
-        if (recording_takes_events(each) && each->end_ns >= start_ns + NS_PER_US &&
-            each->end_ns < wait->time_ns && each->end_ns < first_ns) {
-            first_ns = each->end_ns;
-        }
-    }
-    return first_ns;
-}
-
-/* A recording with a limit on its duration ends at a moment when nobody cuts. */
-static void deliver_split_at_ends(struct thread *thread, struct log_event *wait)
-{
-    for (uint64_t end_ns; (end_ns = first_end_within(wait)) != NEVER;) {
-        uint64_t later_us = (wait->time_ns - end_ns + NS_PER_US - 1) / NS_PER_US;
-        struct log_event earlier = *wait;
-        earlier.time_ns = end_ns;
-        earlier.weight_us -= later_us;
-        earlier.wait.age_us -= later_us < wait->wait.age_us ? later_us : wait->wait.age_us;
-        recordings_deliver(thread, &earlier);
-        wait->weight_us = later_us;
-    }
-    recordings_deliver(thread, wait);
-}
-
 /* Lays the piece as near to `until_ns` as the one before and the present allow. */
 static void report(struct watch *watch, struct log_event *wait, uint64_t length_ns,
                    uint64_t until_ns)
@@ -81,7 +52,7 @@ static void report(struct watch *watch, struct log_event *wait, uint64_t length_
     wait->weight_us = (length_ns + NS_PER_US / 2) / NS_PER_US;
     if (wait->weight_us) {
         watch->reported_until_ns = wait->time_ns;
-        deliver_split_at_ends(watch->thread, wait);
+        recordings_deliver(watch->thread, wait);
     }
 }
 
