@@ -34,7 +34,7 @@ static bool open_reader(struct feed *feed)
 {
     feed->open_recordings = 0;
     feed->warning[0] = '\0';
-    if (prof_reader_new(PROF_READ_WAITS | PROF_READ_FOLLOW, &feed->reader) < 0) {
+    if (prof_reader_new(PROF_READ_WAITS | PROF_READ_FOLLOW | PROF_READ_NAMES, &feed->reader) < 0) {
         return false;
     }
     prof_reader_on_warning(feed->reader, keep_warning, feed);

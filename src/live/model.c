@@ -119,13 +119,13 @@ static void add_thread(struct model *model, const struct tracked_thread *thread)
     }
 }
 
-static const struct prof_recording_info *main_recording(const prof_reader *reader)
+static const struct prof_recording_info *main_recording(const struct feed *feed)
 {
     const struct prof_recording_info *last = NULL;
     const struct prof_recording_info *each;
-    for (size_t i = 0; (each = prof_reader_recording(reader, i)); i++) {
+    for (size_t i = 0; (each = prof_reader_recording(feed->reader, i)); i++) {
         last = each;
-        if (!each->end_reason) {
+        if (!each->end_reason && feed->kind != FEED_PROCESS) {
             break;
         }
     }
@@ -164,7 +164,7 @@ void model_take_snapshot(struct model *model, int64_t window_ns)
         .age_ns = age_of_data(model),
         .totals = *summary->totals,
         .damaged_bytes = summary->damaged_bytes,
-        .recording = main_recording(model->feed.reader),
+        .recording = main_recording(&model->feed),
         .has_waits = model->has_waits,
     };
     ledger_copy(ledger, model->snapshot.since_ns, model->snapshot.cells);

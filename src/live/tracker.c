@@ -13,8 +13,10 @@
 #define SHORTEST_DEADLOCK_NS (50 * MS)
 /* A longer time with no event, as in a pause or a loss, may hide anything. */
 #define LONGEST_SILENCE_NS (500 * MS)
-/* A wait that seems to start this close to the start of the recording was there before. */
-#define START_SLACK_NS (2 * MS)
+#define PRESUMED_KILLED_NS (60000 * MS)
+/* A stay that seems to start this close to the start of the recording may have been there before.
+ */
+#define START_SLACK_NS (20 * MS)
 
 const char *stay_kind_text(enum stay_kind kind)
 {
@@ -80,7 +82,9 @@ static bool is_deadlocked(const struct tracker *tracker, const struct tracked_th
     int64_t from_ns = INT64_MIN;
     int64_t to_ns = INT64_MAX;
     const struct tracked_thread *link = thread;
-    for (size_t i = 0; link && link->wait.stay.holder_tid && i < tracker->count; i++) {
+    const struct tracked_thread *mark = NULL; /* meeting it again shows a circle of other threads */
+    for (size_t steps = 1; link && link != mark && link->wait.stay.holder_tid; steps++) {
+        mark = (steps & (steps - 1)) == 0 ? link : mark;
         from_ns = link->holder_since_ns > from_ns ? link->holder_since_ns : from_ns;
         to_ns = link->wait.stay.end_ns < to_ns ? link->wait.stay.end_ns : to_ns;
         link = tracker_holder(tracker, &link->wait.stay);
@@ -101,7 +105,7 @@ static struct stay stay_of_loop(const struct tracked_thread *thread, const struc
         .tags = thread->loop_tags,
         .start_ns = level->since_ns,
         .end_ns = end_ns,
-        .began_unseen = level->since_ns <= thread->recording->start_ns + 10 * START_SLACK_NS,
+        .began_unseen = level->since_ns <= thread->recording->start_ns + START_SLACK_NS,
     };
 }
 
@@ -207,7 +211,7 @@ static void add_wait(struct tracker *tracker, struct tracked_thread *thread,
         report_wait(tracker, thread, false);
         enum stay_kind kind = event->code == PROF_WAIT_ON_MUTEX ? STAY_ON_MUTEX : STAY_BLOCKED;
         thread->wait = (struct stall){.stay = stay_of_event(event, tags, kind, event->age_ns)};
-        stay->began_unseen = llabs(stay->start_ns - event->recording->start_ns) <= START_SLACK_NS;
+        stay->began_unseen = stay->start_ns <= event->recording->start_ns + START_SLACK_NS;
     }
     if (event->holder_tid && event->holder_tid != stay->holder_tid) {
         int64_t piece_start_ns = event->time_ns - (int64_t)event->wait_ns;
@@ -288,7 +292,8 @@ void tracker_forget_ended(struct tracker *tracker, int64_t before_ns)
 {
     for (size_t i = tracker->count; i > 0; i--) {
         const struct prof_recording_info *recording = tracker->threads[i - 1]->recording;
-        if (has_ended(recording) && recording->end_ns < before_ns) {
+        int64_t patience_ns = has_ended(recording) ? 0 : PRESUMED_KILLED_NS;
+        if (recording->end_ns + patience_ns < before_ns) {
             remove_thread(tracker, i - 1);
         }
     }

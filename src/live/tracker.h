@@ -23,7 +23,7 @@ struct stay {
     const struct prof_tags *tags;
     int64_t start_ns;
     int64_t end_ns;    /* as far as the log has told */
-    bool began_unseen; /* before the recording, so it is longer than it seems */
+    bool began_unseen; /* by the start of the recording, so it may be longer */
     uint64_t lock_address;
     uint32_t holder_tid; /* 0 if unknown */
 };
@@ -69,7 +69,7 @@ const struct tracked_thread *tracker_holder(const struct tracker *tracker, const
 /* Whether the thread is still blocked where the log stops. */
 bool tracker_waits_to_the_end(const struct tracked_thread *thread);
 
-/* Forgets the threads of recordings that ended before this time. */
+/* Forgets the threads of recordings that ended before this time, or fell silent long before. */
 void tracker_forget_ended(struct tracker *tracker, int64_t before_ns);
 
 /* Reports the stalls that are still going on, and forgets every thread. */
