@@ -75,6 +75,7 @@ struct way {
     bool is_linked;
     int hz;
     bool is_unprivileged;
+    bool is_wall;
 };
 
 static int repeats;
@@ -97,8 +98,8 @@ static void run_host(const struct host *host, struct way way)
                         "hosts/%s-linked 0.4",
                         way.hz, PROF_LIBDIR, user, host->name);
     } else {
-        output = run_ok("timeout 60 %s bin/prof record --hz %d -o host.log -- hosts/%s 0.4 2>&1",
-                        user, way.hz, host->name);
+        output = run_ok("timeout 60 %s bin/prof record --hz %d %s -o host.log -- hosts/%s 0.4 2>&1",
+                        user, way.hz, way.is_wall ? "--wall --listen auto" : "", host->name);
     }
     assert_contains(output, "ok ");
     assert_lacks(output, "FAIL");
@@ -148,7 +149,7 @@ static void host_is_unharmed_and_profiled(void **state)
     }
     if (repeats == 0) {
         try_way(host, (struct way){.hz = 250});
-        try_way(host, (struct way){.hz = 5000, .is_unprivileged = true});
+        try_way(host, (struct way){.hz = 5000, .is_unprivileged = true, .is_wall = true});
         try_way(host, (struct way){.is_linked = true, .hz = 1000});
     }
     for (int i = 0; i < 4 * repeats; i++) {

@@ -1,0 +1,126 @@
+/* prof report --stalls, on the logs of programs that really stall. */
+#include "processes.h"
+#include "waits.h"
+
+#include "support/command.h"
+#include "support/scratch.h"
+#include "support/test.h"
+#include "support/work.h"
+
+#include <fnmatch.h>
+#include <prof/prof.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define assert_matches(text, pattern)                                                              \
+    do {                                                                                           \
+        if (fnmatch((pattern), (text), 0) != 0) {                                                  \
+            fail_msg("%s does not match:\n%s", (pattern), (text));                                 \
+        }                                                                                          \
+    } while (0)
+
+static const char *stalls_of(const char *arguments)
+{
+    return run_ok(PROF_PROGRAM " report --stalls %s", arguments);
+}
+
+/* They are all recorded at once, as that is mostly waiting. */
+static int record_patients(void **state)
+{
+    static const char *const illnesses[] = {"healthy", "deadlock", "spin", "odd-names"};
+    int result = scratch_enter(state);
+    pid_t example = start_host(STALL_EXAMPLE " 2");
+    pid_t patients[COUNT_OF(illnesses)];
+    for (size_t i = 0; i < COUNT_OF(illnesses); i++) {
+        patients[i] = start_host(PATIENT " %s auto %s.log", illnesses[i], illnesses[i]);
+    }
+    usleep(1500000);
+    run_ok("cp deadlock.log killed.log");
+    for (size_t i = 0; i < COUNT_OF(illnesses); i++) {
+        result |= finish_process(patients[i], SIGTERM);
+    }
+    return result | finish_process(example, 0);
+}
+
+TEST(the_examples_stall_is_diagnosed_from_its_log)
+{
+    const char *report = stalls_of("500ms stall.log");
+    assert_matches(report, "*Waiting for a mutex in look_up_price, 2 times\n*");
+    assert_matches(
+        report,
+        "* s from 2*-*-* *:*:*  worker-1 (*), region order, queue=worker-1; held by refresher (*");
+    assert_matches(report,
+                   "*  look_up_price *  handle_order *  run_worker *holder refresher (*) was "
+                   "blocked, region refresh:\n*  fetch_prices *  refresh_prices *");
+    assert_lacks(report, "DEADLOCK");
+    const char *duration = strstr(stalls_of("500ms --json stall.log"), "\"duration_ns\":");
+    require(duration);
+    assert_between(atof(strchr(duration, ':') + 1) / 1e9, 1.8, 2.3);
+    assert_contains(stalls_of("10s stall.log"), "No thread stayed in one place for 10.00 s");
+}
+
+TEST(filters_and_limits_apply)
+{
+    const char *report = stalls_of("500ms --thread worker-2 stall.log");
+    assert_contains(report, "1 stall of");
+    assert_lacks(report, "worker-1");
+    assert_contains(stalls_of("500ms --limit 1 stall.log"), "(1 shorter");
+    assert_contains(stalls_of("500ms --lines stall.log"), "stall.c:");
+}
+
+TEST(a_deadlock_is_called_one_and_a_bystander_is_not)
+{
+    const char *logs[] = {"500ms deadlock.log", "100ms killed.log"};
+    for (size_t i = 0; i < COUNT_OF(logs); i++) {
+        const char *report = stalls_of(logs[i]);
+        assert_matches(
+            report,
+            "*DEADLOCK in take_both*  upwards (*); held by downwards (*); until the log ends\n*");
+        assert_matches(report, "*DEADLOCK in take_both*  downwards (*); held by upwards (*");
+        assert_matches(
+            report,
+            "*Waiting for a mutex in join_the_queue, 1 time\n*  bystander (*); held by upwards*");
+    }
+}
+
+TEST(a_spinning_thread_is_a_stall_and_a_working_one_is_not)
+{
+    const char *report = stalls_of("500ms spin.log");
+    assert_matches(report, "*Spinning in poll_for_ever, 1 time\n*  spinner (*), region handshake; "
+                           "until the log ends\n*");
+    assert_contains(stalls_of("500ms --thread server --thread helper healthy.log"),
+                    "No thread stayed");
+}
+
+TEST(names_stay_text)
+{
+    const char *report = stalls_of("500ms odd-names.log");
+    assert_contains(report, "\\x1b[2J%s\\x0d");
+    assert_lacks(report, "\033");
+}
+
+TEST(wrong_requests_name_their_cause)
+{
+    assert_contains(run(PROF_PROGRAM " report --stalls long stall.log")->err, "'long'");
+    assert_int_equal(run(PROF_PROGRAM " report --stalls 0 stall.log")->status, 2);
+    assert_int_equal(run(PROF_PROGRAM " report --stalls 1s --tree stall.log")->status, 2);
+    int fd = create_log("cpu.log");
+    assert_int_equal(prof_enable(fd, NULL), 0);
+    disable_and_close(fd);
+    const struct command_result *result = run(PROF_PROGRAM " report --stalls 1s cpu.log");
+    assert_contains(result->err, "PROF_WALL");
+    assert_int_equal(result->status, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_examples_stall_is_diagnosed_from_its_log),
+        cmocka_unit_test(filters_and_limits_apply),
+        cmocka_unit_test(a_deadlock_is_called_one_and_a_bystander_is_not),
+        cmocka_unit_test(a_spinning_thread_is_a_stall_and_a_working_one_is_not),
+        cmocka_unit_test(names_stay_text),
+        cmocka_unit_test(wrong_requests_name_their_cause),
+    };
+    return cmocka_run_group_tests(tests, record_patients, scratch_leave);
+}

@@ -1,0 +1,325 @@
+/* Elapsed time adds up, and is cut where it must be. */
+#include "processes.h"
+#include "waits.h"
+
+#include "support/command.h"
+#include "support/measured.h"
+#include "support/scratch.h"
+#include "support/test.h"
+#include "support/work.h"
+
+#include <prof/prof.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#define assert_near(value, expected, margin)                                                       \
+    assert_between(value, (expected) - (margin), (expected) + (margin))
+
+#define DEFINE_NAP(name)                                                                           \
+    __attribute__((noinline)) void name(unsigned milliseconds)                                     \
+    {                                                                                              \
+        __asm__ volatile("" : : "r"(#name));                                                       \
+        usleep(milliseconds * 1000);                                                               \
+    }
+
+DEFINE_WORK(compute)
+DEFINE_NAP(nap)
+DEFINE_NAP(long_nap)
+DEFINE_NAP(paused_nap)
+
+static sem_t has_started;
+static sem_t may_end;
+static pid_t idler_tid;
+
+__attribute__((noinline)) void *idle(void *name)
+{
+    pthread_setname_np(pthread_self(), name);
+    idler_tid = gettid();
+    sem_post(&has_started);
+    while (sem_wait(&may_end) != 0) {
+    }
+    return NULL;
+}
+
+/* A thread that runs at all may get a sample, which weighs a whole tick. */
+static void await_idler(void)
+{
+    sem_wait(&has_started);
+    eventually(run("grep -q ') S' /proc/%d/stat", idler_tid)->status == 0);
+}
+
+static pthread_t start_idler(void)
+{
+    static char name[] = "idler";
+    pthread_t thread = spawn(idle, name);
+    await_idler();
+    return thread;
+}
+
+static void end_idler(pthread_t thread)
+{
+    sem_post(&may_end);
+    join(thread);
+}
+
+struct life {
+    char name[16];
+    double compute_ms;
+    unsigned nap_ms;
+    int cpu;
+    double seconds;
+    double cpu_seconds;
+};
+
+static void *live(void *argument)
+{
+    struct life *life = argument;
+    double began = now_seconds();
+    pthread_setname_np(pthread_self(), life->name);
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(life->cpu, &one);
+    sched_setaffinity(0, sizeof one, &one);
+    while (now_seconds() - began < 2) {
+        compute(life->compute_ms);
+        if (life->nap_ms) {
+            nap(life->nap_ms);
+        }
+    }
+    life->seconds = now_seconds() - began;
+    life->cpu_seconds = thread_seconds();
+    return NULL;
+}
+
+TEST(a_threads_total_is_its_lifetime_on_a_crowded_cpu)
+{
+    struct life lives[] = {
+        {.name = "busy-1", .compute_ms = 5},
+        {.name = "busy-2", .compute_ms = 5},
+        {.name = "mixed", .compute_ms = 3, .nap_ms = 3},
+        {.name = "fidgety", .compute_ms = 0.05, .nap_ms = 1},
+        {.name = "sleepy", .nap_ms = 700},
+    };
+    pthread_t threads[COUNT_OF(lives)];
+    work_steps(1);
+    int fd = enable_wall("lives.log", 0);
+    int cpu = sched_getcpu();
+    for (size_t i = 0; i < COUNT_OF(lives); i++) {
+        lives[i].cpu = cpu;
+        threads[i] = spawn(live, &lives[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(lives); i++) {
+        join(threads[i]);
+    }
+    disable_and_close(fd);
+
+    for (size_t i = 0; i < COUNT_OF(lives); i++) {
+        struct answer answer = ASK("lives.log", .thread = lives[i].name);
+        assert_near(answer.elapsed, lives[i].seconds, 0.03 * lives[i].seconds);
+    }
+    struct answer busy = ASK("lives.log", .thread = "busy-1", .stack = "*;live;compute");
+    double queued = lives[0].seconds - lives[0].cpu_seconds;
+    assert_near(busy.in_state[PROF_WAIT_FOR_CPU], queued, 0.1 * queued);
+    assert_true(busy.in_state[PROF_WAIT_BLOCKED] == 0);
+    assert_between(ASK("lives.log", .thread = "sleepy", .stack = "*;live;nap;*").elapsed, 2, 3);
+    assert_true(measure("lives.log")->totals.weight_ns < measure("lives.log")->totals.cpu_ns * 2);
+    assert_true(measure("lives.log")->totals.wait_ns == 0);
+}
+
+TEST(short_waits_are_shared_out_by_their_length)
+{
+    int fd = enable_wall("shares.log", PROF_THIS_THREAD);
+    double in_long = 0;
+    double began = now_seconds();
+    while (now_seconds() - began < 2) {
+        nap(1);
+        double before = now_seconds();
+        long_nap(4);
+        in_long += now_seconds() - before;
+    }
+    double whole = now_seconds() - began;
+    disable_and_close(fd);
+    /* Some 200 looks give a standard error of 3%. */
+    assert_near(ASK("shares.log", .stack = "*;long_nap;*").elapsed / whole, in_long / whole, 0.15);
+    assert_true(ASK("shares.log").oldest_wait < 0.5);
+}
+
+static void *idle_in_context(void *name)
+{
+    PROF_REGION("outer");
+    PROF_REGION("inner");
+    prof_label_set("tenant", "acme");
+    return idle(name);
+}
+
+TEST(a_wait_has_the_regions_and_labels_from_before_the_recording)
+{
+    pthread_t thread = spawn(idle_in_context, (char[]){"idler"});
+    await_idler();
+    await_idle_library();
+    int fd = enable_wall("context.log", 0);
+    nap(200);
+    assert_int_equal(prof_flush(), 0);
+    disable_and_close(fd);
+    end_idler(thread);
+    struct answer answer = ASK("context.log", .thread = "idler", .region = "inner",
+                               .label = "tenant=acme", .stack = "*;idle_in_context;idle;*");
+    assert_near(answer.elapsed, answer.length, 0.01);
+    assert_true(answer.cpu == 0);
+    assert_true(ASK("context.log", .region = "outer").elapsed == answer.elapsed);
+}
+
+TEST(an_unchanged_wait_takes_few_records_and_shows_in_any_range)
+{
+    pthread_t thread = start_idler();
+    int fd = enable_wall("idle.log", 0);
+    nap(1500);
+    disable_and_close(fd);
+    end_idler(thread);
+    struct answer whole = ASK("idle.log", .thread = "idler");
+    assert_between(whole.waits, 1, 5 + whole.length);
+    assert_near(whole.oldest_wait, whole.length, 0.01);
+    assert_near(ASK("idle.log", .thread = "idler", .from = "0.9s", .to = "0.95s").elapsed, 0.05,
+                1e-4);
+}
+
+TEST(overlapping_recordings_hold_each_wait_once)
+{
+    pthread_t thread = start_idler();
+    struct prof_options options = PROF_OPTIONS_INIT;
+    options.flags = PROF_WALL;
+    int fd = enable_wall("overlap.log", 0);
+    for (int i = 0; i < 3; i++) {
+        prof_recording *inner;
+        nap(40);
+        assert_int_equal(prof_start(fd, &options, &inner), 0);
+        nap(60);
+        assert_int_equal(prof_stop(inner), 0);
+    }
+    disable_and_close(fd);
+    end_idler(thread);
+    for (char number[] = "1"; number[0] <= '4'; number[0]++) {
+        struct answer one = ASK("overlap.log", .recording = number, .thread = "idler");
+        assert_near(one.elapsed, one.length, 0.001);
+        assert_int_equal(ASK("overlap.log", .recording = number).early_waits, 0);
+    }
+    struct answer all = ASK("overlap.log", .thread = "idler");
+    assert_near(all.elapsed, all.length, 0.001);
+}
+
+TEST(a_recording_of_cpu_time_beside_it_gets_no_waits)
+{
+    int wall = enable_wall("wall.log", 0);
+    int cpu = create_log("cpu.log");
+    assert_int_equal(prof_enable(cpu, NULL), 0);
+    nap(100);
+    disable_and_close(wall);
+    disable_and_close(cpu);
+    prof_reader *reader;
+    prof_profile *profile;
+    require(prof_reader_open("cpu.log", PROF_READ_WAITS, &reader) == 0);
+    require(prof_profile_load(reader, NULL, &profile) == 0);
+    assert_int_equal(prof_profile_totals(profile)->wait_ns, 0);
+    prof_profile_free(profile);
+    prof_reader_close(reader);
+    assert_true(ASK("wall.log").in_state[PROF_WAIT_BLOCKED] > 0.05);
+}
+
+/* Returns how long it was paused. */
+static double pause_often(void (*pause)(void), void (*resume)(void))
+{
+    double paused = 0;
+    for (unsigned i = 0; i < 12; i++) {
+        nap(15);
+        pause();
+        double began = now_seconds();
+        paused_nap(i ? 3 * i : 200);
+        paused += now_seconds() - began;
+        resume();
+    }
+    return paused;
+}
+
+static void check_pausing(void (*pause)(void), void (*resume)(void), bool pauses_others)
+{
+    pthread_t thread = start_idler();
+    int fd = enable_wall("pause.log", 0);
+    double paused = pause_often(pause, resume);
+    disable_and_close(fd);
+    end_idler(thread);
+    struct answer own = ASK("pause.log", .thread = "wall_test");
+    assert_near(own.elapsed, own.length - paused, 0.02);
+    assert_true(ASK("pause.log", .stack = "*;paused_nap;*").elapsed == 0);
+    assert_near(ASK("pause.log", .thread = "idler").elapsed,
+                own.length - (pauses_others ? paused : 0), 0.02);
+}
+
+TEST(paused_time_appears_nowhere)
+{
+    check_pausing(prof_pause, prof_resume, true);
+    check_pausing(prof_thread_pause, prof_thread_resume, false);
+}
+
+TEST(only_chosen_threads_wait_in_their_recording)
+{
+    pthread_t thread = start_idler();
+    int fd = enable_wall("chosen.log", PROF_THIS_THREAD);
+    nap(100);
+    disable_and_close(fd);
+    end_idler(thread);
+    struct answer all = ASK("chosen.log");
+    assert_near(all.elapsed, all.length, 0.01);
+}
+
+TEST(a_limit_on_the_duration_cuts_the_waits)
+{
+    pthread_t thread = start_idler();
+    struct prof_options options = PROF_OPTIONS_INIT;
+    options.flags = PROF_WALL;
+    options.duration_limit_ms = 300;
+    int fd = create_log("limit.log");
+    assert_int_equal(prof_enable(fd, &options), 0);
+    nap(300);
+    assert_int_equal(prof_flush(), 0); /* the collector has had a round since */
+    disable_and_close(fd);
+    end_idler(thread);
+    struct answer answer = ASK("limit.log", .thread = "idler");
+    assert_near(answer.elapsed, answer.length, 0.001);
+    assert_int_equal(answer.end_reason, PROF_END_DURATION_LIMIT);
+}
+
+TEST(a_flush_writes_the_waits_so_far)
+{
+    pthread_t thread = start_idler();
+    int fd = enable_wall("flush.log", 0);
+    nap(300);
+    assert_int_equal(prof_flush(), 0);
+    assert_true(ASK("flush.log", .thread = "idler").elapsed >= 0.3);
+    disable_and_close(fd);
+    end_idler(thread);
+}
+
+static int set_up(void **state)
+{
+    sem_init(&has_started, 0, 0);
+    sem_init(&may_end, 0, 0);
+    return scratch_enter(state);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wait_has_the_regions_and_labels_from_before_the_recording),
+        cmocka_unit_test(a_threads_total_is_its_lifetime_on_a_crowded_cpu),
+        cmocka_unit_test(short_waits_are_shared_out_by_their_length),
+        cmocka_unit_test(an_unchanged_wait_takes_few_records_and_shows_in_any_range),
+        cmocka_unit_test(overlapping_recordings_hold_each_wait_once),
+        cmocka_unit_test(a_recording_of_cpu_time_beside_it_gets_no_waits),
+        cmocka_unit_test(paused_time_appears_nowhere),
+        cmocka_unit_test(only_chosen_threads_wait_in_their_recording),
+        cmocka_unit_test(a_limit_on_the_duration_cuts_the_waits),
+        cmocka_unit_test(a_flush_writes_the_waits_so_far),
+    };
+    return cmocka_run_group_tests(tests, set_up, scratch_leave);
+}
