@@ -2,6 +2,8 @@ prof_add_part(cli
   annotate.c
   command.c
   diff.c
+  doctor.c
+  doctor_trial.c
   dump.c
   export.c
   functions.c
@@ -45,9 +47,16 @@ target_link_libraries(prof-program PRIVATE
   prof-part-text
   prof-part-units
   prof::reader-static
+  ${CMAKE_DL_LIBS}
   m)
 set_target_properties(prof-program PROPERTIES OUTPUT_NAME prof LINKER_LANGUAGE C)
 target_compile_definitions(prof-part-cli PRIVATE
-  PROF_BIN_TO_LIB="${PROF_BIN_TO_LIB}" PROF_PRELOAD_FILE="libprof-preload.so")
-add_dependencies(prof-program prof-preload)
-install(TARGETS prof-program)
+  PROF_BIN_TO_LIB="${PROF_BIN_TO_LIB}" PROF_PRELOAD_FILE="libprof-preload.so"
+  PROF_LIBRARY_FILE="$<TARGET_SONAME_FILE_NAME:prof>")
+foreach(feature LIBDW LIBIBERTY MICROHTTPD NCURSES ZLIB ZSTD)
+  target_compile_definitions(prof-part-cli PRIVATE PROF_HAS_${feature}=$<BOOL:${PROF_HAS_${feature}}>)
+endforeach()
+add_dependencies(prof-program prof prof-preload)
+if(PROF_INSTALL)
+  install(TARGETS prof-program)
+endif()

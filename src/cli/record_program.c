@@ -163,20 +163,27 @@ static int preload(char *library)
     return status == STATUS_DONE ? put_in_front("LD_PRELOAD", PROF_PRELOAD_FILE) : status;
 }
 
-int arrange_preloading(void)
+int find_own_library(const char *file, char path[PATH_MAX])
 {
     char program[PATH_MAX];
     if (!realpath("/proc/self/exe", program) && !(find_program(program_invocation_name, program))) {
-        return fail_with("cannot tell where this program is, to find " PROF_PRELOAD_FILE
-                         " beside it");
+        return fail_with("cannot tell where this program is, to find %s beside it", file);
     }
     const char *slash = strrchr(program, '/');
     char expected[2 * PATH_MAX];
-    snprintf(expected, sizeof expected, "%.*s" PROF_BIN_TO_LIB "/" PROF_PRELOAD_FILE,
-             slash ? (int)(slash - program) + 1 : 0, program);
-    char library[PATH_MAX];
-    if (!realpath(expected, library)) {
+    snprintf(expected, sizeof expected, "%.*s" PROF_BIN_TO_LIB "/%s",
+             slash ? (int)(slash - program) + 1 : 0, program, file);
+    if (!realpath(expected, path)) {
         return fail_with("cannot find %s: %s; install libprof again", expected, strerror(errno));
+    }
+    return STATUS_DONE;
+}
+
+int arrange_preloading(void)
+{
+    char library[PATH_MAX];
+    if (find_own_library(PROF_PRELOAD_FILE, library) != STATUS_DONE) {
+        return STATUS_FAILED;
     }
     int status = preload(library);
     /* AddressSanitizer would refuse to start with any library in front of its own. */

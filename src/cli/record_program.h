@@ -3,8 +3,11 @@
 #ifndef PROF_CLI_RECORD_PROGRAM_H
 #define PROF_CLI_RECORD_PROGRAM_H
 
-/* Both return an exit status, having said why. */
+#include <limits.h>
+
+/* These return an exit status, having said why. */
 int check_program(const char *name);
+int find_own_library(const char *file, char path[PATH_MAX]); /* installed with this program */
 int arrange_preloading(void);
 
 #endif

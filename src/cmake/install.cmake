@@ -21,3 +21,6 @@ endfunction()
 
 prof_install_pkg_config(prof "An embeddable sampling profiler")
 prof_install_pkg_config(prof-reader "Reads the logs that libprof writes")
+
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/libprof
+        RENAME copyright)

@@ -40,6 +40,10 @@ TEST_PACKAGES="
   chromium
   golang-go
   valgrind
+  git
+  dpkg-dev
+  file
+  mandoc
 "
 
 LINT_PACKAGES="

@@ -33,8 +33,8 @@ prof_add_part(export
 
 if(PROF_HAS_ZLIB)
   target_sources(prof-part-export PRIVATE compress_zlib.c)
-  target_include_directories(prof-part-export SYSTEM PRIVATE ${ZLIB_INCLUDE_DIRS})
-  target_link_libraries(prof-part-export PUBLIC ${ZLIB_LDFLAGS})
+  target_include_directories(prof-part-export SYSTEM PRIVATE ${PROF_ZLIB_INCLUDE_DIRS})
+  target_link_libraries(prof-part-export PUBLIC ${PROF_ZLIB_LDFLAGS})
 else()
   target_sources(prof-part-export PRIVATE compress_missing.c)
   message(STATUS "Without zlib, this is off: compressing pprof exports")

@@ -19,4 +19,6 @@ target_link_libraries(prof-preload PRIVATE prof-part-preload prof-part-continuou
                                            pthread ${CMAKE_DL_LIBS})
 target_link_options(prof-preload PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 set_target_properties(prof-preload PROPERTIES LINKER_LANGUAGE C)
-install(TARGETS prof-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+if(PROF_INSTALL)
+  install(TARGETS prof-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

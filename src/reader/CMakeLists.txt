@@ -6,18 +6,19 @@ set(sources
 set(libraries "")
 set(include_dirs "")
 
-# Uses the sources WITH if pkg-config has the modules, and else those WITHOUT.
+# Uses the sources WITH if pkg-config has the modules, and else those WITHOUT. The prefix keeps
+# the cached results apart from a parent project's, such as ZLIB_FOUND.
 macro(prof_reader_feature name description)
   cmake_parse_arguments(feature "" "" "MODULES;WITH;WITHOUT" ${ARGN})
   option(PROF_WITH_${name} "${description}" ON)
   if(PROF_WITH_${name})
-    pkg_check_modules(${name} QUIET ${feature_MODULES})
+    pkg_check_modules(PROF_${name} QUIET ${feature_MODULES})
   endif()
-  if(PROF_WITH_${name} AND ${name}_FOUND)
+  if(PROF_WITH_${name} AND PROF_${name}_FOUND)
     set(PROF_HAS_${name} ON CACHE INTERNAL "")
     list(APPEND sources ${feature_WITH})
-    list(APPEND libraries ${${name}_LDFLAGS})
-    list(APPEND include_dirs ${${name}_INCLUDE_DIRS})
+    list(APPEND libraries ${PROF_${name}_LDFLAGS})
+    list(APPEND include_dirs ${PROF_${name}_INCLUDE_DIRS})
   else()
     set(PROF_HAS_${name} OFF CACHE INTERNAL "")
     list(APPEND sources ${feature_WITHOUT})
