@@ -5,7 +5,7 @@
  *     work();
  *     prof_disable(fd);
  *
- * Then run `prof report prof.log`, or read the log with <prof/reader.h>.
+ * Link with -lprof. Then run `prof report prof.log`, or read the log with <prof/reader.h>.
  *
  * Calls return 0 or a negative errno, and prof_last_error() explains a failure. They leave errno
  * alone, never print, abort or exit, may be made from any thread, and are not cancellation points.
@@ -16,6 +16,7 @@
 #ifndef PROF_PROF_H
 #define PROF_PROF_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -40,7 +41,7 @@ struct prof_options {
     uint32_t hz;              /* samples per second of CPU time: 1 to 10,000; default 250 */
     uint32_t max_depth;       /* frames kept of each stack: 1 to 4,096; default 512 */
     uint32_t stop_timeout_ms; /* how long to wait for a pipe or socket; default 2,000 */
-    uint32_t reserved;
+    uint32_t reserved;        /* must be 0 */
     /* At either limit the recording ends itself. It still needs its prof_disable or prof_stop. */
     uint64_t duration_limit_ms; /* default: none */
     uint64_t size_limit;        /* bytes written, at least PROF_MIN_SIZE_LIMIT; default: none */
@@ -74,6 +75,7 @@ int prof_stop(prof_recording *recording);
 /* Writes out what every recording has sampled so far. That also happens every 100 ms. */
 int prof_flush(void);
 
+/* Start from PROF_STATS_INIT. All CPU time is sampled_ns + lost_ns + unsampled_ns. */
 struct prof_recording_stats {
     uint32_t size;
     uint32_t achieved_hz; /* samples per second of the CPU time that they stand for */
@@ -104,6 +106,7 @@ enum prof_timeout_policy {
     PROF_PAUSE_SAMPLING = 1 /* finish it, and pause this recording alone */
 };
 
+/* The default of max_bytes, and the least that max_bytes, rotate_bytes and size_limit may be. */
 enum {
     PROF_DEFAULT_MAX_BYTES = 100 * 1024 * 1024,
     PROF_MIN_DIRECTORY_BYTES = 16 * 1024,
@@ -111,7 +114,7 @@ enum {
     PROF_MIN_SIZE_LIMIT = 2 * 1024
 };
 
-#define PROF_NEVER UINT64_MAX
+#define PROF_NEVER UINT64_MAX /* for rotate_ms */
 
 /* Start from PROF_DIRECTORY_OPTIONS_INIT. Zero means the default in every field. */
 struct prof_directory_options {

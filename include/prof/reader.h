@@ -240,19 +240,20 @@ struct prof_recording_info {
     uint64_t process_key; /* changes at fork and exec */
     int64_t start_ns;
     int64_t start_monotonic_ns;
-    uint32_t hz; /* as asked for */
-    uint32_t tick_ns;
+    uint32_t hz;      /* as asked for */
+    uint32_t tick_ns; /* the length of the kernel's tick */
     uint32_t max_depth;
-    uint32_t machine; /* as ELF's e_machine */
-    uint32_t minor_version;
-    bool is_wall;
-    bool is_chosen_threads;
+    uint32_t machine;       /* as ELF's e_machine */
+    uint32_t minor_version; /* of the log format */
+    bool is_wall;           /* PROF_WALL */
+    bool is_chosen_threads; /* PROF_THIS_THREAD */
     /* These change as the log is read. */
     int64_t end_ns;
     enum prof_end_reason end_reason;
     const struct prof_totals *totals; /* includes samples that other recordings hold too */
 };
 
+/* A label. These come in arrays, so this struct alone will never grow. */
 struct prof_tag {
     const char *key;
     const char *value;

@@ -252,7 +252,7 @@ static int run_annotate(const struct invocation *invocation)
 const struct command annotate_command = {
     .name = "annotate",
     .summary = "show a function's source beside its times",
-    .usage = "FUNCTION [OPTIONS] [FILTERS] LOG...",
+    .usage = "[OPTIONS] [FILTERS] FUNCTION LOG...",
     .details = "Native code needs debug information (-g). A line's total includes what it called,\n"
                "inlined or not.",
     .example = "prof annotate parse_header prof.log",

@@ -13,7 +13,7 @@
 enum {
     MAX_OPTIONS = 64,
     FIRST_OPTION_CODE = 256, /* getopt_long's codes for long options come after all letters */
-    HELP_COLUMN = 26,
+    HELP_COLUMN = 29,
 };
 
 enum reading_effect { SETS_FILTER, SETS_FLAG, ADDS_DEBUG_DIR };
@@ -31,9 +31,9 @@ static const struct reading_option {
     {"thread", "NAME|TID", "only this thread", SETS_FILTER, PROF_FILTER_THREAD},
     {"region", "NAME", "only time within this region", SETS_FILTER, PROF_FILTER_REGION},
     {"label", "KEY=VALUE", "only time with this label", SETS_FILTER, PROF_FILTER_LABEL},
-    {"from", "TIME", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
+    {"from", "WHEN", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
      PROF_FILTER_FROM},
-    {"to", "TIME", "up to this time", SETS_FILTER, PROF_FILTER_TO},
+    {"to", "WHEN", "up to this time", SETS_FILTER, PROF_FILTER_TO},
     {"wall", NULL, "elapsed time instead of CPU time", SETS_FLAG, PROF_READ_WALL},
     {"script-only", NULL, "only script and JIT frames", SETS_FLAG, PROF_READ_SCRIPT_ONLY},
     {"inlines", NULL, "show inlined calls, from debug information", SETS_FLAG, PROF_READ_INLINES},

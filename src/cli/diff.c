@@ -267,7 +267,7 @@ static int run_diff(const struct invocation *invocation)
 const struct command diff_command = {
     .name = "diff",
     .summary = "show what got slower or faster between two runs",
-    .usage = "[--fail-over PERCENT] [--format text|html] [-o FILE] [FILTERS] BEFORE AFTER",
+    .usage = "[OPTIONS] [FILTERS] BEFORE AFTER",
     .details = "Compares absolute time, so both runs should do the same work. Functions are\n"
                "matched by name. A change is listed only if it exceeds its sampling error.\n"
                "--fail-over exits with status 1 if the total, or a function's own time, grew\n"

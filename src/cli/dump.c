@@ -145,7 +145,7 @@ static int run_dump(const struct invocation *invocation)
 const struct command dump_command = {
     .name = "dump",
     .summary = "print every event of a log",
-    .usage = "[FILTERS] LOG...",
+    .usage = "[OPTIONS] [FILTERS] LOG...",
     .details = "Times are seconds since the start of the event's recording. Stacks are innermost\n"
                "first. A sample that several recordings hold is shown in each.",
     .example = "prof dump --thread worker prof.log | less",

@@ -72,8 +72,8 @@ static int run_export(const struct invocation *invocation)
 const struct command export_command = {
     .name = "export",
     .summary = "write a flame graph, or a profile for another tool",
-    .usage = "--format FORMAT [-o FILE] [FILTERS] LOG...",
-    .details = "The name of FILE can stand for --format:\n"
+    .usage = "[OPTIONS] [FILTERS] LOG...",
+    .details = "Give --format, or an output FILE whose name ends like one of these:\n"
                "  html         .html              a flame graph and timeline, in one file\n"
                "  folded       .folded            a line for each stack, with its nanoseconds\n"
                "  pprof        .pb.gz             for go tool pprof, Parca and Pyroscope\n"

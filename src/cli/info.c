@@ -110,7 +110,7 @@ static int run_info(const struct invocation *invocation)
 const struct command info_command = {
     .name = "info",
     .summary = "list a log's recordings and totals",
-    .usage = "[--json] [FILTERS] LOG...",
+    .usage = "[OPTIONS] [FILTERS] LOG...",
     .example = "prof info prof.log\nprof info --json prof.log | jq .cpu_ns",
     .options =
         (const struct command_option[]){

@@ -27,7 +27,9 @@ static void print_overview(FILE *out)
     for (size_t i = 0; commands[i]; i++) {
         fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
     }
-    fputs("\nExample:\n"
+    fputs("\nA LOG to read is a file, a directory of segments, or - for standard input.\n"
+          "A TIME is such as 500ms, 90s or 1h30m, and a SIZE such as 64K or 100M.\n"
+          "\nExample:\n"
           "  prof record -- ./my-program\n"
           "  prof report prof.log\n\n"
           "'prof COMMAND --help' explains a command, and 'prof --version' prints the version.\n",

@@ -46,7 +46,7 @@ static int run_merge(const struct invocation *invocation)
 const struct command merge_command = {
     .name = "merge",
     .summary = "join logs into one, or write part of one",
-    .usage = "[-o FILE] [FILTERS] LOG...",
+    .usage = "[OPTIONS] [FILTERS] LOG...",
     .details = "The new log holds only the events that pass the filters, and the names they use.",
     .example = "prof merge -o all.log monday.log tuesday.log.gz\n"
                "prof merge -o incident.log --from 14:30 --to 14:35 /var/log/prof",

@@ -37,7 +37,7 @@ struct setting {
 
 static const struct setting settings[] = {
     {"--hz", ENV_HZ, &hz, parse_rate, 10000, "it must be from 1 to 10000"},
-    {"--depth", ENV_MAX_DEPTH, &max_depth, parse_count, 4096, "it must be from 1 to 4096"},
+    {"--max-depth", ENV_MAX_DEPTH, &max_depth, parse_count, 4096, "it must be from 1 to 4096"},
     {"--name", ENV_NAME, &name, NULL, 0, NULL},
 };
 
@@ -129,7 +129,7 @@ static const struct command_option options[] = {
      NULL},
     {"no-log", 0, NULL, "with --listen: write no log, and sample only while watched", NULL,
      &has_no_log},
-    {"depth", 0, "N", "frames to keep of each stack, from 1 to 4096 (default 512)", &max_depth,
+    {"max-depth", 0, "N", "frames to keep of each stack, from 1 to 4096 (default 512)", &max_depth,
      NULL},
     {"name", 0, "NAME", "name the recordings", &name, NULL},
     {"duration", 0, "TIME", "end the recording after this long; the command goes on",

@@ -273,8 +273,8 @@ const struct command report_command = {
     .name = "report",
     .summary = "show where the time went",
     .usage = "[OPTIONS] [FILTERS] LOG...",
-    .details = "A LOG is a file, a directory of segments, or - for standard input. A function's\n"
-               "self time was spent in its own code; its total includes what it called.",
+    .details =
+        "A function's self time was spent in its own code; its total includes what it called.",
     .example = "prof report prof.log\n"
                "prof report --tree --region load prof.log\n"
                "prof report --by label:route --from '5m ago' /var/log/prof",

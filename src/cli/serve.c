@@ -78,7 +78,7 @@ static int run_serve(const struct invocation *invocation)
 const struct command serve_command = {
     .name = "serve",
     .summary = "answer pprof scrapers and browsers over HTTP",
-    .usage = "[--port N] [--bind ADDRESS] [FILTERS] PID|SOCKET|DIR",
+    .usage = "[OPTIONS] [FILTERS] PID|SOCKET|DIR",
     .details = "  /debug/pprof/profile?seconds=N   CPU time, in pprof's format\n"
                "  /debug/pprof/wall?seconds=N      elapsed time, in pprof's format\n"
                "  /?seconds=N                      the HTML view\n\n"

@@ -167,7 +167,7 @@ const struct command stream_command = {
     .summary = "save or pipe the log of a running process",
     .usage = "[OPTIONS] PID|SOCKET",
     .details =
-        "The process must listen: see prof_listen and `prof record --listen`. The log holds\n"
+        "The process must listen: see prof_listen and 'prof record --listen'. The log holds\n"
         "both CPU and waiting time. It ends with the process, after --seconds, or at Ctrl-C.",
     .example = "prof stream --seconds 10 4242 > ten.log\n"
                "ssh box prof stream 4242 | prof top -",

@@ -107,7 +107,7 @@ const struct command top_command = {
     .summary = "watch a running program, and catch it stalling",
     .usage = "[OPTIONS] PID|SOCKET|LOG|-",
     .details =
-        "The process must listen: see prof_listen and `prof record --listen`. A log is followed\n"
+        "The process must listen: see prof_listen and 'prof record --listen'. A log is followed\n"
         "as it grows. Press ? for the keys. Without a terminal it prints plain snapshots.",
     .example = "prof top 4242\n"
                "prof top --view threads --count 1 4242\n"
@@ -122,7 +122,7 @@ const struct command top_command = {
             {"thread", 0, "NAME|TID", "only these threads; names may be patterns",
              &asked.filters[BY_THREAD], NULL},
             {"region", 0, "NAME", "only within this region", &asked.filters[BY_REGION], NULL},
-            {"label", 0, "K=V", "only with this label", &asked.filters[BY_LABEL], NULL},
+            {"label", 0, "KEY=VALUE", "only with this label", &asked.filters[BY_LABEL], NULL},
             {"search", 0, "TEXT", "only functions with this in their name",
              &asked.filters[BY_SEARCH], NULL},
             {"interval", 0, "TIME", "between refreshes (default 500ms, or 1s when plain)",
