@@ -16,9 +16,3 @@ add_dependencies(bounded_test plugin_a)
 
 prof_add_test(record_test.c LINK test-recording LABELS unsanitized)
 add_dependencies(record_test prof-program hosts)
-prof_add_test(packaging_test.c LINK test-recording LABELS unsanitized)
-target_compile_definitions(packaging_test PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}")
-
-# The test builds these itself, against an installed tree. Here they are only checked.
-add_library(user-programs OBJECT users/main_job.c users/plugin.c users/plugin_host.c)
-target_link_libraries(user-programs PRIVATE prof::prof)

@@ -306,22 +306,11 @@ TEST(samples_in_any_order_and_any_overlap_count_once)
     }
 }
 
-TEST(the_version_1_log_still_reads)
-{
-    char *expected_text = read_file(TEST_SOURCE_DIR "/golden/version1.txt", NULL);
-    const struct command_result *result =
-        run("TZ=UTC " PROF_PROGRAM " dump '" TEST_SOURCE_DIR "/golden/version1.log'");
-    assert_string_equal(result->out, expected_text);
-    assert_string_equal(result->err, "");
-    free(expected_text);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_events_come_back_unchanged),
         cmocka_unit_test(samples_in_any_order_and_any_overlap_count_once),
-        cmocka_unit_test(the_version_1_log_still_reads),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

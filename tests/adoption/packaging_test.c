@@ -1,20 +1,12 @@
 /* An installed tree, moved to an awkward place, as other projects use it. */
+#include "adoption/installed.h"
 #include "support/command.h"
 #include "support/measured.h"
 #include "support/scratch.h"
 #include "support/test.h"
 
-#define USERS TEST_SOURCE_DIR "/integration/users"
-#define LIB "prefix/" PROF_LIBDIR
 #define PKG_CONFIG "PKG_CONFIG_PATH=" LIB "/pkgconfig pkg-config"
 #define STRICT " -O2 -Wall -Wextra -Wpedantic -Werror "
-
-static int install(void **state)
-{
-    int result = scratch_enter(state);
-    run_ok(CMAKE_PROGRAM " --install " TEST_BINARY_DIR "/.. --prefix \"$PWD/first\" && mv first prefix");
-    return result;
-}
 
 TEST(the_program_works_wherever_it_is)
 {
@@ -27,7 +19,8 @@ TEST(pkg_config_serves_c99_and_cxx11)
 {
     const char *compilers[] = {"cc -std=c99", "c++ -std=c++11 -x c++"};
     for (size_t i = 0; i < COUNT_OF(compilers); i++) {
-        run_ok("%s" STRICT USERS "/main_job.c -o user $(" PKG_CONFIG " --cflags --libs prof prof-reader)",
+        run_ok("%s" STRICT USERS "/main_job.c -o user $(" PKG_CONFIG
+               " --cflags --libs prof prof-reader)",
                compilers[i]);
         assert_contains(run_ok("LD_LIBRARY_PATH=" LIB " ./user"), "user_work");
     }
@@ -42,7 +35,8 @@ TEST(pkg_config_serves_static_linking)
 
 TEST(cmake_finds_both_kinds)
 {
-    run_ok(CMAKE_PROGRAM " -S " USERS " -B user-build -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" && " CMAKE_PROGRAM
+    run_ok(CMAKE_PROGRAM " -S " USERS
+                         " -B user-build -DCMAKE_PREFIX_PATH=\"$PWD/prefix\" && " CMAKE_PROGRAM
                          " --build user-build");
     assert_contains(run_ok("user-build/shared_user"), "user_work");
     assert_contains(run_ok("user-build/static_user"), "user_work");
@@ -52,9 +46,13 @@ TEST(the_library_brings_nothing_else_into_a_host)
 {
     assert_lacks(run_ok("readelf -d " LIB "/libprof.so | grep NEEDED"), "libunwind");
     assert_string_equal(run("nm -D --defined-only " LIB "/libprof.so " LIB "/libprof-reader.so "
-                            "| grep ' [TDBR] ' | grep -v ' prof_'")->out, "");
+                            "| grep ' [TDBR] ' | grep -v ' prof_'")
+                            ->out,
+                        "");
     assert_string_equal(run("nm -g --defined-only " LIB "/libprof.a " LIB "/libprof-reader.a "
-                            "| grep ' [TDBR] ' | grep -v ' prof_'")->out, "");
+                            "| grep ' [TDBR] ' | grep -v ' prof_'")
+                            ->out,
+                        "");
 }
 
 static void assert_one_state(const char *log)
@@ -90,5 +88,5 @@ int main(void)
         cmocka_unit_test(the_library_brings_nothing_else_into_a_host),
         cmocka_unit_test(copies_share_one_state_and_survive_dlclose),
     };
-    return cmocka_run_group_tests(tests, install, scratch_leave);
+    return cmocka_run_group_tests(tests, install_and_move, scratch_leave);
 }

@@ -29,7 +29,8 @@ static int call(const char *plugin, const char *name, int argument)
 
 int main(int argc, char **argv)
 {
-    if (call(argv[1], "plugin_enable", open("plugin.log", O_WRONLY | O_CREAT | O_TRUNC, 0644)) != 0) {
+    if (call(argv[1], "plugin_enable", open("plugin.log", O_WRONLY | O_CREAT | O_TRUNC, 0644)) !=
+        0) {
         return 1;
     }
     call(argv[argc - 1], "plugin_region", 0);

@@ -1,0 +1,23 @@
+# libprof as others get it: built, installed, packaged and documented.
+add_library(test-installed STATIC installed.c)
+target_link_libraries(test-installed PUBLIC test-recording)
+target_compile_definitions(test-installed PUBLIC
+  CMAKE_PROGRAM="${CMAKE_COMMAND}" CPACK_PROGRAM="${CMAKE_CPACK_COMMAND}")
+
+foreach(name build deb doctor manual packaging)
+  prof_add_test(${name}_test.c LINK test-installed LABELS tools)
+endforeach()
+
+# The tests build these themselves. Here they are only checked.
+add_library(user-programs OBJECT users/main_job.c users/plugin.c users/plugin_host.c)
+target_link_libraries(user-programs PRIVATE prof::prof)
+
+find_program(PYTHON_PROGRAM python3)
+if(PYTHON_PROGRAM)
+  add_test(NAME adoption/snippets
+           COMMAND ${PYTHON_PROGRAM} -B ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py
+                   ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+else()
+  add_test(NAME adoption/snippets COMMAND sh -c "echo 'Skipped: this needs python3.'; exit 77")
+endif()
+set_tests_properties(adoption/snippets PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS tools)
