@@ -20,7 +20,7 @@ struct directory_news {
     uint64_t boundaries_passed;
     bool has_request;
     uint64_t looked_at_ns; /* requests from before this have been seen */
-    bool needs_switch; /* the open segment takes nothing more */
+    bool needs_switch;     /* the open segment takes nothing more */
     /* If the cause (an errno) is not 0, data from this span could not be kept. */
     int dropped_cause;
     uint64_t dropped_from_ns;

@@ -51,7 +51,7 @@ TEST(the_bound_holds_across_processes_and_restarts)
             await_child(children[i]);
         }
     }
-    assert_between(most, BOUND / 2, BOUND);
+    assert_between(most, BOUND / 2.0, BOUND);
     assert_true(read_each_segment("shared").samples > 0);
 }
 

@@ -2,9 +2,10 @@ set(linked LINK test-recording prof::prof)
 prof_add_test(script_test.c ${linked})
 prof_add_test(jit_test.c ${linked} SOURCES machine_code.c)
 prof_add_test(perf_map_test.c ${linked} SOURCES machine_code.c)
+prof_add_test(churn_test.c ${linked} SOURCES machine_code.c)
 
 # These check which C function is whose caller.
-foreach(test script_test jit_test perf_map_test)
+foreach(test script_test jit_test perf_map_test churn_test)
   target_compile_options(${test} PRIVATE -fno-optimize-sibling-calls)
 endforeach()
 

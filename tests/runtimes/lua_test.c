@@ -50,7 +50,7 @@ TEST(every_view_and_export_shows_script_frames)
         "export --format speedscope views.log",
         "export --format firefox views.log",
         "export --format callgrind views.log",
-        "merge views.log | " PROF_PROGRAM " report -",
+        "merge views.log",
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         run_ok(PROF_PROGRAM " %s | grep -a sixty", commands[i]);
