@@ -67,10 +67,15 @@ bool own_table_is_private(void)
     return is_private;
 }
 
+int own_fstat(int number, struct stat *status)
+{
+    return (int)syscall(SYS_newfstatat, number, "", status, AT_EMPTY_PATH);
+}
+
 struct own_fd own_fd_identify(int number)
 {
     struct stat status;
-    if (number < 0 || fstat(number, &status) != 0) {
+    if (number < 0 || own_fstat(number, &status) != 0) {
         return OWN_FD_NONE;
     }
     return (struct own_fd){number, status.st_dev, status.st_ino};

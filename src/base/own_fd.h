@@ -7,6 +7,7 @@
 #define PROF_BASE_OWN_FD_H
 
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 struct own_fd {
@@ -21,6 +22,9 @@ struct own_fd {
 void own_table_create(int kept);
 
 bool own_table_is_private(void);
+
+/* Like fstat, but unseen by tools that watch the C library and assume a single table. */
+int own_fstat(int number, struct stat *status);
 
 /* Notes which file `number` names now. If it names none, the result is not open. */
 struct own_fd own_fd_identify(int number);

@@ -54,7 +54,7 @@ static uint64_t process_start_ns(void)
 static bool is_ours(const struct own_fd *file)
 {
     struct stat status;
-    return fstat(file->number, &status) == 0 && S_ISREG(status.st_mode) &&
+    return own_fstat(file->number, &status) == 0 && S_ISREG(status.st_mode) &&
            (status.st_uid == geteuid() || status.st_uid == 0) &&
            ns_of_timespec(status.st_mtim) + TIME_SLACK_NS >= process_start_ns();
 }
@@ -147,7 +147,7 @@ static size_t add_lines(char *piece, size_t size)
 static void read_on(void)
 {
     struct stat status;
-    if (!own_fd_is_usable(&map.file) || fstat(map.file.number, &status) != 0) {
+    if (!own_fd_is_usable(&map.file) || own_fstat(map.file.number, &status) != 0) {
         return;
     }
     if ((uint64_t)status.st_size < map.offset) {

@@ -111,7 +111,7 @@ int store_finish(struct segment_store *store, int fd, const struct segment_name 
         return store_delete(store, open_name);
     }
     struct stat status;
-    if (fstat(fd, &status) != 0 ||
+    if (own_fstat(fd, &status) != 0 ||
         ((uint64_t)status.st_size > size && syscall(SYS_ftruncate, fd, size) != 0)) {
         return -errno;
     }

@@ -61,7 +61,7 @@ static bool finish_abandoned(struct pass *pass, const char *text, const struct s
     }
     struct stat status;
     bool is_finished = false;
-    if (fstat(file.number, &status) == 0) {
+    if (own_fstat(file.number, &status) == 0) {
         uint64_t size = size_of_whole_chunks(file.number, (uint64_t)status.st_size);
         uint64_t end_ns = ns_of_timespec(status.st_mtim) + FILE_CLOCK_LAG_NS;
         is_finished = store_finish(pass->store, file.number, name, size, end_ns) == 0;

@@ -77,8 +77,8 @@ void tally_restart(const struct segment_store *store, struct usage usage,
     /* In a sticky directory, other users could claim room but not say so. */
     struct stat status;
     bool is_kept = usage.files >= TALLY_LEAST_FILES &&
-                   fstat(store->directory.number, &status) == 0 && !(status.st_mode & S_ISVTX) &&
-                   add_and_write(store, &tally, claim);
+                   own_fstat(store->directory.number, &status) == 0 &&
+                   !(status.st_mode & S_ISVTX) && add_and_write(store, &tally, claim);
     if (was_there && !is_kept) {
         syscall(SYS_fremovexattr, store->directory.number, ATTRIBUTE);
     }
