@@ -10,7 +10,7 @@
 
 enum {
     BLOCK_SIZE = 1024,
-    CACHED_BLOCKS = 64,
+    CACHED_BLOCKS = 512,
     MAX_PROGRAM_HEADERS = 64,
     MAX_NOTES = 32,
 };

@@ -19,6 +19,8 @@ struct lesson {
     uintptr_t pc; /* what libunwind is told */
     struct markers markers;
     unsigned reads;
+    uintptr_t word_address; /* of the last read */
+    uintptr_t word;
     bool has_expression; /* in the row that was tried last */
     unw_cursor_t cursor;
     struct rule_batch batch;
@@ -82,10 +84,20 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
     if (is_near_marker(address)) {
         return marker_load(&lesson->markers, address, word) ? 0 : -UNW_EINVAL;
     }
+    if (++lesson->reads >= MAX_READS) {
+        return -UNW_EINVAL;
+    }
+    /* libunwind asks for the same word again for each of its bytes. */
     const struct unwind_data *data = lesson->data;
-    bool is_read =
-        ++lesson->reads < MAX_READS && data->read(data->context, address, word, sizeof *word);
-    return is_read ? 0 : -UNW_EINVAL;
+    if (!address || address != lesson->word_address) {
+        if (!data->read(data->context, address, word, sizeof *word)) {
+            return -UNW_EINVAL;
+        }
+        lesson->word_address = address;
+        lesson->word = *word;
+    }
+    *word = lesson->word;
+    return 0;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int is_write,
@@ -210,7 +222,6 @@ static void add_rules_by_address(struct lesson *lesson, void *row, uintptr_t sta
 
 static int learn_row(void *argument, void *row, size_t row_size, unw_word_t start, unw_word_t end)
 {
-    (void)row_size;
     struct lesson *lesson = argument;
     const struct code_range *range = lesson->data->range;
     if (start < range->start || end > range->end) {
@@ -220,7 +231,16 @@ static int learn_row(void *argument, void *row, size_t row_size, unw_word_t star
         add_rule(lesson, start, end, RULE_SIGNAL_FRAME);
         return 0;
     }
-    rule_id rule = rule_at(lesson, row, start);
+    /* Most functions have the same few rows. */
+    rule_id rule = rule_recall(row, row_size);
+    if (rule != RULE_UNLEARNED) {
+        add_rule(lesson, start, end, rule);
+        return 0;
+    }
+    rule = rule_at(lesson, row, start);
+    if (!lesson->has_expression) {
+        rule_remember(row, row_size, rule);
+    }
     if (lesson->has_expression && depends_on_address(lesson, row, start, end, rule)) {
         add_rules_by_address(lesson, row, start, end);
     } else {

@@ -8,7 +8,11 @@
 
 #define NO_BLOCK SIZE_MAX
 
-enum { MAX_RULES = 1 << 14 };
+enum {
+    MAX_RULES = 1 << 14,
+    MAX_REMEMBERED = MAX_RULES,
+    DESCRIPTION_SEED = 0x1000, /* rules and their descriptions share one map */
+};
 
 struct rule *all_rules;
 static size_t rule_count;
@@ -46,6 +50,18 @@ rule_id rule_intern(const struct rule *rule)
     }
     all_rules[rule_count] = *rule;
     return (rule_id)rule_count++;
+}
+
+void rule_remember(const void *description, size_t size, rule_id rule)
+{
+    if (rule != RULE_UNLEARNED && rule_ids.count < MAX_REMEMBERED) {
+        number_map_put(&rule_ids, hash_bytes(DESCRIPTION_SEED, description, size), rule);
+    }
+}
+
+rule_id rule_recall(const void *description, size_t size)
+{
+    return (rule_id)number_map_get(&rule_ids, hash_bytes(DESCRIPTION_SEED, description, size));
 }
 
 void rule_table_init(struct rule_table *table, size_t code_size)
@@ -113,16 +129,22 @@ bool rule_batch_begin(struct rule_batch *batch, struct rule_table *table)
 void rule_batch_add(struct rule_batch *batch, size_t start, size_t end, rule_id rule)
 {
     size_t table_end = batch->table->block_count * RULE_BLOCK_SIZE;
-    for (size_t offset = start; offset < end && offset < table_end; offset++) {
-        if (offset / RULE_BLOCK_SIZE != batch->block) {
+    end = end < table_end ? end : table_end;
+    while (start < end && rule != RULE_UNLEARNED) {
+        if (start / RULE_BLOCK_SIZE != batch->block) {
             publish_block(batch);
-            load_block(batch, offset / RULE_BLOCK_SIZE);
+            load_block(batch, start / RULE_BLOCK_SIZE);
         }
-        rule_id *place = &batch->rules[offset % RULE_BLOCK_SIZE];
-        if (*place == RULE_UNLEARNED && rule != RULE_UNLEARNED) {
-            *place = rule;
-            batch->has_changes = true;
+        size_t base = batch->block * RULE_BLOCK_SIZE;
+        size_t stop = end - base < RULE_BLOCK_SIZE ? end - base : RULE_BLOCK_SIZE;
+        bool has_changes = batch->has_changes;
+        for (size_t i = start - base; i < stop; i++) {
+            bool is_free = batch->rules[i] == RULE_UNLEARNED;
+            has_changes |= is_free;
+            batch->rules[i] = is_free ? rule : batch->rules[i];
         }
+        batch->has_changes = has_changes;
+        start = base + stop;
     }
 }
 

@@ -88,6 +88,10 @@ void rules_reset_after_fork(void);
 /* The same rule always gets the same id. Gives RULE_UNLEARNED if there is no room for it. */
 rule_id rule_intern(const struct rule *rule);
 
+/* Notes the rule that some description of it came to, and gives it again; or RULE_UNLEARNED. */
+void rule_remember(const void *description, size_t size, rule_id rule);
+rule_id rule_recall(const void *description, size_t size);
+
 void rule_table_init(struct rule_table *table, size_t code_size);
 void rule_table_release(struct rule_table *table);
 
