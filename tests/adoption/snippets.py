@@ -19,7 +19,7 @@ HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parent.parent
 CMAKE, BUILD, LIBDIR = sys.argv[1], Path(sys.argv[2]), sys.argv[3]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
-PROF_COMMAND = re.compile(r"(?:^|[(|&;]) *prof ([a-z]+)(.*?)(?= -- |[|&;)]|$)", re.MULTILINE)
+PROF_COMMAND = re.compile(r"(?:^|[(|&;]|ssh \w+) *prof ([a-z]+)(.*?)(?= -- |[|&;)]|$)", re.MULTILINE)
 NOT_CODE = {"text", "alloy", "ini", "yaml"}
 HANG_SECONDS = 120
 PATIENTLY = 'patiently() { for _ in {1..100}; do eval "$1" && return; sleep 0.2; done; false; }'
@@ -65,7 +65,7 @@ def setUpModule():
     # cli.md annotates a function of this name.
     run("cc -g -Duser_work=find_entry main.c -o my-program $(pkg-config --cflags --libs prof prof-reader)\n"
         "prof record --wall ./my-program\n"
-        "for name in before after main branch; do cp prof.log $name.log; done", files)
+        "for name in before after main branch stall; do cp prof.log $name.log; done", files)
 
 
 def check_c(code, folder):
