@@ -20,6 +20,7 @@ static struct {
     bool wall;
     bool cumulative;
     bool plain;
+    bool script_only;
     const char *view;
     const char *last;
     const char *interval;
@@ -94,7 +95,8 @@ static int run_top(const struct invocation *invocation)
     }
     setlocale(LC_CTYPE, ""); /* for the widths of characters */
     struct model model;
-    status = model_open(&model, invocation->operands[0]);
+    status =
+        model_open(&model, invocation->operands[0], asked.script_only ? PROF_READ_SCRIPT_ONLY : 0);
     if (status == STATUS_DONE) {
         status = (is_plain ? plain_run : screen_run)(&model, &choices, &options);
     }
@@ -125,6 +127,7 @@ const struct command top_command = {
             {"label", 0, "KEY=VALUE", "only with this label", &asked.filters[BY_LABEL], NULL},
             {"search", 0, "TEXT", "only functions with this in their name",
              &asked.filters[BY_SEARCH], NULL},
+            {"script-only", 0, NULL, "only script and JIT frames", NULL, &asked.script_only},
             {"interval", 0, "TIME", "between refreshes (default 500ms, or 1s when plain)",
              &asked.interval, NULL},
             {"plain", 0, NULL, "print snapshots, even on a terminal", NULL, &asked.plain},

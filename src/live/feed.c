@@ -34,7 +34,8 @@ static bool open_reader(struct feed *feed)
 {
     feed->open_recordings = 0;
     feed->warning[0] = '\0';
-    if (prof_reader_new(PROF_READ_WAITS | PROF_READ_FOLLOW | PROF_READ_NAMES, &feed->reader) < 0) {
+    unsigned flags = feed->read_flags | PROF_READ_WAITS | PROF_READ_FOLLOW | PROF_READ_NAMES;
+    if (prof_reader_new(flags, &feed->reader) < 0) {
         return false;
     }
     prof_reader_on_warning(feed->reader, keep_warning, feed);
@@ -92,9 +93,10 @@ static bool is_another_file(struct feed *feed)
     return is_another;
 }
 
-int feed_open(struct feed *feed, const char *source)
+int feed_open(struct feed *feed, const char *source, unsigned read_flags)
 {
-    *feed = (struct feed){.source = source, .connection = -1, .last_event_ns = clock_now()};
+    *feed = (struct feed){
+        .source = source, .read_flags = read_flags, .connection = -1, .last_event_ns = clock_now()};
     if (!open_reader(feed)) {
         return fail_reading();
     }

@@ -18,6 +18,7 @@ enum feed_state {
 
 struct feed {
     const char *source;
+    unsigned read_flags; /* beyond those that following needs */
     enum feed_kind kind;
     enum feed_state state;
     prof_reader *reader;
@@ -36,7 +37,7 @@ struct feed {
 };
 
 /* Returns an exit status, having said why. The feed must not move afterwards. */
-int feed_open(struct feed *feed, const char *source);
+int feed_open(struct feed *feed, const char *source, unsigned read_flags);
 void feed_close(struct feed *feed);
 
 /* The next event, or NULL if there is none for now. */

@@ -28,10 +28,10 @@ static void forget_events(struct model *model)
     ledger_clear(&model->ledger);
 }
 
-int model_open(struct model *model, const char *source)
+int model_open(struct model *model, const char *source, unsigned read_flags)
 {
     *model = (struct model){.tracker.shortest_stall_ns = STALL_NS};
-    return feed_open(&model->feed, source);
+    return feed_open(&model->feed, source, read_flags);
 }
 
 void model_close(struct model *model)

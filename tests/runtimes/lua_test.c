@@ -55,6 +55,10 @@ TEST(every_view_and_export_shows_script_frames)
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         run_ok(PROF_PROGRAM " %s | grep -a sixty", commands[i]);
     }
+    const char *top =
+        run_ok(PROF_PROGRAM " top --script-only --view tree --cumulative -n 1 views.log");
+    assert_contains(top, "sixty");
+    assert_lacks(top, "lua_pcallk");
 }
 
 static void assert_script_stack(const char *folded, const char *stack)
