@@ -18,10 +18,11 @@ static void run_sql(sqlite3 *database, const char *sql)
 static void load_orders(sqlite3 *database)
 {
     PROF_REGION("load");
-    run_sql(database, "CREATE TABLE orders AS"
-                      "  WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600000)"
-                      "  SELECT i AS id, printf('customer %d', i * 7919 % 50021) AS customer,"
-                      "         i * 31 % 997 / 10.0 AS amount FROM n");
+    run_sql(database,
+            "CREATE TABLE orders AS"
+            "  WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600000)"
+            "  SELECT i AS id, printf('customer %d', i * 7919 % 50021) AS customer,"
+            "         i * 31 % 997 / 10.0 AS amount FROM n");
 }
 
 static void build_index(sqlite3 *database)
@@ -33,8 +34,9 @@ static void build_index(sqlite3 *database)
 static void run_queries(sqlite3 *database)
 {
     PROF_REGION("query");
-    run_sql(database, "SELECT customer, sum(amount) FROM orders GROUP BY 1 ORDER BY 2 DESC LIMIT 10;"
-                      "SELECT count(DISTINCT upper(customer)) FROM orders WHERE customer LIKE '%7%'");
+    run_sql(database,
+            "SELECT customer, sum(amount) FROM orders GROUP BY 1 ORDER BY 2 DESC LIMIT 10;"
+            "SELECT count(DISTINCT upper(customer)) FROM orders WHERE customer LIKE '%7%'");
 }
 
 int main(int argc, char **argv)

@@ -1,5 +1,5 @@
-/* Regions tell apart the phases of a frame, though all run the same code and each is far shorter than
- * a sampling period. Then try: prof report --by region prof.log */
+/* Regions tell apart the phases of a frame, though all run the same code and each is far shorter
+ * than a sampling period. Then try: prof report --by region prof.log */
 #include <prof/prof.h>
 
 #include <fcntl.h>

@@ -18,7 +18,9 @@ def build(packages=""):
         f". src/cmake/packages.sh && install_packages $BUILD_PACKAGES $EXAMPLE_PACKAGES libcmocka-dev {packages}"
         ' && cmake -S . -B "$1" -DBUILD_TESTING=ON && cmake --build "$1" -j "$(nproc)" --target benchmarks'
     )
-    subprocess.run(["sh", "-c", script, "sh", BUILD], cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["sh", "-c", script, "sh", BUILD], cwd=ROOT, check=True, stdout=subprocess.DEVNULL
+    )
 
 
 def program(name):

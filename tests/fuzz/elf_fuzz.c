@@ -41,7 +41,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         char path[64];
         snprintf(path, sizeof path, "/proc/self/fd/%d", file);
         uintptr_t start = (uintptr_t)mapping;
-        struct module *module = module_create(start, start + sizeof mapping, has_file ? path : "[gone]");
+        struct module *module =
+            module_create(start, start + sizeof mapping, has_file ? path : "[gone]");
         if (!module) {
             abort();
         }

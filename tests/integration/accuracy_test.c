@@ -20,7 +20,8 @@ static double start_seconds;
 static void begin(uint32_t hz)
 {
     fd = create_log("log");
-    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = hz}), 0);
+    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = hz}),
+                     0);
     start_seconds = process_seconds();
 }
 

@@ -1,5 +1,5 @@
-/* Ever-new stacks, threads, labels and modules must not make the recorder grow. An argument gives the
- * seconds; the default is 6. */
+/* Ever-new stacks, threads, labels and modules must not make the recorder grow. An argument gives
+ * the seconds; the default is 6. */
 #include "support/command.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -98,7 +98,8 @@ TEST(the_recorder_stays_flat)
 {
     plugin = read_file(TEST_BINARY_DIR "/hosts/programs/plugin_a.so", &plugin_size);
     int fd = open("/dev/null", O_WRONLY);
-    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = 10000}), 0);
+    assert_int_equal(
+        prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = 10000}), 0);
     struct usage first = peak_usage_for(seconds / 2);
     struct usage second = peak_usage_for(seconds / 2);
     assert_int_equal(prof_disable(fd), 0);

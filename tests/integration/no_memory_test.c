@@ -1,4 +1,5 @@
-/* Makes each of the recording side's allocations fail in turn: alone, and with all that follow it. */
+/* Makes each of the recording side's allocations fail in turn: alone, and with all that follow it.
+ */
 #include "recorder/lifecycle.h"
 #include "support/measured.h"
 #include "support/scratch.h"
@@ -31,7 +32,8 @@ static bool record_with_failures(long first, long last)
     allocations = 0;
     first_failure = first;
     last_failure = last;
-    struct prof_options options = {sizeof options, .hz = 5000, .flags = first % 2 ? PROF_THIS_THREAD : 0};
+    struct prof_options options = {sizeof options, .hz = 5000,
+                                   .flags = first % 2 ? PROF_THIS_THREAD : 0};
     int result = prof_enable(fd, &options);
     if (result == 0) {
         PROF_REGION("region");
@@ -63,6 +65,7 @@ TEST(every_failure_gives_an_error_or_a_valid_log)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_failure_gives_an_error_or_a_valid_log)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_failure_gives_an_error_or_a_valid_log)};
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

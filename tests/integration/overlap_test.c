@@ -82,8 +82,10 @@ TEST(twenty_recordings_end_in_any_order_on_any_thread)
 TEST(enabling_twice_is_counted_and_the_first_options_stand)
 {
     int fd = create_log("log");
-    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof this_thread, .name = "first"}), 0);
-    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof this_thread, .name = "second"}), 0);
+    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof this_thread, .name = "first"}),
+                     0);
+    assert_int_equal(prof_enable(fd, &(struct prof_options){sizeof this_thread, .name = "second"}),
+                     0);
     assert_int_equal(prof_disable(fd), 0);
     outer_work(60);
     assert_int_equal(prof_disable(fd), 0);

@@ -30,7 +30,8 @@ static void refuse(long number)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {COUNT_OF(steps), steps};
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) {
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) {
         _exit(EXIT_SKIPPED);
     }
 }
@@ -97,7 +98,8 @@ static void running_out_of_pending_signals(void)
 TEST(a_limit_on_pending_signals_is_named)
 {
     in_child(without_pending_signals);
-    assert_true(assert_works(running_out_of_pending_signals)->totals.loss_ns[PROF_LOSS_NO_TIMER] > 0);
+    assert_true(assert_works(running_out_of_pending_signals)->totals.loss_ns[PROF_LOSS_NO_TIMER] >
+                0);
 }
 
 static void without_perf_events(void)

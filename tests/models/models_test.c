@@ -1,5 +1,6 @@
-/* Has spin try every interleaving of the lock-free protocols. Each model has a deliberate fault behind
- * BREAK_IT, to show that the search can find one. Memory orders are ThreadSanitizer's to check. */
+/* Has spin try every interleaving of the lock-free protocols. Each model has a deliberate fault
+ * behind BREAK_IT, to show that the search can find one. Memory orders are ThreadSanitizer's to
+ * check. */
 #include "support/command.h"
 #include "support/scratch.h"
 #include "support/test.h"

@@ -18,7 +18,8 @@ struct measured {
     prof_reader *reader;
 };
 
-/* These load the log that the calls below ask, until the next one. `paths` is separated by spaces. */
+/* These load the log that the calls below ask, until the next one. `paths` is separated by spaces.
+ */
 const struct measured *measure(const char *paths);
 const struct measured *measure_only(const char *paths, enum prof_filter filter, const char *value);
 

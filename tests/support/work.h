@@ -1,5 +1,5 @@
-/* Work for tests to profile. It is a fixed amount of computing, since reading a CPU clock all the time
- * would change where the kernel's ticks fall. */
+/* Work for tests to profile. It is a fixed amount of computing, since reading a CPU clock all the
+ * time would change where the kernel's ticks fall. */
 #ifndef TESTS_SUPPORT_WORK_H
 #define TESTS_SUPPORT_WORK_H
 
