@@ -1,10 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(libprof VERSION 0.1.0 LANGUAGES C DESCRIPTION "An embeddable sampling profiler for Linux")
 
-if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
-  message(FATAL_ERROR "libprof supports Linux on x86-64, "
-                      "not ${CMAKE_SYSTEM_NAME} on ${CMAKE_SYSTEM_PROCESSOR}")
-endif()
+include(src/cmake/platform.cmake)
 
 set(PROF_TOP_LEVEL OFF)
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

@@ -259,7 +259,8 @@ void prof_script_yield(void);
 
 /* ---- Generated code ---- */
 
-/* How to get from generated code to its caller. */
+/* How to get from generated code to its caller. On aarch64, a frame pointer is set up by
+ * stp x29, x30, [sp, #-16]!; mov x29, sp, and a fixed frame has x30 in its top word. */
 enum prof_jit_step {
     PROF_JIT_FRAME_POINTER = 0, /* it starts with push %rbp; mov %rsp,%rbp */
     PROF_JIT_FIXED_FRAME = 1, /* it moves the stack pointer once each way, and leaves %rbp alone */

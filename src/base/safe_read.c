@@ -14,21 +14,6 @@ enum {
 /* Relaxed throughout: it only saves asking again. */
 static atomic_bool is_vm_read_refused;
 
-#ifdef __x86_64__
-void unchecked_copy(void *out, uintptr_t address, size_t size)
-{
-    __asm__ volatile("rep movsb" : "+D"(out), "+S"(address), "+c"(size) : : "memory");
-}
-#else
-__attribute__((no_sanitize("address", "thread"))) void unchecked_copy(void *out, uintptr_t address,
-                                                                      size_t size)
-{
-    for (size_t i = 0; i < size; i++) {
-        ((uint8_t *)out)[i] = ((const volatile uint8_t *)address)[i];
-    }
-}
-#endif
-
 /* The kernel reads the signal set before it rejects the invalid request. */
 static bool is_page_readable(uintptr_t address)
 {

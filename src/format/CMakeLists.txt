@@ -1,1 +1,1 @@
-prof_add_part(format checksum.c)
+prof_add_part(format checksum.c checksum_${PROF_CPU}.c)

@@ -2,8 +2,6 @@
 
 #include "format/format.h"
 
-#include <string.h>
-
 #define CRC32C_POLYNOMIAL 0x82f63b78U
 
 /* The compiler works out the table, so there is nothing to set up at run time. */
@@ -23,34 +21,6 @@ uint32_t crc32c_portable(uint32_t crc, const uint8_t *data, size_t size)
         crc = (crc >> 4) ^ nibble_table[crc & 15];
     }
     return ~crc;
-}
-
-#ifdef __x86_64__
-__attribute__((target("sse4.2"))) static uint32_t crc32c_sse(uint32_t crc, const uint8_t *data,
-                                                             size_t size)
-{
-    uint64_t state = ~crc;
-    size_t done = 0;
-    for (; size - done >= sizeof(uint64_t); done += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, data + done, sizeof word);
-        state = __builtin_ia32_crc32di(state, word);
-    }
-    for (; done < size; done++) {
-        state = __builtin_ia32_crc32qi((uint32_t)state, data[done]);
-    }
-    return ~(uint32_t)state;
-}
-#endif
-
-uint32_t crc32c(uint32_t crc, const uint8_t *data, size_t size)
-{
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("sse4.2")) {
-        return crc32c_sse(crc, data, size);
-    }
-#endif
-    return crc32c_portable(crc, data, size);
 }
 
 uint32_t chunk_checksum(const uint8_t *chunk, size_t payload_size)

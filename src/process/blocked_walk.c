@@ -51,6 +51,7 @@ static bool holds_return_address(const struct search *search, uintptr_t fp, uint
     if (!stack_window_read(search->window, fp + sizeof fp, &caller)) {
         return false;
     }
+    caller = cpu_strip_signature(caller);
     struct module *module = modules_find(search->view, caller - 1);
     return module && follows_call(module, caller, target);
 }

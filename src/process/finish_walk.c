@@ -1,20 +1,20 @@
 #include "process/finish_walk.h"
 
+#include "process/bare_step.h"
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "runtimes/generated_step.h"
 #include "runtimes/v8_frames.h"
+#include "unwind/learner.h"
 
+#include <string.h>
 #include <sys/auxv.h>
 
-enum {
-    LONGEST_SEARCH_FOR_SETUP = 4096,
-    ENTRY_FRAME_SLACK = 64,
-};
+enum { ENTRY_FRAME_SLACK = 64 };
 
 extern void *__libc_stack_end;
 
-static bool read_code(struct module *module, uintptr_t address, void *out, size_t size)
+bool read_code(struct module *module, uintptr_t address, void *out, size_t size)
 {
     if (!module) {
         return generated_code_read(address, out, size);
@@ -29,82 +29,25 @@ bool follows_call(struct module *module, uintptr_t address, uintptr_t *target)
            cpu_follows_call(before, address, target);
 }
 
-static bool is_return_address(struct code_view *view, uintptr_t address, uintptr_t *target)
+static bool starts_signal_trampoline(struct module *module, uintptr_t address)
 {
-    return follows_call(modules_find(view, address - 1), address, target);
+    uint8_t code[CPU_SIGNAL_RETURN_SIZE];
+    return read_code(module, address, code, sizeof code) &&
+           memcmp(code, cpu_signal_return, sizeof code) == 0;
 }
 
-static void move_to_caller(struct walk *walk, uintptr_t pc, uintptr_t sp)
+bool is_return_address(struct code_view *view, uintptr_t address, uintptr_t *target)
 {
-    walk->registers.pc = pc;
-    walk->registers.values[CPU_SP] = sp;
-    walk->is_at_return_address = true;
+    struct module *module = modules_find(view, address - 1);
+    *target = 0;
+    return follows_call(module, address, target) || starts_signal_trampoline(module, address);
 }
 
-/* Some linkers write no unwind data for the PLT. Its stubs leave the return address on top. */
-static bool step_out_of_stub(struct walk *walk, const struct stack_window *window,
-                             struct code_view *view)
-{
-    uintptr_t sp = walk->registers.values[CPU_SP];
-    uintptr_t caller;
-    uintptr_t target;
-    if (walk->is_at_return_address || !stack_window_read(window, sp, &caller) ||
-        !is_return_address(view, caller, &target) ||
-        walk->registers.pc - target >= CPU_LONGEST_STUB) {
-        return false;
-    }
-    move_to_caller(walk, caller, sp + sizeof caller);
-    return true;
-}
-
-/* In a function that never set it, the frame pointer is a caller's, and would skip that caller. */
-static bool has_own_frame(const struct walk *walk, struct code_view *view, uintptr_t call_target)
-{
-    uintptr_t pc = walk->registers.pc;
-    struct module *module = modules_find(view, walk_code_address(walk));
-    uint8_t code[LONGEST_SEARCH_FOR_SETUP];
-    if (!walk->is_at_return_address && (!read_code(module, pc, code, 1) || cpu_is_return(code))) {
-        return false;
-    }
-    struct module *called = call_target ? modules_find(view, call_target) : NULL;
-    if (!module) {
-        return !called; /* generated code has no known start, but no module calls it directly */
-    }
-    uintptr_t start = module_symbol_start(module, walk_code_address(walk));
-    if (!start && called == module && pc - call_target < sizeof code &&
-        !module_learn(module, call_target)) {
-        start = call_target;
-    }
-    size_t size = pc - start < sizeof code ? pc - start : sizeof code;
-    return start && read_code(module, start, code, size) && cpu_has_frame_setup(code, size);
-}
-
-static bool step_by_frame_pointer(struct walk *walk, const struct stack_window *window,
-                                  struct code_view *view)
-{
-    struct registers *registers = &walk->registers;
-    uintptr_t fp = registers->values[CPU_FP];
-    uintptr_t caller_fp;
-    uintptr_t caller;
-    uintptr_t target;
-    if (!(registers->known >> CPU_FP & 1) || fp < registers->values[CPU_SP] || fp % sizeof fp ||
-        !stack_window_read(window, fp, &caller_fp) ||
-        !stack_window_read(window, fp + sizeof fp, &caller) ||
-        !is_return_address(view, caller, &target) || !has_own_frame(walk, view, target)) {
-        return false;
-    }
-    move_to_caller(walk, caller, fp + 2 * sizeof fp);
-    registers->values[CPU_FP] = caller_fp;
-    registers->known = 1U << CPU_SP | 1U << CPU_FP;
-    return true;
-}
-
-/* `code` may be NULL. */
 static bool step_without_rule(struct walk *walk, const struct stack_window *window,
                               struct code_view *view, const struct generated_code *code)
 {
     if (!code) {
-        return step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view);
+        return step_out_of_bare_code(walk, window, view);
     }
     v8_identify_interpreted_frame(walk, window, code);
     return step_out_of_generated_code(walk, window, view, code);
@@ -116,6 +59,27 @@ static bool is_in_loader_entry(const struct walk *walk, const struct module *mod
     uintptr_t sp = walk->registers.values[CPU_SP];
     return module && module->range.start == getauxval(AT_BASE) &&
            sp - ((uintptr_t)__libc_stack_end - ENTRY_FRAME_SLACK) <= 2 * ENTRY_FRAME_SLACK;
+}
+
+/* Where a trampoline has no unwind data, it is known by its code. Returns its start, or 0. */
+static uintptr_t find_signal_trampoline(const struct walk *walk, struct module *module)
+{
+    uintptr_t pc = walk->registers.pc;
+    if (starts_signal_trampoline(module, pc)) {
+        return pc;
+    }
+    uintptr_t start = pc - CPU_SIGNAL_RETURN_CALL;
+    return !walk->is_at_return_address && starts_signal_trampoline(module, start) ? start : 0;
+}
+
+/* From now on the handler passes it too, if it is in a module. */
+static bool pass_signal_trampoline(struct walk *walk, const struct stack_window *window,
+                                   struct module *module, uintptr_t start)
+{
+    if (module) {
+        learn_signal_trampoline(&module->range, start);
+    }
+    return walk_past_signal_frame(walk, module ? &module->range : NULL, window);
 }
 
 enum walk_end finish_walk(struct walk *walk, const struct stack_window *window,
@@ -133,6 +97,14 @@ enum walk_end finish_walk(struct walk *walk, const struct stack_window *window,
         struct module *module = modules_find(view, address);
         /* Asked first, as a search for unwind data that is not there would fail every time. */
         const struct generated_code *code = generated_code_at(address);
+        uintptr_t trampoline =
+            CPU_HAS_SIGNAL_UNWIND_DATA ? 0 : find_signal_trampoline(walk, module);
+        if (trampoline) {
+            if (!pass_signal_trampoline(walk, window, module, trampoline)) {
+                return WALK_BROKEN;
+            }
+            continue;
+        }
         if (end == WALK_NEEDS_RULE && module && !code && module_learn(module, address)) {
             continue;
         }

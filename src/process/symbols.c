@@ -1,6 +1,7 @@
 #include "process/symbols.h"
 
 #include "base/memory.h"
+#include "unwind/cpu.h"
 
 #include <string.h>
 
@@ -17,7 +18,10 @@ static void add_if_function(struct symbols *symbols, const struct image *image,
                             const Elf64_Sym *symbol)
 {
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
-    bool may_be_function = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+    bool may_be_mapping = CPU_HAS_MAPPING_SYMBOLS && ELF64_ST_BIND(symbol->st_info) == STB_LOCAL &&
+                          symbol->st_size == 0;
+    bool may_be_function =
+        type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && !may_be_mapping);
     uint64_t start = symbol->st_value - image->start;
     if (!may_be_function || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS ||
         symbol->st_name == 0 || symbol->st_name > INT32_MAX || start > UINT32_MAX ||

@@ -14,6 +14,7 @@ enum {
     LINE_SIZE = 256,
     STATUS_SIZE = 4096,
     CALL_ARGUMENTS = 6,
+    IDS_BEFORE_ROBUST_LIST = 16,
 };
 
 /* "running", "-1 SP PC" or "CALL ARGUMENT... SP PC". */
@@ -84,18 +85,22 @@ static uintptr_t robust_list_of(pid_t tid)
     return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? head : 0;
 }
 
-/* glibc tells the kernel of a list within each thread's descriptor, which the thread pointer points
- * to, and whose first word is its own address. */
+/* glibc tells the kernel of a list within each thread's descriptor, and keeps the thread's id just
+ * before it. The descriptor's address, which pthread_self gives, serves as the thread pointer. */
 uintptr_t thread_pointer_of(pid_t tid)
 {
     uintptr_t list = robust_list_of(tid);
     uintptr_t own_list = list ? robust_list_of(0) : 0;
-    uintptr_t pointer = list - (own_list - (uintptr_t)pthread_self());
-    uintptr_t first_word;
-    if (!own_list || !safe_read(&first_word, pointer, sizeof first_word) || first_word != pointer) {
+    pid_t before[IDS_BEFORE_ROBUST_LIST];
+    if (!own_list || !safe_read(before, list - sizeof before, sizeof before)) {
         return 0;
     }
-    return pointer;
+    for (size_t i = 0; i < IDS_BEFORE_ROBUST_LIST; i++) {
+        if (before[i] == tid) {
+            return list - (own_list - (uintptr_t)pthread_self());
+        }
+    }
+    return 0;
 }
 
 /* The library's thread-local variables are initial-exec, so their offset is the same everywhere. */

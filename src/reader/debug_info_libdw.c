@@ -244,7 +244,9 @@ int debug_info_name(struct debug_info *info, const struct prof_module *module, u
         GElf_Sym entry;
         name = dwfl_module_addrinfo(loaded->handle, address + loaded->bias, &offset, &entry, NULL,
                                     NULL, NULL);
-        name = store_text(info->store, name && offset == 0 ? name : "");
+        /* On aarch64, $x and $d only mark where code and data start. */
+        bool is_mark = name && name[0] == '$' && GELF_ST_TYPE(entry.st_info) == STT_NOTYPE;
+        name = store_text(info->store, name && offset == 0 && !is_mark ? name : "");
         if (!name || !pointer_map_put(&loaded->symbols, address, name)) {
             return fail_no_memory();
         }

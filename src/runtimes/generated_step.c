@@ -1,6 +1,7 @@
 #include "runtimes/generated_step.h"
 
 #include "base/number_map.h"
+#include "process/bare_step.h"
 #include "process/finish_walk.h"
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
@@ -17,43 +18,44 @@ enum {
 /* From a function's key and an offset in it to the rule that its unwind data gave. */
 static struct number_map learned_rules;
 
-static struct source at(unsigned base, int offset, bool is_load)
-{
-    enum { LARGEST_OFFSET = (1 << (SOURCE_OFFSET_BITS - 1)) - 1 };
-    return (struct source){offset & LARGEST_OFFSET, base & BASE_UNKNOWN, is_load};
-}
-
 /* The return address is `distance` bytes above the register, and the frame pointer is untouched. */
 static struct rule rule_from(unsigned base, int distance)
 {
-    struct rule rule = {.sp = at(base, distance + WORD, false), .pc = at(base, distance, true)};
-    rule.saved[0] = at(CPU_FP, 0, false);
-    for (int i = 1; i < CPU_SAVED_COUNT; i++) {
-        rule.saved[i] = at(BASE_UNKNOWN, 0, false);
-    }
-    return rule;
+    return rule_make(source_make(base, distance + WORD, false), source_make(base, distance, true));
+}
+
+static struct rule rule_at_entry(void)
+{
+    return rule_make(source_make(CPU_SP, CPU_CALL_PUSH_SIZE, false),
+                     source_make(CPU_RETURN_BASE, 0, CPU_CALL_PUSH_SIZE > 0));
 }
 
 /* Whether the frame is not made yet, or gone again. */
 static bool is_at_entry_or_return(const struct walk *walk, const struct generated_code *code)
 {
     uintptr_t pc = walk->registers.pc;
-    uint8_t instruction;
+    uint8_t bytes[CPU_RETURN_SIZE];
     return !walk->is_at_return_address &&
            (pc == code->function.start ||
-            (generated_code_read(pc, &instruction, 1) && cpu_is_return(&instruction)));
+            (generated_code_read(pc, bytes, sizeof bytes) && cpu_is_return(bytes)));
 }
 
-static bool has_return_address_on_top(const struct walk *walk, const struct stack_window *window,
-                                      struct code_view *view)
+static bool looks_as_at_entry(const struct walk *walk, const struct stack_window *window,
+                              struct code_view *view, const struct generated_code *code)
 {
-    uintptr_t caller;
-    uintptr_t target;
-    if (!stack_window_read(window, walk->registers.values[CPU_SP], &caller)) {
+    struct walk trial = *walk;
+    struct rule rule = rule_at_entry();
+    if (!walk_step(&trial, &rule, window)) {
         return false;
     }
-    struct module *module = modules_find(view, caller - 1);
-    return (module || generated_code_at(caller - 1)) && follows_call(module, caller, &target);
+    uintptr_t call = walk_code_address(&trial);
+    /* A link register may be left over from a call that this code has made. */
+    if (CPU_CALL_PUSH_SIZE == 0 && call >= code->function.start && call < code->end) {
+        return false;
+    }
+    struct module *module = modules_find(view, call);
+    uintptr_t target;
+    return (module || generated_code_at(call)) && follows_call(module, trial.registers.pc, &target);
 }
 
 static struct rule frame_pointer_rule(const struct walk *walk, const struct stack_window *window,
@@ -66,15 +68,15 @@ static struct rule frame_pointer_rule(const struct walk *walk, const struct stac
     if (!walk->is_at_return_address && generated_code_read(start, bytes, size)) {
         size_t setup = cpu_find_frame_setup(bytes, size);
         if (setup < size && offset <= setup + CPU_PUSH_FP_SIZE) {
-            return rule_from(CPU_SP, offset > setup ? WORD : 0);
+            return offset > setup ? rule_from(CPU_SP, WORD) : rule_at_entry();
         }
         /* A perf map also lists stubs that make no frame, where the pointer would skip a caller. */
-        if (setup == size && has_return_address_on_top(walk, window, view)) {
-            return rule_from(CPU_SP, 0);
+        if (setup == size && looks_as_at_entry(walk, window, view, code)) {
+            return rule_at_entry();
         }
     }
     struct rule rule = rule_from(CPU_FP, WORD);
-    rule.saved[0] = at(CPU_FP, 0, true);
+    rule.saved[0] = source_make(CPU_FP, 0, true);
     return rule;
 }
 
@@ -159,9 +161,14 @@ bool step_out_of_generated_code(struct walk *walk, const struct stack_window *wi
         rule_id id = unwind_data_rule(code, walk_code_address(walk));
         return id >= RULE_FIRST_ORDINARY && walk_step(walk, &all_rules[id], window);
     }
+    /* Only the code itself tells whether the return address is in the link register just now. */
+    if (CPU_CALL_PUSH_SIZE == 0 && !walk->is_at_return_address &&
+        step_out_of_bare_code(walk, window, view)) {
+        return true;
+    }
     struct rule rule;
     if (is_at_entry_or_return(walk, code)) {
-        rule = rule_from(CPU_SP, 0);
+        rule = rule_at_entry();
     } else if (code->step == PROF_JIT_FIXED_FRAME) {
         rule = rule_from(CPU_SP, (int)code->frame_size);
     } else {

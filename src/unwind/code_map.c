@@ -159,7 +159,7 @@ void code_view_sight_all(struct code_view *view, const uintptr_t *words, size_t 
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        uintptr_t word = words[i];
+        uintptr_t word = cpu_strip_signature(words[i]);
         bool may_be_code = word >= LOWEST_CODE_ADDRESS && word >> ADDRESS_BITS == 0;
         if (may_be_code && !code_map_find_permanent(word)) {
             code_view_find_sighting(view, word);

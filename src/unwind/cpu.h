@@ -1,8 +1,8 @@
-/* All that depends on the CPU type. Safe in a signal handler. */
+/* What each CPU type provides, from the folder of its name. Safe in a signal handler. */
 #ifndef PROF_UNWIND_CPU_H
 #define PROF_UNWIND_CPU_H
 
-#include "unwind/cpu_x86_64.h"
+#include "cpu_type.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,6 +24,9 @@ enum interruption {
 
 /* The part of a signal frame that holds registers, from the stack pointer of its trampoline. */
 extern const size_t cpu_signal_frame_size;
+
+/* The code of a signal trampoline. Its system call starts at CPU_SIGNAL_RETURN_CALL. */
+extern const uint8_t cpu_signal_return[CPU_SIGNAL_RETURN_SIZE];
 
 void cpu_registers_of_context(struct registers *registers, const ucontext_t *context);
 void cpu_registers_of_signal_frame(struct registers *registers, const void *frame);
@@ -48,7 +51,8 @@ size_t cpu_least_frame_size(const uint8_t *code, size_t size);
 /* Whether this code moves the stack pointer by an amount that only the run decides. */
 bool cpu_may_grow_frame(const uint8_t *code, size_t size);
 
-/* Whether the frame pointer already belongs to the caller again at this instruction. */
+/* Whether the frame pointer already belongs to the caller again at the instruction that starts with
+ * these CPU_RETURN_SIZE bytes. */
 bool cpu_is_return(const uint8_t *code);
 
 #endif

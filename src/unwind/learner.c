@@ -2,6 +2,7 @@
 
 #include "unwind/libunwind.h"
 #include "unwind/markers.h"
+#include "unwind/signing_marks.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -10,6 +11,8 @@
 enum {
     /* Unwind data can loop. No real function needs this many reads. */
     MAX_READS = 1 << 21,
+    /* What libunwind asks for as the pc. On aarch64, UNW_REG_IP is the link register instead. */
+    PC_REGISTER = CPU_REGISTER_COUNT,
 };
 
 /* One question to libunwind. Its accessors get this as their argument. */
@@ -18,6 +21,7 @@ struct lesson {
     uintptr_t address;
     uintptr_t pc; /* what libunwind is told */
     struct markers markers;
+    struct unwind_program program;
     unsigned reads;
     uintptr_t word_address; /* of the last read */
     uintptr_t word;
@@ -54,6 +58,11 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_i
     };
     if (library()->search_unwind_table(space, address, &table, info, needs_unwind_info, lesson)) {
         return -UNW_EINVAL;
+    }
+    if (CPU_SIGNS_RETURN_ADDRESSES && needs_unwind_info && info->unwind_info) {
+        const struct libunwind_entry *entry = info->unwind_info;
+        lesson->program = (struct unwind_program){entry->start, entry->end, entry->start};
+        lesson->word_address = 0; /* the last word read may have a mark in it */
     }
     return 0;
 }
@@ -93,6 +102,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
         if (!data->read(data->context, address, word, sizeof *word)) {
             return -UNW_EINVAL;
         }
+        hide_signing_marks(&lesson->program, data, address, word);
         lesson->word_address = address;
         lesson->word = *word;
     }
@@ -105,10 +115,10 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 {
     (void)space;
     struct lesson *lesson = argument;
-    if (is_write || number < 0 || (number >= CPU_REGISTER_COUNT && number != UNW_REG_IP)) {
+    if (is_write || number < 0 || number > PC_REGISTER) {
         return -UNW_EBADREG;
     }
-    if (number == UNW_REG_IP) {
+    if (number == PC_REGISTER) {
         *value = lesson->pc;
     } else {
         *value = marker_of_register(&lesson->markers, (unsigned)number);
@@ -141,6 +151,16 @@ static bool get_caller_sp(struct lesson *lesson, unw_cursor_t *cursor, uintptr_t
     return library()->get_reg(cursor, UNW_REG_SP, sp) == 0;
 }
 
+/* On aarch64, glibc's data for lazy binding leaves out the pair of words that the PLT has pushed,
+ * and so has the return address above the end of the frame. */
+static uintptr_t frame_end(const struct markers *markers, uintptr_t sp, uintptr_t return_address)
+{
+    struct source pc = marker_explain(markers, return_address, sp);
+    bool is_above = CPU_CALL_PUSH_SIZE == 0 && marker_explain(markers, sp, 0).base == CPU_SP &&
+                    pc.is_load && pc.base == BASE_CALLER_SP && pc.offset == sizeof sp;
+    return is_above ? sp + 2 * sizeof sp : sp;
+}
+
 /* Returns RULE_FIRST_ORDINARY if it has filled in `rule`. */
 static rule_id try_row(struct lesson *lesson, void *row, uintptr_t skew, struct rule *rule)
 {
@@ -161,6 +181,7 @@ static rule_id try_row(struct lesson *lesson, void *row, uintptr_t skew, struct 
         unwinder->get_reg(&cursor, UNW_REG_IP, &value) != 0) {
         return RULE_UNUSABLE;
     }
+    sp = frame_end(&lesson->markers, sp, value);
     rule->sp = marker_explain(&lesson->markers, sp, 0);
     rule->pc = marker_explain(&lesson->markers, value, sp);
     for (int i = 0; i < CPU_SAVED_COUNT; i++) {
@@ -227,7 +248,7 @@ static int learn_row(void *argument, void *row, size_t row_size, unw_word_t star
     if (start < range->start || end > range->end) {
         return -UNW_EINVAL;
     }
-    if (library()->is_signal_frame(&lesson->cursor) > 0) {
+    if (CPU_HAS_SIGNAL_UNWIND_DATA && library()->is_signal_frame(&lesson->cursor) > 0) {
         add_rule(lesson, start, end, RULE_SIGNAL_FRAME);
         return 0;
     }
@@ -263,6 +284,18 @@ bool learn_function(const struct unwind_data *data, uintptr_t address)
     learner_unlock();
     rule_batch_end(&lesson.batch);
     return rule_table_find(&data->range->rules, address - data->range->start) != RULE_UNLEARNED;
+}
+
+void learn_signal_trampoline(struct code_range *range, uintptr_t start)
+{
+    struct rule_batch batch;
+    if (start <= range->start || !rule_batch_begin(&batch, &range->rules)) {
+        return;
+    }
+    /* A return to it is looked up one byte earlier. */
+    size_t offset = start - range->start;
+    rule_batch_add(&batch, offset - 1, offset + CPU_SIGNAL_RETURN_SIZE, RULE_SIGNAL_FRAME);
+    rule_batch_end(&batch);
 }
 
 uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address)

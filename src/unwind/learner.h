@@ -35,6 +35,9 @@ int learner_prepare(void);
 /* Adds the rules of the function that holds `address`. Returns false if it has no unwind data. */
 bool learn_function(const struct unwind_data *data, uintptr_t address);
 
+/* Adds the rule for the signal trampoline at `start`, which needs no unwind data. */
+void learn_signal_trampoline(struct code_range *range, uintptr_t start);
+
 /* The start of the function that holds `address`, or 0 if it has no unwind data. */
 uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address);
 

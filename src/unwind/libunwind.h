@@ -6,6 +6,14 @@
 
 #include <libunwind.h>
 
+/* How unw_proc_info_t.unwind_info starts; libunwind calls it dwarf_cie_info. */
+struct libunwind_entry {
+    unw_word_t common_start;
+    unw_word_t common_end;
+    unw_word_t start; /* of the function's own unwind instructions */
+    unw_word_t end;
+};
+
 struct libunwind {
     unw_addr_space_t space;
     __typeof__(unw_destroy_addr_space) *destroy_space;

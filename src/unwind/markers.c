@@ -48,10 +48,7 @@ static struct source offset_from(unsigned base, uintptr_t base_value, uintptr_t 
     if (offset < -limit || offset >= limit) {
         return unknown;
     }
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion" /* both fit their bit-fields */
-    return (struct source){.offset = (int)offset, .base = base};
-#pragma GCC diagnostic pop
+    return source_make(base, (int)offset, false);
 }
 
 static struct source explain_sum(const struct markers *markers, uintptr_t value,

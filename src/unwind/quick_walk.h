@@ -18,6 +18,15 @@ struct walk_hints {
 
 void walk_prefetch(const struct walk_hints *hints);
 
+/* A host's sanitizer marks parts of its stack as forbidden. */
+__attribute__((no_sanitize("address", "thread"))) static inline uintptr_t
+stack_word_at(uintptr_t address)
+{
+    uintptr_t word;
+    __builtin_memcpy(&word, (const void *)address, sizeof word);
+    return word;
+}
+
 /* Walks the calling thread's stack in place, from the interrupted context up to `top`. Returns the
  * depth, and sets `end` to WALK_AT_ROOT or WALK_TOO_DEEP; or returns 0. */
 uint32_t walk_quickly(const ucontext_t *context, uintptr_t top, raw_frame *frames,

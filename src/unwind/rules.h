@@ -32,6 +32,24 @@ struct rule {
     struct source saved[CPU_SAVED_COUNT];
 };
 
+static inline struct source source_make(unsigned base, int offset, bool is_load)
+{
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion" /* the caller sees that both fit their bit-fields */
+    return (struct source){.offset = offset, .base = base, .is_load = is_load};
+#pragma GCC diagnostic pop
+}
+
+/* A rule that leaves the frame pointer as it is, and knows nothing of the other registers. */
+static inline struct rule rule_make(struct source sp, struct source pc)
+{
+    struct rule rule = {.sp = sp, .pc = pc, .saved = {source_make(CPU_FP, 0, false)}};
+    for (int i = 1; i < CPU_SAVED_COUNT; i++) {
+        rule.saved[i] = source_make(BASE_UNKNOWN, 0, false);
+    }
+    return rule;
+}
+
 typedef uint16_t rule_id;
 
 enum {

@@ -63,7 +63,7 @@ step_by_rule(struct walk *walk, const struct rule *rule, const struct stack_wind
         registers->values[saved_registers[i]] = saved[i];
     }
     registers->values[CPU_SP] = sp;
-    registers->pc = pc;
+    registers->pc = cpu_strip_signature(pc);
     registers->known = known;
     walk->is_at_return_address = true;
     return true;
@@ -74,16 +74,6 @@ bool walk_step(struct walk *walk, const struct rule *rule, const struct stack_wi
     return step_by_rule(walk, rule, window);
 }
 
-static bool step_out_of_signal_frame(struct walk *walk, const struct stack_window *window)
-{
-    uintptr_t sp = walk->registers.values[CPU_SP];
-    if (!holds(window, sp, cpu_signal_frame_size)) {
-        return false;
-    }
-    cpu_registers_of_signal_frame(&walk->registers, window->bytes + (sp - window->low));
-    return true;
-}
-
 void walk_record_frame(struct walk *walk, const struct code_range *range)
 {
     if (walk->stack_pointers) {
@@ -91,6 +81,20 @@ void walk_record_frame(struct walk *walk, const struct code_range *range)
     }
     walk->frames[walk->depth++] = raw_frame_make(walk->registers.pc, walk->is_at_return_address,
                                                  range ? range->transient_id : 0);
+}
+
+bool walk_past_signal_frame(struct walk *walk, const struct code_range *range,
+                            const struct stack_window *window)
+{
+    /* No call leads to the trampoline, and none to the code that was interrupted. */
+    walk->is_at_return_address = false;
+    walk_record_frame(walk, range);
+    uintptr_t sp = walk->registers.values[CPU_SP];
+    if (!holds(window, sp, cpu_signal_frame_size)) {
+        return false;
+    }
+    cpu_registers_of_signal_frame(&walk->registers, window->bytes + (sp - window->low));
+    return true;
 }
 
 enum walk_end walk_stack(struct walk *walk, const struct stack_window *window,
@@ -107,10 +111,7 @@ enum walk_end walk_stack(struct walk *walk, const struct stack_window *window,
             return WALK_NEEDS_RULE;
         }
         if (id == RULE_SIGNAL_FRAME) {
-            /* No call leads to the trampoline, and none to the code that was interrupted. */
-            walk->is_at_return_address = false;
-            walk_record_frame(walk, range);
-            if (!step_out_of_signal_frame(walk, window)) {
+            if (!walk_past_signal_frame(walk, range, window)) {
                 return WALK_BROKEN;
             }
             if (!holds(window, walk->registers.values[CPU_SP], 1)) {

@@ -73,6 +73,10 @@ void walk_record_frame(struct walk *walk, const struct code_range *range);
 /* Steps out of a frame by a rule that no table holds. */
 bool walk_step(struct walk *walk, const struct rule *rule, const struct stack_window *window);
 
+/* Records the next frame, a signal trampoline, and steps to the code that was interrupted. */
+bool walk_past_signal_frame(struct walk *walk, const struct code_range *range,
+                            const struct stack_window *window);
+
 /* Goes on from where the walk stands, as far as it can. */
 enum walk_end walk_stack(struct walk *walk, const struct stack_window *window,
                          struct code_view *view);

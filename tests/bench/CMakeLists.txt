@@ -5,6 +5,7 @@ if(NOT SQLITE_FOUND OR PROF_SANITIZE)
 endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_compile_definitions(CYCLES_HEADER="cycles_${PROF_CPU}.h")
 add_library(bench-workloads STATIC workloads.c)
 target_link_libraries(bench-workloads PUBLIC PkgConfig::SQLITE Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -2,7 +2,7 @@
 #ifndef TESTS_BENCH_WORKLOADS_H
 #define TESTS_BENCH_WORKLOADS_H
 
-#include <stdint.h>
+#include CYCLES_HEADER
 
 /* "sqlite", "spin" (40 frames deep), "busy" (the same on 64 threads) or "idle" (the same beside
  * 2,000 idle threads). `on_warm` is called when the first fifth of the time has passed. */
@@ -10,11 +10,5 @@ void run_workload(const char *name, double seconds, void (*on_warm)(void));
 
 double seconds_now(void);
 double cycles_per_ns(void);
-
-static inline uint64_t cycles_now(void)
-{
-    __builtin_ia32_lfence();
-    return __builtin_ia32_rdtsc();
-}
 
 #endif

@@ -30,6 +30,9 @@ foreach(name
     masked_event_loop)
   prof_add_host(${name} ${name}.c)
 endforeach()
+foreach(name bad_unwind_data jit_code)
+  target_sources(host-${name}-code PRIVATE ${name}_${PROF_CPU}.c)
+endforeach()
 prof_add_host(cxx_throw cxx_throw.cpp)
 
 find_library(JEMALLOC NAMES jemalloc libjemalloc.so.2)

@@ -1,4 +1,4 @@
-/* Generates, runs and discards x86-64 code that has no unwind data and keeps garbage in rbp.
+/* Generates, runs and discards code that has no unwind data and garbage for a frame pointer.
  * Exposes: stack walks that crash or loop on a frame they know nothing about. */
 #include "host.h"
 #include <sys/mman.h>
@@ -6,22 +6,8 @@
 /* Returns 1 + 2 + ... + count + callback(). */
 typedef uint64_t generated(uintptr_t garbage, uint64_t count, uint64_t (*callback)(void));
 
-static const unsigned char code[] = {
-    0x55,             /*    push %rbp      */
-    0x53,             /*    push %rbx      */
-    0x57,             /*    push %rdi      */
-    0x48, 0x89, 0xfd, /*    mov  %rdi,%rbp */
-    0x31, 0xdb,       /*    xor  %ebx,%ebx */
-    0x48, 0x01, 0xf3, /* 1: add  %rsi,%rbx */
-    0x48, 0xff, 0xce, /*    dec  %rsi      */
-    0x75, 0xf8,       /*    jnz  1b        */
-    0xff, 0xd2,       /*    call *%rdx     */
-    0x48, 0x01, 0xd8, /*    add  %rbx,%rax */
-    0x5f,             /*    pop  %rdi      */
-    0x5b,             /*    pop  %rbx      */
-    0x5d,             /*    pop  %rbp      */
-    0xc3,             /*    ret            */
-};
+extern const unsigned char generated_code[];
+extern const size_t generated_code_size;
 
 KEEP uint64_t hot_jit_code(void)
 {
@@ -40,7 +26,8 @@ int main(int argc, char **argv)
         char *text = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         CHECK(text != MAP_FAILED);
         CHECK(mprotect(text, page, PROT_READ | PROT_WRITE) == 0);
-        memcpy(text, code, sizeof code);
+        memcpy(text, generated_code, generated_code_size);
+        __builtin___clear_cache(text, text + generated_code_size);
         CHECK(mprotect(text, page, PROT_READ | PROT_EXEC) == 0);
 
         uintptr_t unreadable = (uintptr_t)text + page;

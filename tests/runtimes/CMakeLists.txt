@@ -1,8 +1,9 @@
 set(linked LINK test-recording prof::prof)
+set(jit SOURCES machine_code.c machine_code_${PROF_CPU}.c)
 prof_add_test(script_test.c ${linked})
-prof_add_test(jit_test.c ${linked} SOURCES machine_code.c)
-prof_add_test(perf_map_test.c ${linked} SOURCES machine_code.c)
-prof_add_test(churn_test.c ${linked} SOURCES machine_code.c)
+prof_add_test(churn_test.c ${linked} ${jit})
+prof_add_test(jit_test.c ${linked} ${jit})
+prof_add_test(perf_map_test.c ${linked} ${jit})
 
 # These check which C function is whose caller.
 foreach(test script_test jit_test perf_map_test churn_test)

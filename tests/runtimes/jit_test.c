@@ -46,7 +46,7 @@ AS_WRITTEN static void do_nothing(uintptr_t first, uintptr_t second)
     __asm__ volatile("" : : "r"(first), "r"(second));
 }
 
-/* Its frame can be left only with the right %rbp. */
+/* Its frame can be left only with the right frame pointer. */
 AS_WRITTEN static void enter(generated *code, callee *function, uintptr_t first, uintptr_t second,
                              long times)
 {

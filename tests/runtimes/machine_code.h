@@ -10,6 +10,17 @@ enum { CODE_ROOM = 256 };
 typedef void callee(uintptr_t first, uintptr_t second);
 typedef void generated(callee *function, uintptr_t first, uintptr_t second);
 
+struct bytes {
+    const void *start;
+    size_t size;
+};
+
+/* Each CPU type has its own, in a file of its own. */
+extern const struct templates {
+    struct bytes functions[PROF_JIT_UNWIND_DATA + 1]; /* by the kind of frame */
+    struct bytes unwind_data;
+} templates;
+
 /* A page that can be written and run. Skips the test if the system allows none. */
 uint8_t *map_code_page(void);
 

@@ -5,9 +5,13 @@ prof_add_test(rules_test.c LINK prof::prof-internals LABELS concurrent)
 prof_add_test(weigher_test.c LINK prof::prof-internals)
 
 # Single-steps through code that sanitizers would only blow up.
-prof_add_test(walker_test.c SOURCES walker_subject.c LINK prof::prof-internals LABELS unsanitized)
+prof_add_test(walker_test.c SOURCES walker_subject.c stepper_${PROF_CPU}.c
+              LINK prof::prof-internals LABELS unsanitized)
 set_source_files_properties(walker_subject.c PROPERTIES COMPILE_OPTIONS "-O2;-fomit-frame-pointer")
-target_link_options(walker_test PRIVATE LINKER:-z,lazy)
+# On aarch64, libgcc goes astray in glibc's lazy binding; tests/cross/run checks that we do not.
+set(binding_x86_64 lazy)
+set(binding_aarch64 now)
+target_link_options(walker_test PRIVATE LINKER:-z,${binding_${PROF_CPU}})
 
 get_property(signal_safe_objects GLOBAL PROPERTY PROF_SIGNAL_SAFE_OBJECTS)
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/tests/signal_safe_objects

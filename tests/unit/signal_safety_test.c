@@ -22,7 +22,8 @@ TEST(the_handler_calls_nothing_unsafe)
     for (char *rest = needed, *name; (name = strsep(&rest, "\n")) && *name;) {
         char word[128];
         snprintf(word, sizeof word, " %s ", name);
-        if (!strstr(defined, word) && !strstr(allowed, word)) {
+        bool is_atomic = strncmp(name, "__aarch64_", strlen("__aarch64_")) == 0; /* libgcc's */
+        if (!is_atomic && !strstr(defined, word) && !strstr(allowed, word)) {
             fail_msg("code in the handler uses %s", name);
         }
     }

@@ -1,5 +1,6 @@
 /* The code that walker_test.c steps through: every kind of frame that ordinary programs have. */
 #include <alloca.h>
+#include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +54,7 @@ __attribute__((noinline)) static void with_large_frame(void)
 void run_subject(void)
 {
     through_libc();
+    subject_result += dlsym(RTLD_DEFAULT, "qsort") != NULL; /* through the loader */
     with_large_frame();
     subject_result++;
 }

@@ -1,10 +1,12 @@
 /* Single-steps real code, and at every instruction compares our walk with that of libgcc's
  * unwinder. */
+#include "process/bare_step.h"
 #include "process/finish_walk.h"
 #include "process/modules.h"
 #include "process/naming.h"
 #include "recorder/collector.h"
 #include "support/test.h"
+#include "unit/stepper.h"
 #include "unwind/quick_walk.h"
 
 #include <signal.h>
@@ -12,7 +14,7 @@
 #include <sys/auxv.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 64, TRAP_FLAG = 0x100 };
+enum { MAX_FRAMES = 64 };
 
 extern void *__libc_stack_end;
 void run_subject(void);
@@ -20,6 +22,8 @@ void run_subject(void);
 static struct {
     long points;
     long quick;
+    long without_unwind_data;
+    long by_following_code;
     long in_vdso;
     long in_loader;
     long through_signal_frames;
@@ -59,13 +63,56 @@ static bool agrees(const struct walk *walk, enum walk_end end, const struct trac
     return true;
 }
 
-static void on_step(int number, siginfo_t *info, void *context)
+/* libgcc cannot get out of aarch64's PLT. There the callers are those from just before it, and the
+ * instruction that led there if that was a call. */
+static struct trace expected_trace(bool *has_unwind_data)
 {
-    (void)number;
-    (void)info;
+    static struct trace last_whole;
+    struct trace trace = {0};
+    _Unwind_Backtrace(note_frame, &trace);
+    *has_unwind_data = trace.depth > 1 || CPU_CALL_PUSH_SIZE > 0;
+    if (*has_unwind_data) {
+        last_whole = trace;
+        return trace;
+    }
+    uintptr_t next = last_whole.frames[0] + CPU_LONGEST_CALL;
+    uintptr_t target;
+    if (cpu_follows_call((const uint8_t *)last_whole.frames[0], next, &target)) {
+        trace.frames[trace.depth++] = next;
+    }
+    for (uint32_t i = 1; i < last_whole.depth; i++) {
+        trace.frames[trace.depth++] = last_whole.frames[i];
+    }
+    return trace;
+}
+
+/* qemu's signal trampoline is in no module, and the handler leaves such code to the collector. */
+static bool has_agreed_up_to_foreign_code(const struct walk *walk, enum walk_end end,
+                                          const struct trace *expected)
+{
+    struct trace part = *expected;
+    part.depth = walk->depth;
+    return end == WALK_NEEDS_RULE && !code_map_find_permanent(walk->registers.pc) &&
+           walk->registers.pc == expected->frames[walk->depth] && agrees(walk, WALK_AT_ROOT, &part);
+}
+
+/* On aarch64, the step for code with no unwind data must be right anywhere, if it is made at all.
+ */
+static void check_following_code(struct walk walk, const struct stack_window *window,
+                                 struct code_view *view, const struct trace *expected)
+{
+    walk_record_frame(&walk, NULL);
+    if (CPU_CALL_PUSH_SIZE == 0 && step_out_of_bare_code(&walk, window, view)) {
+        seen.by_following_code++;
+        seen.disagreements += !agrees(&walk, finish_walk(&walk, window, view), expected);
+    }
+}
+
+static void on_step(const ucontext_t *context)
+{
     static struct code_view view;
-    struct trace expected = {0};
-    _Unwind_Backtrace(note_frame, &expected);
+    bool has_unwind_data;
+    struct trace expected = expected_trace(&has_unwind_data);
 
     raw_frame frames[MAX_FRAMES];
     struct walk start = {.max_depth = MAX_FRAMES, .frames = frames};
@@ -78,7 +125,9 @@ static void on_step(int number, siginfo_t *info, void *context)
     struct walk walk = start;
     seen.disagreements += !agrees(&walk, finish_walk(&walk, &window, &view), &expected);
     walk = start;
-    seen.disagreements += !agrees(&walk, walk_stack(&walk, &window, &view), &expected);
+    enum walk_end end = walk_stack(&walk, &window, &view);
+    seen.disagreements += has_unwind_data && !agrees(&walk, end, &expected) &&
+                          !has_agreed_up_to_foreign_code(&walk, end, &expected);
     raw_frame quick_frames[MAX_FRAMES];
     struct walk quick = {.frames = quick_frames};
     enum walk_end quick_end;
@@ -90,19 +139,14 @@ static void on_step(int number, siginfo_t *info, void *context)
     seen.disagreements += quick.depth && !agrees(&quick, quick_end, &expected);
     struct log_frame named[MAX_FRAMES];
     seen.unnamed += name_frames(frames, walk.depth, named) != walk.depth;
+    check_following_code(start, &window, &view, &expected);
 
     const struct code_range *range = code_map_find_permanent(start.registers.pc);
     seen.points++;
+    seen.without_unwind_data += !has_unwind_data;
     seen.in_vdso += range && range->start == getauxval(AT_SYSINFO_EHDR);
     seen.in_loader += range && range->start == getauxval(AT_BASE);
     seen.through_signal_frames += expected.signal_frames > 1;
-}
-
-static void start_stepping(int number, siginfo_t *info, void *context)
-{
-    (void)number;
-    (void)info;
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] ^= TRAP_FLAG;
 }
 
 static void step_through_subject(int number)
@@ -113,26 +157,39 @@ static void step_through_subject(int number)
     raise(SIGUSR1);
 }
 
+static void raise_inner_signal(int number)
+{
+    (void)number;
+    raise(SIGUSR2);
+}
+
 TEST(the_walker_agrees_with_libgcc_at_every_instruction)
 {
     assert_int_equal(collector_prepare(), 0);
     require(modules_open());
     struct trace warm_up = {0};
     _Unwind_Backtrace(note_frame, &warm_up);
-    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
-    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = start_stepping, .sa_flags = SA_SIGINFO},
-              NULL);
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = step_through_subject}, NULL);
+    stepper_prepare(on_step);
+    handle_with_trampoline_in_module(SIGUSR2, step_through_subject);
+    sigaction(SIGHUP, &(struct sigaction){.sa_handler = raise_inner_signal}, NULL);
 
     step_through_subject(0);
-    raise(SIGUSR2);
+    raise(SIGHUP);
 
     print_message("%ld points: %ld in the vDSO, %ld in the loader, %ld under a signal frame\n",
                   seen.points, seen.in_vdso, seen.in_loader, seen.through_signal_frames);
+    print_message("%ld by the quick walk, %ld with no unwind data, %ld by following the code\n",
+                  seen.quick, seen.without_unwind_data, seen.by_following_code);
     assert_int_equal(seen.disagreements, 0);
     assert_int_equal(seen.unnamed, 0);
     assert_true(seen.points > 10000 && seen.quick > 5000);
-    assert_true(seen.in_vdso > 0 && seen.in_loader > 0 && seen.through_signal_frames > 0);
+    assert_true(seen.in_loader > 0 && seen.through_signal_frames > 0);
+    assert_true(CPU_CALL_PUSH_SIZE > 0 || seen.by_following_code > seen.points / 2);
+    if (getauxval(AT_SYSINFO_EHDR)) {
+        assert_true(seen.in_vdso > 0);
+    } else {
+        print_message("the vDSO was skipped: this process has none\n");
+    }
 }
 
 int main(void)

@@ -1,6 +1,6 @@
 /* The registers of x86-64, by their DWARF numbers, which libunwind uses too. */
-#ifndef PROF_UNWIND_CPU_X86_64_H
-#define PROF_UNWIND_CPU_X86_64_H
+#ifndef PROF_UNWIND_X86_64_CPU_TYPE_H
+#define PROF_UNWIND_X86_64_CPU_TYPE_H
 
 #include <elf.h>
 #include <stdint.h>
@@ -21,7 +21,23 @@ enum {
     CPU_LONGEST_CALL = 7,
     CPU_LONGEST_STUB = 16,
     CPU_PUSH_FP_SIZE = 1,
+    CPU_RETURN_SIZE = 1,
+    CPU_SIGNAL_RETURN_SIZE = 9,
+    CPU_SIGNAL_RETURN_CALL = 7,
+
+    /* A call leaves the return address on the stack. */
+    CPU_RETURN_BASE = CPU_SP,
+    CPU_CALL_PUSH_SIZE = 8,
+
+    CPU_SIGNS_RETURN_ADDRESSES = 0,
+    CPU_HAS_SIGNAL_UNWIND_DATA = 1,
+    CPU_HAS_MAPPING_SYMBOLS = 0,
 };
+
+static inline uintptr_t cpu_strip_signature(uintptr_t return_address)
+{
+    return return_address;
+}
 
 static inline uintptr_t cpu_context_pc(const ucontext_t *context)
 {

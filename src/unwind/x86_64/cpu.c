@@ -19,6 +19,9 @@ enum {
 
 const size_t cpu_signal_frame_size = offsetof(ucontext_t, uc_mcontext.gregs[REG_RIP + 1]);
 
+/* mov $SYS_rt_sigreturn,%rax; syscall */
+const uint8_t cpu_signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+
 __attribute__((no_sanitize("address", "thread", "alignment"))) void
 cpu_registers_of_signal_frame(struct registers *registers, const void *frame)
 {

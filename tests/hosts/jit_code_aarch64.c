@@ -1,0 +1,19 @@
+/* The code that jit_code.c generates. */
+#include <stddef.h>
+
+const unsigned char generated_code[] = {
+    0xfd, 0x7b, 0xbe, 0xa9, /*    stp  x29, x30, [sp, #-32]! */
+    0xf3, 0x0b, 0x00, 0xf9, /*    str  x19, [sp, #16]        */
+    0xfd, 0x03, 0x00, 0xaa, /*    mov  x29, x0               */
+    0x13, 0x00, 0x80, 0xd2, /*    mov  x19, #0               */
+    0x73, 0x02, 0x01, 0x8b, /* 1: add  x19, x19, x1          */
+    0x21, 0x04, 0x00, 0xf1, /*    subs x1, x1, #1            */
+    0xc1, 0xff, 0xff, 0x54, /*    b.ne 1b                    */
+    0x40, 0x00, 0x3f, 0xd6, /*    blr  x2                    */
+    0x00, 0x00, 0x13, 0x8b, /*    add  x0, x0, x19           */
+    0xf3, 0x0b, 0x40, 0xf9, /*    ldr  x19, [sp, #16]        */
+    0xfd, 0x7b, 0xc2, 0xa8, /*    ldp  x29, x30, [sp], #32   */
+    0xc0, 0x03, 0x5f, 0xd6, /*    ret                        */
+};
+
+const size_t generated_code_size = sizeof generated_code;
