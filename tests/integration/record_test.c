@@ -177,6 +177,18 @@ TEST(loading_a_program_is_counted_once)
     assert_between(log->seconds, 0.7 * result->cpu_seconds, result->cpu_seconds + 51 * 0.004);
 }
 
+TEST(the_deepest_stacks_at_the_highest_rate_bound_the_walking)
+{
+    for (int depth = 512; depth <= 4096; depth *= 8) {
+        assert_lacks(run_ok(RECORD "--hz 10000 --max-depth %d " HOSTS "deep_recursion 0.3", depth),
+                     "ok 0 ");
+        const struct measured *log = measure("prof.log");
+        double frames_per_second = (double)log->totals.samples * depth / log->seconds;
+        assert_between(frames_per_second, 1, 1.25 * 512 * 10000);
+    }
+    assert_contains(measure("prof.log")->notes, "starve");
+}
+
 TEST(another_signal_can_be_chosen)
 {
     run_ok("PROF_SIGNAL=SIGWINCH " RECORD HOSTS "abrupt_exit 0.1");
@@ -239,6 +251,7 @@ int main(void)
         cmocka_unit_test(a_host_can_give_up_its_privilege),
         cmocka_unit_test(a_host_gets_its_own_copy_of_what_libunwind_needs),
         cmocka_unit_test(loading_a_program_is_counted_once),
+        cmocka_unit_test(the_deepest_stacks_at_the_highest_rate_bound_the_walking),
         cmocka_unit_test(another_signal_can_be_chosen),
         cmocka_unit_test(a_plugin_never_gets_the_time_of_the_one_before_it),
         cmocka_unit_test(it_works_under_gdb_and_strace),
