@@ -5,17 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { STUB_SIZE = 16, LONGEST_BLIND_NS = 100000000 };
+
 static bool is_system_code(const struct prof_function *function)
 {
-    static const char *const libraries[] = {"libc.so",   "libc-",   "libpthread", "libm.so",
-                                            "ld-linux",  "[vdso]",  "libgcc_s",   "libstdc++",
-                                            "libc++.so", "libprof."};
+    static const char *const libraries[] = {"libc.so",   "libc-",    "libpthread", "libm.so",
+                                            "ld-linux",  "[vdso]",   "libgcc_s",   "libstdc++",
+                                            "libc++.so", "libprof.", "libasan",    "libtsan"};
     for (size_t i = 0; function->module && i < sizeof libraries / sizeof *libraries; i++) {
         if (strncmp(function->module->name, libraries[i], strlen(libraries[i])) == 0) {
             return true;
         }
     }
-    return strstr(function->name, "@plt") != NULL;
+    return false;
 }
 
 const struct prof_stack *own_code_of(const struct prof_stack *stack)
@@ -73,26 +75,40 @@ void loop_end(struct loop *loop, const struct loop_listener *listener)
     return_to(loop, 0, listener);
 }
 
+/* A stub that leads into a library has a name like any function, but only these first bytes. */
+static const struct prof_stack *place_of(const struct prof_stack *stack)
+{
+    const struct prof_frame *leaf = stack->frame;
+    bool may_be_stub = leaf->function->kind == PROF_CODE_NATIVE && leaf->offset < STUB_SIZE;
+    return own_code_of(may_be_stub && stack->caller ? stack->caller : stack);
+}
+
 void loop_add_sample(struct loop *loop, const struct prof_event *sample,
                      const struct loop_listener *listener)
 {
-    const struct prof_stack *place = own_code_of(sample->stack);
+    const struct prof_stack *place = place_of(sample->stack);
+    bool is_brief = sample->time_ns - loop->last_ns < LONGEST_BLIND_NS;
+    if (loop->depth && is_brief && place->is_truncated && !loop->levels[0].stack->is_truncated) {
+        return; /* a stack that is cut short does not show that any call has returned */
+    }
+    uint32_t depth = place->depth;
+    const struct prof_function *function = place->frame->function;
+    loop->levels = array_reserve(loop->levels, &loop->capacity, depth, sizeof *loop->levels);
     const struct prof_stack *common = place;
     while (common && (common->depth > loop->depth ||
                       !is_same_call(common, loop->levels[common->depth - 1].stack))) {
         common = common->caller;
     }
     return_to(loop, common ? common->depth : 0, listener);
-    loop->levels = array_reserve(loop->levels, &loop->capacity, place->depth, sizeof *loop->levels);
     for (const struct prof_stack *call = place; call; call = call->caller) {
         struct loop_level *level = &loop->levels[call->depth - 1];
         if (call->depth > loop->depth) {
             *level = (struct loop_level){.since_ns = sample->time_ns - (int64_t)sample->cpu_ns};
         }
         level->stack = call;
-        add_place(level, place->frame->function);
+        add_place(level, function);
     }
-    loop->depth = place->depth;
+    loop->depth = depth;
     loop->last_ns = sample->time_ns;
 }
 
