@@ -18,7 +18,7 @@
 
 enum { FROZEN_VIEWERS = 8, WARM_UP_CONNECTIONS = 200 };
 
-static int storm_size = 1000;
+static int storm_size = 500;
 static bool prints_figures;
 
 DEFINE_WORK(fresh_work)

@@ -300,6 +300,22 @@ TEST(a_flush_writes_the_waits_so_far)
     end_idler(thread);
 }
 
+TEST(a_wait_across_segments_shows_in_any_range)
+{
+    pthread_t thread = start_idler();
+    struct prof_options options = PROF_OPTIONS_INIT;
+    options.flags = PROF_WALL;
+    struct prof_directory_options directory = PROF_DIRECTORY_OPTIONS_INIT;
+    directory.rotate_ms = 100;
+    prof_recording *recording;
+    assert_int_equal(prof_start_directory("segments", &options, &directory, &recording), 0);
+    nap(600);
+    assert_int_equal(prof_stop(recording), 0);
+    end_idler(thread);
+    assert_near(ASK("segments", .thread = "idler", .from = "0.25s", .to = "0.3s").elapsed, 0.05,
+                1e-4);
+}
+
 static int set_up(void **state)
 {
     sem_init(&has_started, 0, 0);
@@ -319,6 +335,7 @@ int main(void)
         cmocka_unit_test(paused_time_appears_nowhere),
         cmocka_unit_test(only_chosen_threads_wait_in_their_recording),
         cmocka_unit_test(a_limit_on_the_duration_cuts_the_waits),
+        cmocka_unit_test(a_wait_across_segments_shows_in_any_range),
         cmocka_unit_test(a_flush_writes_the_waits_so_far),
     };
     return cmocka_run_group_tests(tests, set_up, scratch_leave);
