@@ -47,10 +47,11 @@ TEST(fetch_content_gives_the_libraries_and_nothing_else)
     assert_lacks(commands, " -W");
     assert_lacks(commands, " -D");
     assert_lacks(commands, " -O");
-    assert_string_equal(run("grep -iE 'ncurses|microhttpd|cmocka|sqlite|CMAKE_CXX_COMPILER|^ZLIB_' "
-                            "parent/CMakeCache.txt")
-                            ->out,
-                        "");
+    assert_string_equal(
+        run("grep -iE 'ncurses|microhttpd|cmocka|sqlite|CMAKE_CXX_COMPILER|^ZLIB_|^LIBUNWIND_' "
+            "parent/CMakeCache.txt")
+            ->out,
+        "");
     run_ok(CMAKE_PROGRAM " --install parent --prefix parent-prefix && test ! -e parent-prefix");
 }
 
