@@ -72,10 +72,10 @@ struct weight weigh_tick(struct weigher *weigher, const struct tick *tick)
     uint64_t kernel_us = take_kernel_time(weigher, tick);
 
     weigher->owed_us += (int64_t)elapsed_us;
-    if (tick->is_fast && !weigher->was_fast) {
+    if (tick->is_fast && !weigher->was_fast && weigher->has_ticked) {
         /* What passed before the fast signals began is not kernel time. */
         weigher->owed_us = 0;
-    } else if (!weigher->has_ticked && elapsed_us < period_of(weigher)) {
+    } else if (!tick->is_fast && !weigher->has_ticked && elapsed_us < period_of(weigher)) {
         /* Work shorter than a tick is hit in proportion to its length, if at all. */
         weigher->owed_us = (int64_t)period_of(weigher);
     }

@@ -4,6 +4,8 @@ target_link_libraries(test-export-logs PUBLIC test-logs)
 prof_add_test(export_test.c LINK test-export-logs)
 prof_add_test(diff_test.c LINK test-export-logs)
 prof_add_test(other_tools_test.c LINK test-export-logs LABELS tools)
+# The Firefox Profiler's CLI gives its daemon only half a second to start.
+set_tests_properties(exports/other_tools PROPERTIES RUN_SERIAL ON)
 
 prof_add_test(real_profile_test.c LINK prof::prof LABELS tools)
 target_compile_options(real_profile_test PRIVATE -O2 -g)

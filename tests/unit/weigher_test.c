@@ -21,6 +21,9 @@ static void begin(bool is_fast)
 {
     weigher = (struct weigher){.tick_us = TICK, .interval_us = 1};
     kernel_us = 0;
+    if (is_fast) {
+        weigh_fast_signal(&weigher, TICK, INTERRUPTED_IN_USER_CODE);
+    }
     tick(TICK, 0, INTERRUPTED_IN_USER_CODE, is_fast);
 }
 
@@ -57,6 +60,9 @@ TEST(blocked_time_goes_to_no_function)
     assert_weight(weight, 0, 9000);
     assert_int_equal(weight.reason, LOSS_SIGNAL_BLOCKED);
     assert_weight(tick(5 * TICK, 0, INTERRUPTED_IN_USER_CODE, false), 0, 5 * TICK);
+
+    weigher = (struct weigher){.tick_us = TICK, .interval_us = 1};
+    assert_weight(tick(9000, 0, INTERRUPTED_BY_UNBLOCKING, true), 0, 9000);
 }
 
 TEST(a_long_system_call_gets_the_ticks_that_fell_in_it)
