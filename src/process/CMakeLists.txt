@@ -1,5 +1,6 @@
 prof_add_part(process
   bare_step_${PROF_CPU}.c
+  blocked_leaf_${PROF_CPU}.c
   blocked_thread.c
   blocked_walk.c
   finish_walk.c

@@ -3,6 +3,7 @@
  * the root, so the search starts beyond the locals that the function's prologue sets aside. */
 #include "process/blocked_walk.h"
 
+#include "process/blocked_leaf.h"
 #include "process/finish_walk.h"
 #include "process/modules.h"
 
@@ -117,7 +118,7 @@ enum walk_end blocked_walk(struct walk *walk, const struct stack_window *window,
     struct search search = {.start = *walk, .window = window, .view = view};
     search.start.depth--;
     if (!has_stopped_for_frame_pointer(&search)) {
-        return end;
+        return walk->depth == 1 ? walk_from_blocked_leaf(walk, window, view) : end;
     }
     read_function(&search);
     uintptr_t fp = find_frame_pointer(&search);

@@ -155,9 +155,13 @@ static bool get_caller_sp(struct lesson *lesson, unw_cursor_t *cursor, uintptr_t
  * and so has the return address above the end of the frame. */
 static uintptr_t frame_end(const struct markers *markers, uintptr_t sp, uintptr_t return_address)
 {
+    if (CPU_CALL_PUSH_SIZE > 0) {
+        return sp;
+    }
+    struct source end = marker_explain(markers, sp, 0);
     struct source pc = marker_explain(markers, return_address, sp);
-    bool is_above = CPU_CALL_PUSH_SIZE == 0 && marker_explain(markers, sp, 0).base == CPU_SP &&
-                    pc.is_load && pc.base == BASE_CALLER_SP && pc.offset == sizeof sp;
+    bool is_above = end.base == CPU_SP && pc.is_load && pc.base == BASE_CALLER_SP &&
+                    pc.offset == (int)sizeof sp;
     return is_above ? sp + 2 * sizeof sp : sp;
 }
 

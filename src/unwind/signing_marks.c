@@ -13,7 +13,7 @@ enum {
 
 /* The mark's byte may also be part of an operand, so these say how far each operation reaches. A
  * digit is that many bytes, n a LEB128 number, and b a block that starts with its size. */
-static const char operands[][3] = {
+static const char *const operands[] = {
     [0x01] = "4",  [0x02] = "1",  [0x03] = "2",  [0x04] = "4",  [0x05] = "nn", [0x06] = "n",
     [0x07] = "n",  [0x08] = "n",  [0x09] = "nn", [0x0c] = "nn", [0x0d] = "n",  [0x0e] = "n",
     [0x0f] = "b",  [0x10] = "nb", [0x11] = "nn", [0x12] = "nn", [0x13] = "n",  [0x14] = "nn",
@@ -42,7 +42,8 @@ static const char *operands_of(uint8_t operation)
     if ((operation & CFA_SHORT_FORM_MASK) == CFA_OFFSET) {
         return "n";
     }
-    return operation < sizeof operands / sizeof *operands ? operands[operation] : "";
+    bool has_operands = operation < sizeof operands / sizeof *operands && operands[operation];
+    return has_operands ? operands[operation] : "";
 }
 
 static uintptr_t next_instruction(const struct unwind_data *data, uintptr_t address)

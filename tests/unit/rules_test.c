@@ -1,6 +1,7 @@
 #include "support/test.h"
 #include "unwind/markers.h"
 #include "unwind/rules.h"
+#include "unwind/signing_marks.h"
 
 #include <pthread.h>
 
@@ -98,6 +99,41 @@ TEST(markers_tell_sums_from_loads)
     assert_int_equal(marker_explain(&markers, 1234, sp).base, BASE_UNKNOWN);
 }
 
+static bool read_own_memory(void *context, uintptr_t address, void *out, size_t size)
+{
+    (void)context;
+    memcpy(out, (const void *)address, size);
+    return true;
+}
+
+TEST(only_signing_marks_are_hidden_from_libunwind)
+{
+    /* clang-format off */
+#define PROGRAM(MARK) {                                                                            \
+        0x2d,                      /* before the start */                                          \
+        0x41, MARK,                                                                                \
+        0x02, 0x2d,                /* an advance */                                                \
+        0x9d, 0x2d,                /* a saved register */                                          \
+        0x0e, 0x80, 0x2d, MARK,    /* a long offset */                                             \
+        0x10, 0x2d, 2, 0x2d, 0x2d, /* an expression */                                             \
+        MARK, MARK,                                                                                \
+        0x2d,                      /* past the end */                                              \
+    }
+    /* clang-format on */
+    static const uint8_t bytes[24] = PROGRAM(0x2d);
+    static const uint8_t expected[24] = PROGRAM(0);
+    uintptr_t base = (uintptr_t)bytes;
+    struct unwind_program program = {base + 1, base + 18, base + 1};
+    struct unwind_data data = {.read = read_own_memory};
+    static const size_t offsets[] = {0, 8, 16, 8, 0, 16};
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        uint64_t word;
+        memcpy(&word, bytes + offsets[i], sizeof word);
+        hide_signing_marks(&program, &data, base + offsets[i], &word);
+        assert_memory_equal(&word, expected + offsets[i], sizeof word);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +143,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_reader_sees_no_rule_or_the_right_one, open_table,
                                         close_table),
         cmocka_unit_test(markers_tell_sums_from_loads),
+        cmocka_unit_test(only_signing_marks_are_hidden_from_libunwind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

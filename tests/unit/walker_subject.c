@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 volatile long subject_result;
 
@@ -34,6 +36,12 @@ __attribute__((noinline)) static void through_vdso(void)
     subject_result += time.tv_nsec;
 }
 
+/* On aarch64, syscall() keeps its return address in the link register. */
+__attribute__((noinline)) static void through_kernel(void)
+{
+    subject_result += syscall(SYS_getppid);
+}
+
 __attribute__((noinline)) static void realigned(size_t size)
 {
     _Alignas(64) volatile char aligned[64];
@@ -54,6 +62,7 @@ __attribute__((noinline)) static void with_large_frame(void)
 void run_subject(void)
 {
     through_libc();
+    through_kernel();
     subject_result += dlsym(RTLD_DEFAULT, "qsort") != NULL; /* through the loader */
     with_large_frame();
     subject_result++;

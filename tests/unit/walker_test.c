@@ -1,6 +1,7 @@
 /* Single-steps real code, and at every instruction compares our walk with that of libgcc's
  * unwinder. */
 #include "process/bare_step.h"
+#include "process/blocked_walk.h"
 #include "process/finish_walk.h"
 #include "process/modules.h"
 #include "process/naming.h"
@@ -24,6 +25,7 @@ static struct {
     long quick;
     long without_unwind_data;
     long by_following_code;
+    long in_frameless_system_call;
     long in_vdso;
     long in_loader;
     long through_signal_frames;
@@ -108,6 +110,20 @@ static void check_following_code(struct walk walk, const struct stack_window *wi
     }
 }
 
+/* As if the thread were blocked here. syscall() is the hard case, and must come out whole. */
+static void check_as_blocked(struct walk walk, const struct stack_window *window,
+                             struct code_view *view, const struct trace *expected)
+{
+    enum { SYSCALL_SIZE = 64 };
+    if (walk.registers.pc - (uintptr_t)syscall >= SYSCALL_SIZE) {
+        return;
+    }
+    walk.registers.known = 1U << CPU_SP;
+    enum walk_end end = blocked_walk(&walk, window, view);
+    seen.in_frameless_system_call++;
+    seen.disagreements += !agrees(&walk, end, expected);
+}
+
 static void on_step(const ucontext_t *context)
 {
     static struct code_view view;
@@ -140,6 +156,9 @@ static void on_step(const ucontext_t *context)
     struct log_frame named[MAX_FRAMES];
     seen.unnamed += name_frames(frames, walk.depth, named) != walk.depth;
     check_following_code(start, &window, &view, &expected);
+    if (cpu_interruption(context, SIGURG) == INTERRUPTED_IN_KERNEL) {
+        check_as_blocked(start, &window, &view, &expected);
+    }
 
     const struct code_range *range = code_map_find_permanent(start.registers.pc);
     seen.points++;
@@ -185,6 +204,8 @@ TEST(the_walker_agrees_with_libgcc_at_every_instruction)
     assert_true(seen.points > 10000 && seen.quick > 5000);
     assert_true(seen.in_loader > 0 && seen.through_signal_frames > 0);
     assert_true(CPU_CALL_PUSH_SIZE > 0 || seen.by_following_code > seen.points / 2);
+    /* The trap flag of x86-64 passes over the instruction after a system call. */
+    assert_true(CPU_CALL_PUSH_SIZE > 0 || seen.in_frameless_system_call == 2);
     if (getauxval(AT_SYSINFO_EHDR)) {
         assert_true(seen.in_vdso > 0);
     } else {
