@@ -46,6 +46,17 @@ TEST_PACKAGES="
   mandoc
 "
 
+CROSS_PACKAGES="
+  gcc-aarch64-linux-gnu
+  g++-aarch64-linux-gnu
+  qemu-user
+  libcmocka-dev
+  clang
+  clang-tidy
+  ninja-build
+  git
+"
+
 LINT_PACKAGES="
   clang-format
   clang-tidy
