@@ -8,6 +8,7 @@ prof_add_test(stress_test.c ${linked} LABELS concurrent)
 
 # These fork while there are threads, which can hang a sanitizer's own allocator.
 prof_add_test(process_test.c ${linked} ${CMAKE_DL_LIBS} LABELS unsanitized)
+add_dependencies(process_test plugin_a plugin_b)
 prof_add_test(restrictions_test.c ${linked} LABELS unsanitized)
 prof_add_test(no_memory_test.c LINK test-recording prof::prof-internals)
 target_link_options(no_memory_test PRIVATE LINKER:--wrap=memory_alloc)

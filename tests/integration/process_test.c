@@ -5,6 +5,7 @@
 #include "support/test.h"
 #include "support/work.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <prof/prof.h>
 #include <sched.h>
@@ -160,6 +161,40 @@ TEST(a_real_time_host_does_not_starve_the_collector)
     assert_has_stack("*child_work*");
 }
 
+static void *run_plugin(const char *path, const char *function)
+{
+    PROF_REGION(function);
+    void *handle = dlopen(path, RTLD_NOW);
+    require(handle);
+    void *address = dlsym(handle, function);
+    Dl_info module;
+    require(dladdr(address, &module));
+    assert_int_equal(((int (*)(void))address)(), function[strlen(function) - 1]);
+    dlclose(handle);
+    return module.dli_fbase;
+}
+
+TEST(a_plugin_never_gets_the_name_of_another_at_its_address)
+{
+    int fd = create_log("log");
+    assert_int_equal(
+        prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = 5000}), 0);
+    int reuses = 0;
+    for (int i = 0; i < 500; i++) {
+        void *a = run_plugin(TEST_BINARY_DIR "/hosts/programs/plugin_a.so", "hot_plugin_a");
+        reuses += a == run_plugin(TEST_BINARY_DIR "/hosts/programs/plugin_b.so", "hot_plugin_b");
+    }
+    assert_int_equal(prof_disable(fd), 0);
+    close(fd);
+    assert_true(reuses > 0);
+    measure_only("log", PROF_FILTER_REGION, "hot_plugin_a");
+    assert_has_stack("_start;*;hot_plugin_a");
+    assert_has_no_stack("*hot_plugin_b*");
+    measure_only("log", PROF_FILTER_REGION, "hot_plugin_b");
+    assert_has_stack("_start;*;hot_plugin_b");
+    assert_has_no_stack("*hot_plugin_a*");
+}
+
 static volatile sig_atomic_t urgent_signals;
 
 static void on_urgent(int number)
@@ -194,6 +229,7 @@ int main(void)
         cmocka_unit_test(no_call_is_a_cancellation_point),
         cmocka_unit_test(a_killed_host_keeps_all_but_its_last_moments),
         cmocka_unit_test(a_real_time_host_does_not_starve_the_collector),
+        cmocka_unit_test(a_plugin_never_gets_the_name_of_another_at_its_address),
         cmocka_unit_test(an_earlier_handler_gets_only_the_hosts_signals),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);

@@ -197,19 +197,6 @@ TEST(another_signal_can_be_chosen)
     assert_contains(run("PROF_SIGNAL=KILL " RECORD "true")->err, "PROF_SIGNAL");
 }
 
-TEST(a_plugin_never_gets_the_time_of_the_one_before_it)
-{
-    const char *output = run_ok(RECORD "--hz 5000 " HOSTS "dlopen_storm 1");
-    double a = atof(strstr(output, "hot_plugin_a") + 12);
-    double b = atof(strstr(output, "hot_plugin_b") + 12);
-    measure("prof.log");
-    double sampled_a = seconds_in("*;run_plugin;hot_plugin_a");
-    double sampled_b = seconds_in("*;run_plugin;hot_plugin_b");
-    /* Mixing them up would halve the difference. The bound is five deviations at the tick rate. */
-    assert_between(sampled_a / (sampled_a + sampled_b) - a / (a + b), -0.08, 0.08);
-    assert_has_no_stack("*hot_plugin_?;*hot_plugin_?*");
-}
-
 static void assert_works_under(const char *tool)
 {
     need(tool[0] == 'g' ? "gdb" : "strace");
@@ -253,7 +240,6 @@ int main(void)
         cmocka_unit_test(loading_a_program_is_counted_once),
         cmocka_unit_test(the_deepest_stacks_at_the_highest_rate_bound_the_walking),
         cmocka_unit_test(another_signal_can_be_chosen),
-        cmocka_unit_test(a_plugin_never_gets_the_time_of_the_one_before_it),
         cmocka_unit_test(it_works_under_gdb_and_strace),
         cmocka_unit_test(it_works_in_a_host_built_with_address_sanitizer),
     };
