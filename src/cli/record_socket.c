@@ -45,7 +45,10 @@ static int check_place(const struct sockaddr_un *address)
 
 static int publish(const char *value)
 {
-    return setenv(ENV_LISTEN, value, 1) == 0 ? STATUS_DONE : fail_no_memory();
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", getpid());
+    bool is_set = setenv(ENV_LISTEN, value, 1) == 0 && setenv(ENV_LISTEN_PID, pid, 1) == 0;
+    return is_set ? STATUS_DONE : fail_no_memory();
 }
 
 int prepare_socket(const char *path)

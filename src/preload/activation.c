@@ -130,7 +130,8 @@ static int start_recording(void)
 static int start_listening(void)
 {
     prof_recording *started = NULL;
-    const char *path = settings.socket[0] ? settings.socket : NULL;
+    bool is_owner = settings.socket_pid == (uint32_t)getpid(); /* it lets go for a moment at exec */
+    const char *path = settings.socket[0] && is_owner ? settings.socket : NULL;
     int result = listener_start(path, &settings.options, &started);
     if (path && result == -EADDRINUSE) {
         result = listener_start(NULL, &settings.options, &started);

@@ -52,7 +52,12 @@ static int read_socket(struct settings *settings)
 {
     const char *value = variable(ENV_LISTEN);
     settings->listens = value[0] != '\0';
-    return strcmp(value, SOCKET_DEFAULT_WORD) == 0 ? 0 : read_path(ENV_LISTEN, settings->socket);
+    settings->socket_pid = (uint32_t)getpid();
+    if (!settings->listens || strcmp(value, SOCKET_DEFAULT_WORD) == 0) {
+        return 0;
+    }
+    int result = read_number(ENV_LISTEN_PID, parse_count, &settings->socket_pid);
+    return result ? result : read_path(ENV_LISTEN, settings->socket);
 }
 
 static int read_continuous(struct settings *settings)

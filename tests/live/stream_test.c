@@ -88,6 +88,9 @@ TEST(prof_record_listens_through_exec_and_in_children)
     finish_process(host, SIGKILL);
     assert_int_equal(size_of("prof.log"), -1);
 
+    /* A child leaves the name alone even while it is free, as it is during its parent's exec. */
+    run_ok(PROF_PROGRAM " record --listen r.sock --no-log -- sh -c "
+                        "'rm r.sock; env test ! -e r.sock && true'");
     run_ok(PROF_PROGRAM " record --listen r.sock -- test -S r.sock");
     assert_int_equal(size_of("r.sock"), -1);
     assert_true(size_of("prof.log") > 0);
