@@ -1,6 +1,5 @@
 prof_add_part(cli
   annotate.c
-  command.c
   diff.c
   doctor.c
   doctor_trial.c
@@ -8,11 +7,8 @@ prof_add_part(cli
   export.c
   functions.c
   info.c
-  input.c
   main.c
   merge.c
-  message.c
-  output.c
   record.c
   record_directory.c
   record_log.c
@@ -25,9 +21,7 @@ prof_add_part(cli
   serve.c
   stalls.c
   stream.c
-  suggest.c
   summary.c
-  target.c
   top.c
   view.c)
 
@@ -36,6 +30,7 @@ add_executable(prof-program)
 target_link_libraries(prof-program PRIVATE
   prof-part-cli
   prof-part-base
+  prof-part-command
   prof-part-continuous
   prof-part-encoder
   prof-part-format

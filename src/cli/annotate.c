@@ -1,10 +1,10 @@
 /* prof annotate: a function's source beside its times. */
 #include "cli/functions.h"
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/output.h"
 #include "cli/rows.h"
 #include "cli/view.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/output.h"
 #include "text/inert.h"
 #include "text/quantity.h"
 

@@ -1,7 +1,7 @@
 /* prof diff: what got slower or faster between two runs, beyond the sampling error. */
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/output.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/output.h"
 #include "export/allocate.h"
 #include "export/comparison.h"
 #include "text/inert.h"

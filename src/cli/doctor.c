@@ -1,8 +1,8 @@
 /* prof doctor: what this machine allows, and what to do about what it does not. */
 #include "base/clock.h"
 #include "cli/doctor_trial.h"
-#include "cli/message.h"
 #include "cli/record_program.h"
+#include "command/message.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>

@@ -1,8 +1,8 @@
 /* prof dump: every event of a log, as text. */
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/output.h"
 #include "cli/view.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/output.h"
 #include "text/inert.h"
 #include "text/quantity.h"
 

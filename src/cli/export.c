@@ -1,8 +1,8 @@
 /* prof export: writes a profile as a web page, or in another tool's format. */
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/output.h"
-#include "cli/suggest.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/output.h"
+#include "command/suggest.h"
 #include "export/formats.h"
 
 #include <string.h>

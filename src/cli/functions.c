@@ -1,7 +1,7 @@
 #include "cli/functions.h"
 
-#include "cli/message.h"
-#include "cli/suggest.h"
+#include "command/message.h"
+#include "command/suggest.h"
 #include "text/short_name.h"
 
 #include <stdio.h>

@@ -1,9 +1,9 @@
 /* prof info: what is in a log. */
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/output.h"
 #include "cli/summary.h"
 #include "cli/view.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/output.h"
 #include "text/inert.h"
 #include "text/quantity.h"
 

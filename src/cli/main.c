@@ -1,8 +1,8 @@
 /* The prof program: finds the subcommand and runs it. */
-#include "cli/command.h"
-#include "cli/message.h"
-#include "cli/output.h"
-#include "cli/suggest.h"
+#include "command/command.h"
+#include "command/message.h"
+#include "command/output.h"
+#include "command/suggest.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* prof merge: joins logs, or writes part of one. */
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/output.h"
 #include "cli/rewriter.h"
 #include "cli/view.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/output.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,11 +2,11 @@
  * what passes on its streams, signals and exit status exactly. */
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/message.h"
 #include "cli/record_directory.h"
 #include "cli/record_log.h"
 #include "cli/record_program.h"
 #include "cli/record_socket.h"
+#include "command/message.h"
 #include "preload/environment.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "cli/record_directory.h"
 
 #include "base/clock.h"
-#include "cli/message.h"
+#include "command/message.h"
 #include "preload/environment.h"
 #include "writer/segment_file.h"
 

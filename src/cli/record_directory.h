@@ -2,7 +2,7 @@
 #ifndef PROF_CLI_RECORD_DIRECTORY_H
 #define PROF_CLI_RECORD_DIRECTORY_H
 
-#include "cli/command.h"
+#include "command/command.h"
 #include "preload/continuous.h"
 
 /* Both return an exit status, having said why. `directory` may be NULL. */

@@ -1,6 +1,6 @@
 #include "cli/record_log.h"
 
-#include "cli/message.h"
+#include "command/message.h"
 #include "preload/environment.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "cli/record_program.h"
 
-#include "cli/message.h"
+#include "command/message.h"
 #include "unwind/cpu.h"
 
 #include <errno.h>

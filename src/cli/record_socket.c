@@ -1,6 +1,6 @@
 #include "cli/record_socket.h"
 
-#include "cli/message.h"
+#include "command/message.h"
 #include "format/socket_place.h"
 #include "preload/environment.h"
 

@@ -1,13 +1,13 @@
 /* prof report: where the time went, as text or JSON. */
 #include "base/units.h"
 #include "cli/functions.h"
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/output.h"
 #include "cli/rows.h"
 #include "cli/stalls.h"
 #include "cli/summary.h"
 #include "cli/view.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/output.h"
 #include "text/inert.h"
 #include "text/quantity.h"
 

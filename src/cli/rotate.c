@@ -3,7 +3,7 @@
  */
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/message.h"
+#include "command/message.h"
 #include "writer/segment_file.h"
 
 #include <dirent.h>

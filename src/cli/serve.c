@@ -1,7 +1,7 @@
 /* prof serve: answers HTTP requests for profiles of a live process or a directory. */
-#include "cli/input.h"
-#include "cli/message.h"
-#include "cli/target.h"
+#include "command/input.h"
+#include "command/message.h"
+#include "command/target.h"
 #include "serve/server.h"
 
 #include <errno.h>

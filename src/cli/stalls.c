@@ -1,7 +1,7 @@
 #include "cli/stalls.h"
 
-#include "cli/input.h"
-#include "cli/message.h"
+#include "command/input.h"
+#include "command/message.h"
 #include "export/allocate.h"
 #include "export/table.h"
 #include "live/describe.h"

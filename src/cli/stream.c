@@ -1,8 +1,8 @@
 /* prof stream: copies a running process's log to a file or a pipe. */
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/message.h"
-#include "cli/target.h"
+#include "command/message.h"
+#include "command/target.h"
 
 #include <errno.h>
 #include <fcntl.h>

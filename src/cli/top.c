@@ -1,7 +1,7 @@
 /* prof top: what a running program is doing now. */
 #include "base/clock.h"
 #include "base/units.h"
-#include "cli/message.h"
+#include "command/message.h"
 #include "live/display.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 #include "cli/view.h"
 
-#include "cli/input.h"
-#include "cli/output.h"
+#include "command/input.h"
+#include "command/output.h"
 
 int view_run(const struct invocation *invocation, unsigned read_flags, const char *output_path,
              bool is_binary, view_writer *write)

@@ -2,7 +2,7 @@
 #ifndef PROF_CLI_VIEW_H
 #define PROF_CLI_VIEW_H
 
-#include "cli/command.h"
+#include "command/command.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 #include "live/feed.h"
 
 #include "base/clock.h"
-#include "cli/input.h"
-#include "cli/message.h"
+#include "command/input.h"
+#include "command/message.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef PROF_LIVE_FEED_H
 #define PROF_LIVE_FEED_H
 
-#include "cli/target.h"
+#include "command/target.h"
 
 #include <prof/reader.h>
 #include <sys/types.h>

@@ -1,6 +1,6 @@
 /* `prof top` as one snapshot after another, for a pipe or a file. */
 #include "base/clock.h"
-#include "cli/message.h"
+#include "command/message.h"
 #include "live/cells.h"
 #include "live/display.h"
 #include "live/page.h"

@@ -1,7 +1,7 @@
 #include "live/screen.h"
 
 #include "base/clock.h"
-#include "cli/message.h"
+#include "command/message.h"
 #include "live/display.h"
 
 #include <curses.h>

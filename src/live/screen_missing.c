@@ -1,4 +1,4 @@
-#include "cli/message.h"
+#include "command/message.h"
 #include "live/display.h"
 
 int screen_run(struct model *model, struct choices *choices, const struct display_options *options)

@@ -1,14 +1,8 @@
 prof_add_part(process
-  bare_step_${PROF_CPU}.c
-  blocked_leaf_${PROF_CPU}.c
-  blocked_thread.c
-  blocked_walk.c
-  finish_walk.c
   image.c
   module.c
   modules.c
   mutex_wait.c
-  naming.c
   proc_files.c
   startup_modules.c
   symbol_table.c

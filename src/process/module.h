@@ -4,9 +4,9 @@
 #define PROF_PROCESS_MODULE_H
 
 #include "base/number_map.h"
+#include "format/log_event.h"
 #include "process/symbols.h"
 #include "unwind/code_map.h"
-#include "writer/log_event.h"
 
 struct module {
     struct code_range range; /* first, so that a range leads back to its module */

@@ -2,7 +2,7 @@
 #ifndef PROF_PROCESS_THREAD_STATE_H
 #define PROF_PROCESS_THREAD_STATE_H
 
-#include "writer/log_event.h"
+#include "format/log_event.h"
 
 #include <sys/types.h>
 

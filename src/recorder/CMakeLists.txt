@@ -27,7 +27,7 @@ prof_add_part(recorder
   wall.c
   watch.c)
 
-set(parts recorder outputs segments segment-file encoder runtimes process
+set(parts recorder outputs segments segment-file encoder stacks runtimes process
           sampler sampler-safe unwind unwind-safe format runtime
           base base-safe units signal-names)
 

@@ -3,7 +3,6 @@
 #include "base/failure.h"
 #include "base/own_thread.h"
 #include "process/modules.h"
-#include "process/naming.h"
 #include "process/startup_modules.h"
 #include "recorder/books.h"
 #include "recorder/discovery.h"
@@ -16,6 +15,8 @@
 #include "recorder/wall.h"
 #include "runtimes/generated_code.h"
 #include "sampler/timers.h"
+#include "stacks/generated_step.h"
+#include "stacks/naming.h"
 #include "unwind/learner.h"
 
 #include <errno.h>
@@ -149,6 +150,7 @@ static void release_everything(void)
     slots_trim();
     naming_forget();
     generated_code_close();
+    generated_steps_forget();
     modules_close();
     plan_reset();
     discovery_reset();

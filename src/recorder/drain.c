@@ -1,9 +1,7 @@
 #include "recorder/drain.h"
 
 #include "base/safe_read.h"
-#include "process/finish_walk.h"
 #include "process/modules.h"
-#include "process/naming.h"
 #include "recorder/books.h"
 #include "recorder/plan.h"
 #include "recorder/state.h"
@@ -11,6 +9,8 @@
 #include "runtimes/generated_code.h"
 #include "runtimes/interleave.h"
 #include "sampler/capture.h"
+#include "stacks/finish_walk.h"
+#include "stacks/naming.h"
 
 #include <gnu/libc-version.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PROF_RECORDER_IDENTITY_H
 #define PROF_RECORDER_IDENTITY_H
 
-#include "writer/log_event.h"
+#include "format/log_event.h"
 
 /* `arguments` are those of main, or NULL. */
 void identity_set_command(char *const *arguments);

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "base/own_thread.h"
 #include "process/modules.h"
-#include "process/naming.h"
 #include "process/proc_files.h"
 #include "recorder/books.h"
 #include "recorder/collector.h"
@@ -17,6 +16,8 @@
 #include "runtimes/generated_code.h"
 #include "runtimes/jit_ranges.h"
 #include "sampler/handler.h"
+#include "stacks/generated_step.h"
+#include "stacks/naming.h"
 #include "unwind/learner.h"
 
 #include <pthread.h>
@@ -40,6 +41,7 @@ static void forget_parent(void)
     modules_reset_after_fork();
     naming_reset_after_fork();
     generated_code_reset_after_fork();
+    generated_steps_reset_after_fork();
     state_reset_after_fork();
     identity_reset_after_fork();
     threads_reset_after_fork();

@@ -2,7 +2,7 @@
 #ifndef PROF_RECORDER_LOOK_H
 #define PROF_RECORDER_LOOK_H
 
-#include "process/blocked_thread.h"
+#include "stacks/blocked_thread.h"
 
 /* A look starts as a copy of the one before, and reads only what can have changed. */
 struct look {

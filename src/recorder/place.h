@@ -2,7 +2,7 @@
 #ifndef PROF_RECORDER_PLACE_H
 #define PROF_RECORDER_PLACE_H
 
-#include "writer/log_event.h"
+#include "format/log_event.h"
 
 struct place {
     void *bytes; /* the frames, the context's text, and then copies of generated functions */

@@ -2,8 +2,8 @@
 #ifndef PROF_RECORDER_THREAD_H
 #define PROF_RECORDER_THREAD_H
 
+#include "format/log_event.h"
 #include "sampler/slot.h"
-#include "writer/log_event.h"
 
 struct thread {
     struct thread *next;

@@ -2,9 +2,7 @@ prof_add_part(runtimes
   blocked_script.c
   code_index.c
   generated_code.c
-  generated_step.c
   interleave.c
   jit_ranges.c
   perf_map.c
-  script_functions.c
-  v8_frames.c)
+  script_functions.c)

@@ -6,7 +6,7 @@
 #ifndef PROF_RUNTIMES_CODE_INDEX_H
 #define PROF_RUNTIMES_CODE_INDEX_H
 
-#include "writer/log_event.h"
+#include "format/log_event.h"
 
 #include <prof/prof.h>
 #include <stdatomic.h>

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/safe_read.h"
 #include "process/module.h"
-#include "runtimes/generated_step.h"
 #include "runtimes/jit_ranges.h"
 #include "runtimes/perf_map.h"
 
@@ -57,12 +56,10 @@ void generated_code_close(void)
 {
     jit_ranges_set_horizon(NEVER);
     perf_map_close();
-    generated_steps_forget();
 }
 
 void generated_code_reset_after_fork(void)
 {
     jit_ranges_set_horizon(NEVER);
     perf_map_reset_after_fork();
-    generated_steps_reset_after_fork();
 }

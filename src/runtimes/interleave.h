@@ -2,8 +2,8 @@
 #ifndef PROF_RUNTIMES_INTERLEAVE_H
 #define PROF_RUNTIMES_INTERLEAVE_H
 
+#include "format/log_event.h"
 #include "sampler/script_stack.h"
-#include "writer/log_event.h"
 
 /* `stack_pointers` has one entry for each native frame. The result is valid until the next call. */
 struct log_stack interleave(struct log_stack native, const uintptr_t *stack_pointers,

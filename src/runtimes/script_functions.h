@@ -3,7 +3,7 @@
 #ifndef PROF_RUNTIMES_SCRIPT_FUNCTIONS_H
 #define PROF_RUNTIMES_SCRIPT_FUNCTIONS_H
 
-#include "writer/log_event.h"
+#include "format/log_event.h"
 
 #include <prof/prof.h>
 

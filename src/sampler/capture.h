@@ -2,10 +2,10 @@
 #ifndef PROF_SAMPLER_CAPTURE_H
 #define PROF_SAMPLER_CAPTURE_H
 
+#include "format/log_event.h"
 #include "sampler/script_stack.h"
 #include "sampler/slot.h"
 #include "unwind/walker.h"
-#include "writer/log_event.h"
 
 enum {
     MAX_STACK_COPY = 64 * 1024,

@@ -4,7 +4,7 @@
 #ifndef PROF_SAMPLER_CONTEXT_H
 #define PROF_SAMPLER_CONTEXT_H
 
-#include "writer/log_event.h"
+#include "format/log_event.h"
 
 #include <prof/prof.h>
 #include <stdatomic.h>

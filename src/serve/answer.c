@@ -1,8 +1,8 @@
 #include "serve/answer.h"
 
 #include "base/units.h"
-#include "cli/input.h"
-#include "cli/message.h"
+#include "command/input.h"
+#include "command/message.h"
 #include "export/allocate.h"
 #include "export/formats.h"
 #include "serve/window.h"

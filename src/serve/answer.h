@@ -2,7 +2,7 @@
 #ifndef PROF_SERVE_ANSWER_H
 #define PROF_SERVE_ANSWER_H
 
-#include "cli/command.h"
+#include "command/command.h"
 
 struct service {
     const struct invocation *invocation; /* its filters apply to every answer */

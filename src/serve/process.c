@@ -1,5 +1,5 @@
 /* A window on a live process: what it sends to a viewer in that time. */
-#include "cli/target.h"
+#include "command/target.h"
 #include "export/allocate.h"
 #include "serve/window.h"
 

@@ -1,6 +1,6 @@
 #include "serve/server.h"
 
-#include "cli/message.h"
+#include "command/message.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "cli/message.h"
+#include "command/message.h"
 #include "serve/server.h"
 
 int server_run(const struct service *service, const char *address, unsigned port)

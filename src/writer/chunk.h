@@ -2,8 +2,8 @@
 #ifndef PROF_WRITER_CHUNK_H
 #define PROF_WRITER_CHUNK_H
 
+#include "format/log_event.h"
 #include "format/numbers.h"
-#include "writer/log_event.h"
 
 enum {
     /* Fits in a chunk after a header and a tables record. */

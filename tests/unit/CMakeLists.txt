@@ -18,3 +18,4 @@ file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/tests/signal_safe_objects
      CONTENT "$<JOIN:${signal_safe_objects},\n>\n")
 prof_add_test(signal_safety_test.c LABELS unsanitized)
 add_dependencies(signal_safety_test prof)
+prof_add_test(layers_test.c LABELS unsanitized)

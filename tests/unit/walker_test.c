@@ -1,11 +1,11 @@
 /* Single-steps real code, and at every instruction compares our walk with that of libgcc's
  * unwinder. */
-#include "process/bare_step.h"
-#include "process/blocked_walk.h"
-#include "process/finish_walk.h"
 #include "process/modules.h"
-#include "process/naming.h"
 #include "recorder/collector.h"
+#include "stacks/bare_step.h"
+#include "stacks/blocked_walk.h"
+#include "stacks/finish_walk.h"
+#include "stacks/naming.h"
 #include "support/test.h"
 #include "unit/stepper.h"
 #include "unwind/quick_walk.h"

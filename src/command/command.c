@@ -1,0 +1,218 @@
+#include "command/command.h"
+
+#include "command/message.h"
+#include "command/suggest.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_OPTIONS = 64,
+    FIRST_OPTION_CODE = 256, /* getopt_long's codes for long options come after all letters */
+    HELP_COLUMN = 29,
+};
+
+enum reading_effect { SETS_FILTER, SETS_FLAG, ADDS_DEBUG_DIR };
+
+/* The options of every command that reads logs. */
+static const struct reading_option {
+    const char *name;
+    const char *argument;
+    const char *help;
+    enum reading_effect effect;
+    unsigned detail;
+} reading_options[] = {
+    {"recording", "NAME|N", "only this recording", SETS_FILTER, PROF_FILTER_RECORDING},
+    {"process", "NAME|PID", "only this process", SETS_FILTER, PROF_FILTER_PROCESS},
+    {"thread", "NAME|TID", "only this thread", SETS_FILTER, PROF_FILTER_THREAD},
+    {"region", "NAME", "only time within this region", SETS_FILTER, PROF_FILTER_REGION},
+    {"label", "KEY=VALUE", "only time with this label", SETS_FILTER, PROF_FILTER_LABEL},
+    {"from", "WHEN", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
+     PROF_FILTER_FROM},
+    {"to", "WHEN", "up to this time", SETS_FILTER, PROF_FILTER_TO},
+    {"wall", NULL, "elapsed time instead of CPU time", SETS_FLAG, PROF_READ_WALL},
+    {"script-only", NULL, "only script and JIT frames", SETS_FLAG, PROF_READ_SCRIPT_ONLY},
+    {"inlines", NULL, "show inlined calls, from debug information", SETS_FLAG, PROF_READ_INLINES},
+    {"debug-dir", "DIR", "look for binaries and debug files here too", ADDS_DEBUG_DIR, 0},
+};
+enum { READING_OPTION_COUNT = sizeof reading_options / sizeof reading_options[0] };
+
+/* A command's options for getopt_long: its own, then the reading options, then --help. */
+struct option_table {
+    struct option options[MAX_OPTIONS];
+    size_t own_count;
+    size_t count;
+    char letters[2 * MAX_OPTIONS + 2];
+};
+
+static void table_add(struct option_table *table, const char *name, char letter, bool has_argument)
+{
+    if (table->count == MAX_OPTIONS - 1) {
+        abort();
+    }
+    int code = letter ? letter : FIRST_OPTION_CODE + (int)table->count;
+    table->options[table->count++] =
+        (struct option){name, has_argument ? required_argument : no_argument, NULL, code};
+    if (letter) {
+        char *end = strchr(table->letters, '\0');
+        end[0] = letter;
+        end[1] = has_argument ? ':' : '\0';
+    }
+}
+
+static void table_fill(struct option_table *table, const struct command *command)
+{
+    snprintf(table->letters, sizeof table->letters, "%s", command->runs_program ? "+:" : ":");
+    for (const struct command_option *option = command->options; option && option->name; option++) {
+        table_add(table, option->name, option->letter, option->argument != NULL);
+    }
+    table->own_count = table->count;
+    for (size_t i = 0; command->reads_logs && i < READING_OPTION_COUNT; i++) {
+        table_add(table, reading_options[i].name, 0, reading_options[i].argument != NULL);
+    }
+    table_add(table, "help", 'h', false);
+}
+
+static size_t table_find(const struct option_table *table, int code)
+{
+    size_t index = 0;
+    while (index < table->count && table->options[index].val != code) {
+        index++;
+    }
+    return index;
+}
+
+static void print_option_help(const char *name, char letter, const char *argument, const char *help)
+{
+    int width = letter ? printf("  -%c, --%s", letter, name) : printf("      --%s", name);
+    if (argument) {
+        width += printf(" %s", argument);
+    }
+    printf("%*s  %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", help);
+}
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: prof %s %s\n\n", command->name, command->usage);
+    printf("%c%s.\n", toupper((unsigned char)command->summary[0]), command->summary + 1);
+    if (command->details) {
+        printf("\n%s\n", command->details);
+    }
+    printf("\nOptions:\n");
+    for (const struct command_option *option = command->options; option && option->name; option++) {
+        print_option_help(option->name, option->letter, option->argument, option->help);
+    }
+    print_option_help("help", 'h', NULL, "show this help");
+    if (command->reads_logs) {
+        printf("\nFilters:\n");
+        for (size_t i = 0; i < READING_OPTION_COUNT; i++) {
+            const struct reading_option *option = &reading_options[i];
+            print_option_help(option->name, 0, option->argument, option->help);
+        }
+    }
+    printf("\nExample:\n");
+    for (const char *line = command->example; *line;) {
+        int size = (int)strcspn(line, "\n");
+        printf("  %.*s\n", size, line);
+        line += size + (line[size] == '\n');
+    }
+}
+
+static int refuse_option(const struct command *command, const struct option_table *table,
+                         const char *typed)
+{
+    size_t known = table_find(table, optopt);
+    if (known < table->count) {
+        const struct option *option = &table->options[known];
+        return usage_error(command, "--%s %s", option->name,
+                           option->has_arg ? "needs an argument" : "takes no argument");
+    }
+    if (optopt) {
+        return usage_error(command, "there is no option -%c", optopt);
+    }
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(typed + 2, "="), typed + 2);
+    struct suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < table->count; i++) {
+        suggestion_consider(&suggestion, table->options[i].name);
+    }
+    if (suggestion.best) {
+        return usage_error(command, "there is no option --%s; did you mean --%s?", name,
+                           suggestion.best);
+    }
+    return usage_error(command, "there is no option --%s", name);
+}
+
+static void apply_reading_option(struct invocation *invocation, const struct reading_option *option)
+{
+    switch (option->effect) {
+    case SETS_FILTER:
+        invocation->filters[invocation->filter_count++] =
+            (struct filter_argument){(enum prof_filter)option->detail, optarg};
+        break;
+    case SETS_FLAG:
+        invocation->read_flags |= option->detail;
+        break;
+    case ADDS_DEBUG_DIR:
+        invocation->debug_dirs[invocation->debug_dir_count++] = optarg;
+        break;
+    }
+}
+
+static int parse_and_run(struct invocation *invocation, int argc, char **argv)
+{
+    const struct command *command = invocation->command;
+    struct option_table table = {0};
+    table_fill(&table, command);
+    int code;
+    while ((code = getopt_long(argc, argv, table.letters, table.options, NULL)) != -1) {
+        size_t index = table_find(&table, code);
+        if (index == table.count) {
+            return refuse_option(command, &table, argv[optind - 1]);
+        }
+        if (index == table.count - 1) {
+            print_help(command);
+            return STATUS_DONE;
+        }
+        if (index >= table.own_count) {
+            apply_reading_option(invocation, &reading_options[index - table.own_count]);
+        } else if (command->options[index].argument) {
+            *command->options[index].value = optarg;
+        } else {
+            *command->options[index].flag = true;
+        }
+    }
+    invocation->operands = argv + optind;
+    invocation->operand_count = (size_t)(argc - optind);
+    return command->run(invocation);
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+    struct filter_argument *filters = calloc((size_t)argc, sizeof *filters);
+    const char **debug_dirs = calloc((size_t)argc, sizeof *debug_dirs);
+    struct invocation invocation = {
+        .command = command, .filters = filters, .debug_dirs = debug_dirs};
+    int status = filters && debug_dirs ? parse_and_run(&invocation, argc, argv) : fail_no_memory();
+    free(filters);
+    free(debug_dirs);
+    return status;
+}
+
+int command_parse_number(const struct invocation *invocation, const char *option, const char *text,
+                         unsigned long lowest, unsigned long highest, unsigned long *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoul(text, &end, 10);
+    bool is_number = isdigit((unsigned char)text[0]) && *end == '\0' && errno == 0;
+    if (!is_number || *number < lowest || *number > highest) {
+        return usage_error(invocation->command, "%s takes a number from %lu to %lu, not '%s'",
+                           option, lowest, highest, text);
+    }
+    return STATUS_DONE;
+}

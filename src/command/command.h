@@ -1,0 +1,63 @@
+/*
+ * What a subcommand is. Each has a file in src/cli that defines a struct command, and a line in
+ * commands.def. Parsing, --help and usage errors all follow from that struct.
+ */
+#ifndef PROF_COMMAND_COMMAND_H
+#define PROF_COMMAND_COMMAND_H
+
+#include <prof/reader.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+
+/* An option sets `*value` if it has an argument, and `*flag` if not. */
+struct command_option {
+    const char *name;
+    char letter;          /* or 0 */
+    const char *argument; /* its name in the help, such as "FILE"; or NULL */
+    const char *help;
+    const char **value;
+    bool *flag;
+};
+
+struct filter_argument {
+    enum prof_filter kind;
+    const char *value;
+};
+
+/* A parsed command line. */
+struct invocation {
+    const struct command *command;
+    char **operands; /* ends with NULL */
+    size_t operand_count;
+    /* The rest is set only for commands that read logs. */
+    unsigned read_flags;
+    struct filter_argument *filters;
+    size_t filter_count;
+    const char **debug_dirs;
+    size_t debug_dir_count;
+};
+
+struct command {
+    const char *name;
+    const char *summary;                  /* one line, for the list of commands */
+    const char *usage;                    /* what follows "prof NAME" */
+    const char *details;                  /* more paragraphs for --help; or NULL */
+    const char *example;                  /* one or more lines */
+    const struct command_option *options; /* ends with a NULL name; or NULL */
+    bool reads_logs;                      /* it takes the filters, --inlines and --debug-dir */
+    bool keeps_logged_names;              /* it names stripped functions only if asked to */
+    bool runs_program;                    /* options end at the first operand */
+    int (*run)(const struct invocation *invocation); /* returns an exit status */
+};
+
+/* Parses `argv`, whose first element is the command's name, and runs the command. */
+int command_main(const struct command *command, int argc, char **argv);
+
+/* Parses the argument of `option` as a whole number. Returns an exit status, having said why. */
+int command_parse_number(const struct invocation *invocation, const char *option, const char *text,
+                         unsigned long lowest, unsigned long highest, unsigned long *number);
+
+#endif

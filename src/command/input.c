@@ -1,0 +1,140 @@
+#include "command/input.h"
+
+#include "command/message.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_WARNINGS = 20, PROGRESS_DELAY_MS = 500, PROGRESS_PERIOD_MS = 100 };
+
+static void print_warning(void *reader, const char *message)
+{
+    uint64_t count = prof_reader_summarize(reader)->warnings;
+    if (count <= MAX_WARNINGS) {
+        warn_user("%s", message);
+    } else if (count == MAX_WARNINGS + 1) {
+        warn_user("further warnings are not shown");
+    }
+}
+
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void print_progress(void *argument, uint64_t done_bytes, uint64_t total_bytes)
+{
+    int64_t *due_ms = argument;
+    if (done_bytes == total_bytes) {
+        progress_clear();
+    } else if (now_ms() >= *due_ms) {
+        progress_show(done_bytes, total_bytes);
+        *due_ms = now_ms() + PROGRESS_PERIOD_MS;
+    }
+}
+
+static int configure(const struct invocation *invocation, prof_reader *reader)
+{
+    prof_reader_on_warning(reader, print_warning, reader);
+    for (size_t i = 0; i < invocation->filter_count; i++) {
+        const struct filter_argument *filter = &invocation->filters[i];
+        int error = prof_reader_filter(reader, filter->kind, filter->value);
+        if (error == -EINVAL) {
+            return usage_error(invocation->command, "%s", prof_reader_last_error());
+        }
+        if (error < 0) {
+            return fail_reading();
+        }
+    }
+    for (size_t i = 0; i < invocation->debug_dir_count; i++) {
+        if (prof_reader_add_debug_dir(reader, invocation->debug_dirs[i]) < 0) {
+            return fail_reading();
+        }
+    }
+    return STATUS_DONE;
+}
+
+static int close_on_failure(int status, prof_reader **reader)
+{
+    if (status != STATUS_DONE) {
+        prof_reader_close(*reader);
+        *reader = NULL;
+    }
+    return status;
+}
+
+int input_new(const struct invocation *invocation, unsigned flags, prof_reader **reader)
+{
+    flags |= invocation->read_flags | (invocation->debug_dir_count ? PROF_READ_LINES : 0);
+    if (prof_reader_new(flags, reader) < 0) {
+        return fail_reading();
+    }
+    return close_on_failure(configure(invocation, *reader), reader);
+}
+
+int input_add(prof_reader *reader, const char *log)
+{
+    bool is_standard_input = strcmp(log, "-") == 0;
+    if (is_standard_input && isatty(STDIN_FILENO)) {
+        return fail_with("standard input is a terminal, not a log");
+    }
+    int error = is_standard_input ? prof_reader_add_fd(reader, STDIN_FILENO, "standard input")
+                                  : prof_reader_add_path(reader, log);
+    return error < 0 ? fail_reading() : STATUS_DONE;
+}
+
+const char *const *input_logs(const struct invocation *invocation)
+{
+    static const char *const default_logs[] = {"prof.log", NULL};
+    return invocation->operand_count ? (const char *const *)invocation->operands : default_logs;
+}
+
+static bool terminal_can_show_progress(void)
+{
+    const char *type = getenv("TERM");
+    return isatty(STDERR_FILENO) && type && strcmp(type, "dumb") != 0;
+}
+
+int input_open(const struct invocation *invocation, unsigned flags, prof_reader **reader)
+{
+    static _Thread_local int64_t progress_due_ms;
+    const char *const *logs = input_logs(invocation);
+    *reader = NULL;
+    if (invocation->operand_count == 0 && access(logs[0], F_OK) != 0) {
+        return usage_error(invocation->command, "name a log; there is no %s here", logs[0]);
+    }
+    flags |= invocation->command->keeps_logged_names ? 0U : PROF_READ_NAMES;
+    int status = input_new(invocation, flags, reader);
+    for (size_t i = 0; status == STATUS_DONE && logs[i]; i++) {
+        status = input_add(*reader, logs[i]);
+    }
+    if (status == STATUS_DONE && terminal_can_show_progress()) {
+        progress_due_ms = now_ms() + PROGRESS_DELAY_MS;
+        prof_reader_on_progress(*reader, print_progress, &progress_due_ms);
+    }
+    return close_on_failure(status, reader);
+}
+
+int input_load(prof_reader *reader, const char *group_by, prof_profile **profile)
+{
+    int error = prof_profile_load(reader, group_by, profile);
+    progress_clear();
+    if (error == -EINVAL && group_by) {
+        return usage_error(NULL, "%s", prof_reader_last_error());
+    }
+    return error < 0 ? fail_reading() : STATUS_DONE;
+}
+
+int input_next(prof_reader *reader, const struct prof_event **event)
+{
+    int result;
+    while ((result = prof_reader_next(reader, event)) == PROF_NEXT_AGAIN) {
+        prof_reader_wait(reader, -1);
+    }
+    return result;
+}

@@ -1,0 +1,107 @@
+/* What the encoder is given to write. docs/format.md explains the fields. */
+#ifndef PROF_FORMAT_LOG_EVENT_H
+#define PROF_FORMAT_LOG_EVENT_H
+
+#include "format/format.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    LOG_NAME_SIZE = 128,
+    LOG_COMMAND_SIZE = 112,
+    LOG_THREAD_NAME_SIZE = 16,
+    LOG_MAX_NOTE = 512,
+};
+
+struct log_header {
+    uint64_t recording_id;
+    uint64_t process_key;
+    uint64_t start_monotonic_ns;
+    uint64_t start_unix_ns;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t hz;
+    uint32_t tick_ns;
+    uint32_t flags; /* enum header_flag */
+    uint32_t max_depth;
+    uint32_t machine;
+    char name[LOG_NAME_SIZE];
+    char command[LOG_COMMAND_SIZE];
+};
+
+/* Modules and functions are recognised by their keys, so a key is never used for another one. */
+struct log_module {
+    uint32_t key;
+    uint32_t build_id_size;
+    const char *path;
+    uint64_t bias;
+    uint64_t start;
+    uint64_t end;
+    uint8_t build_id[FORMAT_MAX_BUILD_ID];
+};
+
+struct log_function {
+    uint32_t key;
+    enum function_kind kind;
+    const struct log_module *module; /* may be NULL, as may the name and the file */
+    const char *name;
+    const char *file;
+    uint64_t start;
+    uint32_t line;
+};
+
+struct log_frame {
+    const struct log_function *function;
+    uint32_t position; /* below 2^31 */
+    bool is_return_address;
+};
+
+struct log_stack {
+    const struct log_frame *frames; /* the leaf first */
+    uint32_t depth;
+    bool is_truncated;
+};
+
+/* `text` holds the regions, outermost first, and then keys and values in turn. Each is a length
+ * byte followed by that many bytes. */
+struct log_context {
+    const uint8_t *text;
+    uint32_t size;
+    uint32_t region_count;
+};
+
+struct log_thread {
+    uint64_t serial;
+    uint32_t tid;
+    char name[LOG_THREAD_NAME_SIZE];
+};
+
+struct log_event {
+    enum record_type type; /* from RECORD_SAMPLE to RECORD_NOTE */
+    uint64_t time_ns;      /* CLOCK_MONOTONIC */
+    uint64_t weight_us;    /* CPU time, or a wait's duration */
+    uint64_t number;
+    const struct log_thread *thread; /* NULL: the process as a whole */
+    struct log_context context;
+    struct log_stack stack;
+    struct {
+        enum wait_state state;
+        uint32_t holder_tid;
+        uint64_t age_us;
+        uint64_t lock_address;
+    } wait;
+    struct {
+        enum loss_reason reason;
+        uint64_t samples;
+        uint64_t wait_us;
+    } loss;
+    struct {
+        enum note_code code;
+        uint64_t value;
+        const char *text;
+    } note;
+};
+
+#endif

@@ -1,0 +1,9 @@
+prof_add_part(stacks
+  bare_step_${PROF_CPU}.c
+  blocked_leaf_${PROF_CPU}.c
+  blocked_thread.c
+  blocked_walk.c
+  finish_walk.c
+  generated_step.c
+  naming.c
+  v8_frames.c)

@@ -1,0 +1,12 @@
+/* Steps out of code that has no unwind data. Each CPU type has its own way, in a file of its own.
+ */
+#ifndef PROF_STACKS_BARE_STEP_H
+#define PROF_STACKS_BARE_STEP_H
+
+#include "unwind/walker.h"
+
+/* Returns false, and leaves the walk as it is, unless the code shows who the caller is. */
+bool step_out_of_bare_code(struct walk *walk, const struct stack_window *window,
+                           struct code_view *view);
+
+#endif

@@ -1,0 +1,90 @@
+#include "stacks/blocked_thread.h"
+
+#include "base/memory.h"
+#include "base/safe_read.h"
+#include "process/mutex_wait.h"
+#include "runtimes/blocked_script.h"
+#include "runtimes/generated_code.h"
+#include "runtimes/interleave.h"
+#include "sampler/capture.h"
+#include "sampler/context.h"
+#include "stacks/blocked_walk.h"
+#include "stacks/naming.h"
+
+enum {
+    LARGEST_COPY = 256 * 1024,
+    ARGUMENTS_SLACK = 16,
+};
+
+extern void *__libc_stack_end;
+
+static struct workspace {
+    uint8_t stack[LARGEST_COPY];
+    raw_frame raw_frames[MAX_WALK_DEPTH];
+    uintptr_t stack_pointers[MAX_WALK_DEPTH];
+    struct script_frame script_frames[MAX_WALK_DEPTH];
+    struct log_frame frames[MAX_WALK_DEPTH];
+    struct code_view view;
+    uint8_t context_text[CONTEXT_MAX_TEXT];
+} * workspace;
+
+/* A created thread's stack ends below its thread pointer. On any other, such as a coroutine's, the
+ * copy ends at the limit or at the first unreadable page. */
+static struct stack_window copy_stack(const struct blocked_thread *thread)
+{
+    uintptr_t low = thread->entry.sp & ~(sizeof(uintptr_t) - 1);
+    uintptr_t top = thread->tid == sampler.main_stack_tid
+                        ? (uintptr_t)__libc_stack_end + ARGUMENTS_SLACK
+                        : thread->thread_pointer;
+    size_t size = low < top && top - low < LARGEST_COPY ? top - low : LARGEST_COPY;
+    size = low ? safe_read_some(workspace->stack, low, size) : 0;
+    return (struct stack_window){low, low + size, workspace->stack};
+}
+
+static struct log_stack unwind(const struct kernel_entry *entry, const struct stack_window *window,
+                               uint32_t max_depth)
+{
+    struct walk walk = {.max_depth = max_depth,
+                        .frames = workspace->raw_frames,
+                        .stack_pointers = workspace->stack_pointers};
+    walk.registers.pc = entry->pc;
+    walk.registers.values[CPU_SP] = entry->sp;
+    walk.registers.known = 1U << CPU_SP;
+    code_view_begin(&workspace->view);
+    generated_code_look_at(clock_now());
+    enum walk_end end = entry->pc ? blocked_walk(&walk, window, &workspace->view) : WALK_BROKEN;
+    uint32_t named = name_frames(walk.frames, walk.depth, workspace->frames);
+    return (struct log_stack){workspace->frames, named, end != WALK_AT_ROOT || named < walk.depth};
+}
+
+bool blocked_thread_capture(struct blocked_thread *thread, uint32_t max_depth)
+{
+    workspace = workspace ? workspace : memory_alloc(sizeof *workspace);
+    if (!workspace) {
+        return false;
+    }
+    struct stack_window window = copy_stack(thread);
+    thread->context = thread_context(thread->thread_pointer, workspace->context_text);
+    struct script_trace script =
+        blocked_script_snapshot(thread->thread_pointer, workspace->script_frames, max_depth);
+    if (clock_read(clock_of_thread(thread->tid)) != thread->cpu_ns) {
+        return false;
+    }
+    thread->stack = unwind(&thread->entry, &window, max_depth);
+    thread->mutex = mutex_waited_for(&thread->entry, &thread->stack);
+    if (script.count) {
+        thread->stack = interleave(thread->stack, workspace->stack_pointers, &script);
+    }
+    return true;
+}
+
+void blocked_thread_release(void)
+{
+    memory_free(workspace, sizeof *workspace);
+    workspace = NULL;
+}
+
+void blocked_thread_reset_after_fork(void)
+{
+    workspace = NULL;
+}

@@ -1,0 +1,68 @@
+#include "stacks/naming.h"
+
+#include "process/modules.h"
+#include "runtimes/generated_code.h"
+#include "stacks/finish_walk.h"
+
+enum { MAX_REMEMBERED_FRAMES = 24000 };
+
+/* Keys for functions start at 1. */
+static const struct log_function unknown_function = {.key = 0};
+
+/* From raw frame to function. */
+static struct number_map functions;
+
+static const struct log_function *find_function(raw_frame frame)
+{
+    uintptr_t address = raw_frame_address(frame);
+    bool is_return = raw_frame_is_return(frame);
+    struct module *module = modules_find_by_id(raw_frame_module(frame), address - is_return);
+    uintptr_t target;
+    if (module && !module_is_code(module, address - is_return) &&
+        generated_code_at(address - is_return)) {
+        module = NULL; /* a JIT has put code into its data */
+    }
+    if (is_return && !follows_call(module, address, &target)) {
+        return NULL;
+    }
+    if (!module) { /* not remembered: other code may be there next time */
+        const struct generated_code *code = generated_code_at(address - is_return);
+        return code ? &code->function : &unknown_function;
+    }
+    const struct log_function *function = module_function_at(module, address - is_return);
+    if (!function) {
+        return &unknown_function;
+    }
+    if (functions.count >= MAX_REMEMBERED_FRAMES) {
+        naming_forget();
+    }
+    number_map_put(&functions, frame, (uintptr_t)function);
+    return function;
+}
+
+uint32_t name_frames(const raw_frame *raw, uint32_t depth, struct log_frame *frames)
+{
+    for (uint32_t i = 0; i < depth; i++) {
+        const struct log_function *function = (void *)(uintptr_t)number_map_get(&functions, raw[i]);
+        function = function ? function : find_function(raw[i]);
+        if (!function) {
+            return i;
+        }
+        frames[i] = (struct log_frame){function, 0, raw_frame_is_return(raw[i])};
+        if (function != &unknown_function) {
+            uintptr_t start = (function->module ? function->module->bias : 0) + function->start;
+            frames[i].position = (uint32_t)(raw_frame_address(raw[i]) - start) & INT32_MAX;
+        }
+    }
+    return depth;
+}
+
+void naming_forget(void)
+{
+    number_map_clear(&functions);
+}
+
+void naming_reset_after_fork(void)
+{
+    functions = (struct number_map){0};
+}
