@@ -94,8 +94,7 @@ static void trim_spans(struct ledger *ledger)
     ledger->spans_after_trim = kept;
 }
 
-void ledger_add(struct ledger *ledger, const struct prof_event *event,
-                 const struct prof_tags *kept)
+void ledger_add(struct ledger *ledger, const struct prof_event *event, const struct prof_tags *kept)
 {
     if (!ledger->first_ns || event->time_ns < ledger->first_ns) {
         ledger->first_ns = event->time_ns;
@@ -113,7 +112,7 @@ void ledger_add(struct ledger *ledger, const struct prof_event *event,
         trim_spans(ledger);
     }
     ledger->spans = array_reserve(ledger->spans, &ledger->span_capacity, ledger->span_count + 1,
-                                   sizeof *ledger->spans);
+                                  sizeof *ledger->spans);
     ledger->spans[ledger->span_count++] =
         (struct span){row_number(cell), event->time_ns, {event->cpu_ns, event->wait_ns}};
 }

@@ -40,7 +40,7 @@ struct ledger {
 const struct prof_tags *ledger_keep_tags(struct ledger *ledger, const struct prof_tags *tags);
 
 void ledger_add(struct ledger *ledger, const struct prof_event *event,
-                 const struct prof_tags *kept);
+                const struct prof_tags *kept);
 
 /* Whether it has grown so large that it should be cleared. */
 bool ledger_is_full(const struct ledger *ledger);
