@@ -11,7 +11,8 @@ if [ ! -e "$prefix/lib/pkgconfig/libunwind-generic.pc" ]; then
 fi
 newer=$work/with-libunwind-1.8
 PKG_CONFIG_PATH=$prefix/lib/pkgconfig configure "$newer"
-grep '^LIBUNWIND_VERSION:INTERNAL=1\.8' "$newer/CMakeCache.txt" || fail "another libunwind was found"
+grep '^PROF_LIBUNWIND_VERSION:INTERNAL=1\.8' "$newer/CMakeCache.txt" ||
+  fail "another libunwind was found"
 if $is_short; then
   build "$newer" walker_test host-known_split-linked
 else
