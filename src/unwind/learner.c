@@ -9,8 +9,9 @@
 #include <string.h>
 
 enum {
-    /* Unwind data can loop. No real function needs this many reads. */
+    /* Unwind data can loop. No real function, and no real row, needs this many reads. */
     MAX_READS = 1 << 21,
+    MAX_ROW_READS = 1 << 10,
     /* What libunwind asks for as the pc. On aarch64, UNW_REG_IP is the link register instead. */
     PC_REGISTER = CPU_REGISTER_COUNT,
 };
@@ -23,6 +24,7 @@ struct lesson {
     struct markers markers;
     struct unwind_program program;
     unsigned reads;
+    unsigned last_row_read; /* the limit while a row is tried, and else 0 */
     uintptr_t word_address; /* of the last read */
     uintptr_t word;
     bool has_expression; /* in the row that was tried last */
@@ -93,7 +95,9 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *wo
     if (is_near_marker(address)) {
         return marker_load(&lesson->markers, address, word) ? 0 : -UNW_EINVAL;
     }
-    if (++lesson->reads >= MAX_READS) {
+    lesson->reads++;
+    if (lesson->reads >= MAX_READS ||
+        (lesson->last_row_read && lesson->reads > lesson->last_row_read)) {
         return -UNW_EINVAL;
     }
     /* libunwind asks for the same word again for each of its bytes. */
@@ -196,9 +200,8 @@ static rule_id try_row(struct lesson *lesson, void *row, uintptr_t skew, struct 
     return is_usable ? RULE_FIRST_ORDINARY : RULE_UNUSABLE;
 }
 
-static rule_id rule_at(struct lesson *lesson, void *row, uintptr_t pc)
+static rule_id work_out_rule(struct lesson *lesson, void *row)
 {
-    lesson->pc = pc;
     unsigned reads_before = lesson->reads;
     struct rule rule;
     rule_id id = try_row(lesson, row, 0, &rule);
@@ -215,6 +218,15 @@ static rule_id rule_at(struct lesson *lesson, void *row, uintptr_t pc)
         }
     }
     return rule_intern(&rule);
+}
+
+static rule_id rule_at(struct lesson *lesson, void *row, uintptr_t pc)
+{
+    lesson->pc = pc;
+    lesson->last_row_read = lesson->reads + MAX_ROW_READS;
+    rule_id rule = work_out_rule(lesson, row);
+    lesson->last_row_read = 0;
+    return rule;
 }
 
 static void add_rule(struct lesson *lesson, uintptr_t start, uintptr_t end, rule_id rule)

@@ -72,6 +72,7 @@ host() {
 host bad_unwind_data '_start;.*;main;call_spinner;hot_no_data'
 expect_stack "$log" '_start;.*;main;call_spinner;hot_no_data_no_frame'
 expect_stack "$log" '_start;.*;main;call_spinner;hot_frame_pointer'
+expect_no_stack "$log" '\[lost\]'
 expect_no_stack "$log" '.*(never_a_caller|main;hot_|(hot_own_caller;){2}).*'
 host cxx_throw 'libc.*;hot_cxx_throw;.*'
 host deep_recursion '\[truncated\];descend;.*;descend;hot_deep_recursion'
