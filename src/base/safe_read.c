@@ -6,13 +6,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum {
-    SMALLEST_PAGE = 4096,
-    KERNEL_SIGSET_SIZE = 8,
-};
+enum { KERNEL_SIGSET_SIZE = 8 };
 
 /* Relaxed throughout: it only saves asking again. */
-static atomic_bool is_vm_read_refused;
+static atomic_bool is_refused;
+
+static _Thread_local struct memory_reader *fallback;
 
 /* The kernel reads the signal set before it rejects the invalid request. */
 static bool is_page_readable(uintptr_t address)
@@ -22,40 +21,86 @@ static bool is_page_readable(uintptr_t address)
            errno == EINVAL;
 }
 
-/* Unlike process_vm_readv, this faults if another thread unmaps a page between check and copy. */
-static size_t check_and_copy(uint8_t *out, uintptr_t address, size_t size)
+static size_t size_in_page(uintptr_t address, size_t size)
+{
+    return size < rest_of_page(address) ? size : rest_of_page(address);
+}
+
+size_t readable_size(uintptr_t address, size_t size)
 {
     size_t done = 0;
     while (done < size && is_page_readable(address + done)) {
-        size_t in_page = SMALLEST_PAGE - (address + done) % SMALLEST_PAGE;
-        size_t piece = size - done < in_page ? size - done : in_page;
-        unchecked_copy(out + done, address + done, piece);
+        done += size_in_page(address + done, size - done);
+    }
+    return done;
+}
+
+bool is_vm_read_refused(void)
+{
+    return atomic_load_explicit(&is_refused, memory_order_relaxed);
+}
+
+bool vm_read_some(void *out, uintptr_t address, size_t size, size_t *copied)
+{
+    if (is_vm_read_refused()) {
+        return false;
+    }
+    struct iovec local = {out, size};
+    struct iovec remote = {(void *)address, size};
+    /* By thread id, since the pid stops working once the main thread has ended. */
+    long result = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0);
+    if (result < 0 && errno != EFAULT && errno != ENOMEM) {
+        atomic_store_explicit(&is_refused, true, memory_order_relaxed);
+        return false;
+    }
+    *copied = result < 0 ? 0 : (size_t)result;
+    return true;
+}
+
+void safe_read_fall_back_on(struct memory_reader *reader)
+{
+    fallback = reader;
+}
+
+static bool read_in_page(void *out, uintptr_t address, size_t size)
+{
+    if (fallback) {
+        return fallback->read_in_page(fallback, out, address, size);
+    }
+    if (!is_page_readable(address)) {
+        return false;
+    }
+    unchecked_copy(out, address, size);
+    return true;
+}
+
+size_t safe_read_some(void *out, uintptr_t address, size_t size)
+{
+    size_t done = 0;
+    if (vm_read_some(out, address, size, &done)) {
+        return done;
+    }
+    while (done < size) {
+        size_t piece = size_in_page(address + done, size - done);
+        if (!read_in_page((uint8_t *)out + done, address + done, piece)) {
+            break;
+        }
         done += piece;
     }
     return done;
 }
 
-size_t safe_read_some(void *out, uintptr_t address, size_t size)
-{
-    if (!atomic_load_explicit(&is_vm_read_refused, memory_order_relaxed)) {
-        struct iovec local = {out, size};
-        struct iovec remote = {(void *)address, size};
-        /* By thread id, since the pid stops working once the main thread has ended. */
-        long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0);
-        if (copied >= 0) {
-            return (size_t)copied;
-        }
-        if (errno == EFAULT || errno == ENOMEM) {
-            return 0;
-        }
-        atomic_store_explicit(&is_vm_read_refused, true, memory_order_relaxed);
-    }
-    return check_and_copy(out, address, size);
-}
-
+/* Page by page, so that it touches none after the one where the text ends. */
 void safe_read_text(char *out, uintptr_t address, size_t capacity)
 {
-    out[safe_read_some(out, address, capacity - 1)] = '\0';
+    size_t done = 0;
+    size_t piece;
+    do {
+        piece = size_in_page(address + done, capacity - 1 - done);
+        piece = safe_read_some(out + done, address + done, piece);
+        done += piece;
+        out[done] = '\0';
+    } while (piece > 0 && __builtin_strlen(out) == done);
 }
 
 uintptr_t lowest_readable(uintptr_t low, uintptr_t high)

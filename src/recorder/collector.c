@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/own_thread.h"
+#include "base/pipe_read.h"
 #include "process/modules.h"
 #include "process/startup_modules.h"
 #include "recorder/books.h"
@@ -172,6 +173,8 @@ static void run_collector(void *unused, struct own_fd no_fd)
 {
     (void)unused;
     (void)no_fd;
+    struct pipe_reader pipe;
+    pipe_reader_install(&pipe);
     recorder_lock();
     for (;;) {
         uint32_t rings = bell_count(&sampler.collector_bell);
@@ -185,6 +188,7 @@ static void run_collector(void *unused, struct own_fd no_fd)
         bell_wait(&sampler.collector_bell, rings, deadline_ns);
         recorder_lock();
     }
+    pipe_reader_remove(&pipe);
     release_everything();
     recorder_unlock();
 }

@@ -16,7 +16,6 @@
 #include <string.h>
 
 enum {
-    PAGE_SIZE = 4096,
     MAIN_STACK_GROWTH = 64 << 20, /* the kernel keeps more than this free below it */
     LARGEST_STACK = 1 << 30,
 };
@@ -38,7 +37,7 @@ static void widen_known_stack(struct slot *slot, const struct capture *capture, 
     /* Relaxed: see is_above in capture.c. */
     uintptr_t known = atomic_load_explicit(&slot->stack_low, memory_order_relaxed);
     uintptr_t high = known ? known : capture->stack_top;
-    uintptr_t low = (capture->unproven_sp - CPU_RED_ZONE) & ~(uintptr_t)(PAGE_SIZE - 1);
+    uintptr_t low = (capture->unproven_sp - CPU_RED_ZONE) & ~(uintptr_t)(SMALLEST_PAGE - 1);
     bool may_be_own = end != WALK_BROKEN || high - low > MAX_STACK_COPY;
     if (!capture->unproven_sp || !may_be_own || low >= high || high - low > LARGEST_STACK ||
         low < slot->stack_floor) {

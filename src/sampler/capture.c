@@ -50,18 +50,49 @@ static bool is_above(_Atomic uintptr_t *mark, uintptr_t sp, uintptr_t top)
     return low && sp >= low + CPU_RED_ZONE && sp < top;
 }
 
+/* The stack from the red zone up, as far as it is worth copying. */
+static struct stack_window window_to_copy(const struct walk *walk, uintptr_t top)
+{
+    uintptr_t low = (walk->registers.values[CPU_SP] - CPU_RED_ZONE) & ~(sizeof(uintptr_t) - 1);
+    uintptr_t high = low < top && top - low < MAX_STACK_COPY ? top : low + MAX_STACK_COPY;
+    return (struct stack_window){low, high, (const uint8_t *)low};
+}
+
+/* What follows a coroutine's stack may be unmapped at any moment. Only the stack pointer's page is
+ * sure to stay, unless the pages lead to the top of the thread's own stack. */
+static size_t size_that_stays(uintptr_t low, size_t size, uintptr_t top)
+{
+    size_t readable = readable_size(low, size);
+    size_t in_use = CPU_RED_ZONE + rest_of_page(low + CPU_RED_ZONE);
+    return low + readable == top || readable < in_use ? readable : in_use;
+}
+
 static void copy_stack(struct unfinished_walk *state, struct slot *slot, uintptr_t top)
 {
-    uintptr_t sp = state->walk.registers.values[CPU_SP];
-    uintptr_t low = (sp - CPU_RED_ZONE) & ~(sizeof(uintptr_t) - 1);
-    size_t size = low < top && top - low < MAX_STACK_COPY ? top - low : MAX_STACK_COPY;
+    struct stack_window wanted = window_to_copy(&state->walk, top);
+    uintptr_t low = wanted.low;
+    size_t size = wanted.high - low;
     uint8_t *bytes = (uint8_t *)(state + 1);
-    if (is_above(&slot->proven_stack_low, sp, top)) {
+    if (is_above(&slot->proven_stack_low, state->walk.registers.values[CPU_SP], top)) {
         unchecked_copy(bytes, low, size);
-    } else {
-        size = safe_read_some(bytes, low, size);
+    } else if (!vm_read_some(bytes, low, size, &size)) {
+        size = size_that_stays(low, size, top);
+        unchecked_copy(bytes, low, size);
     }
     state->window = (struct stack_window){low, low + size, bytes};
+}
+
+/* With no safe way to copy it, an unknown stack is walked in place: rules lead only to its frames.
+ */
+static void open_unknown_stack(struct unfinished_walk *state, struct slot *slot, uintptr_t top)
+{
+    if (is_vm_read_refused()) {
+        struct stack_window *window = &state->window;
+        *window = window_to_copy(&state->walk, top);
+        window->high = window->low + readable_size(window->low, window->high - window->low);
+    } else {
+        copy_stack(state, slot, top);
+    }
 }
 
 /* Walks the thread's own stack in place, and any other (a coroutine's, a signal stack) in a copy.
@@ -78,7 +109,7 @@ static enum walk_end walk_stacks(struct capture *capture, struct slot *slot,
             state->window = (struct stack_window){low, capture->stack_top, (const uint8_t *)low};
         } else {
             capture->unproven_sp = sp;
-            copy_stack(state, slot, capture->stack_top);
+            open_unknown_stack(state, slot, capture->stack_top);
         }
         end = walk_stack(&state->walk, &state->window, &state->view);
     }
@@ -89,7 +120,8 @@ static enum walk_end walk_stacks(struct capture *capture, struct slot *slot,
 static const uint8_t *leave_to_collector(struct capture *capture, struct slot *slot,
                                          struct unfinished_walk *state)
 {
-    if (!capture->unproven_sp) {
+    bool is_in_place = (uintptr_t)state->window.bytes == state->window.low;
+    if (is_in_place) {
         copy_stack(state, slot, capture->stack_top);
     }
     size_t size = state->window.high - state->window.low;

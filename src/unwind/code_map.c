@@ -158,6 +158,10 @@ void code_view_sight_all(struct code_view *view, const uintptr_t *words, size_t 
     if (!code_map.find_object || !first_transient_link()) {
         return;
     }
+    /* A stale word may lead to a module that another thread is unloading. */
+    if (is_vm_read_refused()) {
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         uintptr_t word = cpu_strip_signature(words[i]);
         bool may_be_code = word >= LOWEST_CODE_ADDRESS && word >> ADDRESS_BITS == 0;

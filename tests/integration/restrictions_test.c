@@ -120,6 +120,30 @@ static void without_vm_readv(void)
     record_two_threads();
 }
 
+static const char *host_name;
+
+static void record_host_without_vm_readv(void)
+{
+    char path[256];
+    snprintf(path, sizeof path, TEST_BINARY_DIR "/hosts/programs/%s", host_name);
+    refuse(SYS_process_vm_readv);
+    execl(PROF_PROGRAM, "prof", "record", "--hz", "10000", "-o", "log", "--", path, "1.5", NULL);
+    _exit(1);
+}
+
+TEST(no_process_vm_readv_spares_hosts_that_unmap_memory)
+{
+    host_name = "coroutines";
+    in_child(record_host_without_vm_readv);
+    assert_int_equal(measure("log")->summary.warnings, 0);
+    assert_has_stack("?truncated?;run_coroutine;hot_coroutines");
+
+    host_name = "dlopen_storm";
+    in_child(record_host_without_vm_readv);
+    assert_int_equal(measure("log")->summary.warnings, 0);
+    assert_has_stack("*;worker;run_plugin;hot_plugin_?");
+}
+
 TEST(no_process_vm_readv_changes_nothing)
 {
     assert_works(without_vm_readv);
@@ -202,6 +226,7 @@ int main(void)
         cmocka_unit_test(a_limit_on_pending_signals_is_named),
         cmocka_unit_test(no_perf_events_fall_back_to_the_tick),
         cmocka_unit_test(no_process_vm_readv_changes_nothing),
+        cmocka_unit_test(no_process_vm_readv_spares_hosts_that_unmap_memory),
         cmocka_unit_test(no_close_range_still_spares_the_hosts_descriptors),
         cmocka_unit_test(few_descriptors_fall_back_to_the_tick),
         cmocka_unit_test(no_proc_samples_the_caller_and_says_so),
