@@ -1,24 +1,23 @@
 #include "base/safe_read.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-enum { KERNEL_SIGSET_SIZE = 8 };
 
 /* Relaxed throughout: it only saves asking again. */
 static atomic_bool is_refused;
 
 static _Thread_local struct memory_reader *fallback;
 
-/* The kernel reads the signal set before it rejects the invalid request. */
+/* The kernel compares the page's first word with 0, and either way wakes and moves no waiter. */
 static bool is_page_readable(uintptr_t address)
 {
     uintptr_t page = address & ~(uintptr_t)(SMALLEST_PAGE - 1);
-    return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_SIZE) < 0 &&
-           errno == EINVAL;
+    return syscall(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, page, 0) == 0 ||
+           errno == EAGAIN;
 }
 
 static size_t size_in_page(uintptr_t address, size_t size)

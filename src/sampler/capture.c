@@ -58,12 +58,13 @@ static struct stack_window window_to_copy(const struct walk *walk, uintptr_t top
     return (struct stack_window){low, high, (const uint8_t *)low};
 }
 
-/* What follows a coroutine's stack may be unmapped at any moment. Only the stack pointer's page is
- * sure to stay, unless the pages lead to the top of the thread's own stack. */
+/* What follows a coroutine's stack may be unmapped at any moment, and the stack pointer may be at
+ * its very end. Only the page of the byte below is sure to stay, unless the pages lead to the top
+ * of the thread's own stack. */
 static size_t size_that_stays(uintptr_t low, size_t size, uintptr_t top)
 {
     size_t readable = readable_size(low, size);
-    size_t in_use = CPU_RED_ZONE + rest_of_page(low + CPU_RED_ZONE);
+    size_t in_use = CPU_RED_ZONE + rest_of_page(low + CPU_RED_ZONE - 1) - 1;
     return low + readable == top || readable < in_use ? readable : in_use;
 }
 
