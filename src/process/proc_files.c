@@ -12,7 +12,7 @@
 
 enum {
     SHORT_PATH_SIZE = 64,
-    STATUS_SIZE = 2048,
+    STATUS_PIECE_SIZE = 512, /* the host's threads read it too, on their own stacks */
     LISTING_SIZE = 16 * 1024,
     DOT_ENTRIES = 2,
 };
@@ -36,41 +36,74 @@ bool proc_path_of_fd(int fd, char path[PATH_MAX])
     return length > 0;
 }
 
-static bool take_path_if_at(const char *line, uintptr_t start, char path[PATH_MAX])
+/* Reads a file line by line. Of a line that does not fit in the buffer, only the end comes. */
+struct line_reader {
+    struct own_fd file;
+    char *buffer;
+    size_t capacity;
+    char *rest; /* of the text in the buffer */
+    uint64_t offset;
+};
+
+static struct line_reader open_lines(const char *path, char *buffer, size_t capacity)
 {
-    const char *name = strchr(line, '/');
-    if (strtoull(line, NULL, 16) != start || !name) {
-        return false;
+    buffer[0] = '\0';
+    return (struct line_reader){own_fd_open(path, O_RDONLY), buffer, capacity, buffer, 0};
+}
+
+/* Returns NULL at the end. */
+static const char *next_line(struct line_reader *reader)
+{
+    char *end;
+    while (!(end = strchr(reader->rest, '\n'))) {
+        size_t kept = strlen(reader->rest);
+        kept = kept < reader->capacity - 1 ? kept : 0;
+        reader->rest = memmove(reader->buffer, reader->rest, kept);
+        long got = own_fd_is_usable(&reader->file)
+                       ? syscall(SYS_pread64, reader->file.number, reader->buffer + kept,
+                                 reader->capacity - 1 - kept, reader->offset)
+                       : 0;
+        if (got <= 0) {
+            return NULL;
+        }
+        reader->offset += (uint64_t)got;
+        reader->buffer[kept + (size_t)got] = '\0';
     }
-    snprintf(path, PATH_MAX, "%s", name);
-    drop_deleted_mark(path);
-    return true;
+    const char *line = reader->rest;
+    *end = '\0';
+    reader->rest = end + 1;
+    return line;
 }
 
 bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX])
 {
-    struct own_fd maps = own_fd_open("/proc/thread-self/maps", O_RDONLY);
-    char text[2 * PATH_MAX];
-    size_t kept = 0;
-    uint64_t offset = 0;
-    bool is_found = false;
-    while (!is_found && own_fd_is_usable(&maps)) {
-        long got = syscall(SYS_pread64, maps.number, text + kept, sizeof text - 1 - kept, offset);
-        if (got <= 0) {
-            break;
-        }
-        offset += (uint64_t)got;
-        text[kept + (size_t)got] = '\0';
-        char *line = text;
-        for (char *end; !is_found && (end = strchr(line, '\n')); line = end + 1) {
-            *end = '\0';
-            is_found = take_path_if_at(line, start, path);
-        }
-        kept = strlen(line);
-        memmove(text, line, kept);
+    char buffer[2 * PATH_MAX];
+    struct line_reader maps = open_lines("/proc/thread-self/maps", buffer, sizeof buffer);
+    const char *name = NULL;
+    for (const char *line; !name && (line = next_line(&maps));) {
+        name = strtoull(line, NULL, 16) == start ? strchr(line, '/') : NULL;
     }
-    own_fd_close(&maps);
-    return is_found;
+    own_fd_close(&maps.file);
+    if (name) {
+        snprintf(path, PATH_MAX, "%s", name);
+        drop_deleted_mark(path);
+    }
+    return name != NULL;
+}
+
+bool proc_read_thread_status(pid_t tid, const char *label, int base, uint64_t *value)
+{
+    char path[SHORT_PATH_SIZE];
+    char buffer[STATUS_PIECE_SIZE];
+    snprintf(path, sizeof path, "/proc/self/task/%d/status", tid);
+    struct line_reader status = open_lines(path, buffer, sizeof buffer);
+    const char *line;
+    do {
+        line = next_line(&status);
+    } while (line && strncmp(line, label, strlen(label)) != 0);
+    own_fd_close(&status.file);
+    *value = line ? strtoull(line + strlen(label), NULL, base) : 0;
+    return line != NULL;
 }
 
 size_t proc_read_thread_file(pid_t tid, const char *name, char *text, size_t capacity)
@@ -92,11 +125,8 @@ bool proc_read_thread_name(pid_t tid, char *name, size_t capacity)
 
 bool proc_thread_blocks_signal(pid_t tid, int signal_number)
 {
-    static const char label[] = "\nSigBlk:";
-    char status[STATUS_SIZE];
-    proc_read_thread_file(tid, "status", status, sizeof status);
-    const char *line = strstr(status, label);
-    return line && (strtoull(line + strlen(label), NULL, 16) >> (signal_number - 1) & 1);
+    uint64_t mask;
+    return proc_read_thread_status(tid, "SigBlk:", 16, &mask) && (mask >> (signal_number - 1) & 1);
 }
 
 char proc_thread_state(pid_t tid)

@@ -15,6 +15,10 @@ bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX]);
 size_t proc_read_thread_file(pid_t tid, const char *name, char *text, size_t capacity);
 
 bool proc_read_thread_name(pid_t tid, char *name, size_t capacity);
+
+/* The number after `label` in the thread's status file. */
+bool proc_read_thread_status(pid_t tid, const char *label, int base, uint64_t *value);
+
 bool proc_thread_blocks_signal(pid_t tid, int signal_number);
 
 /* The state letter of a thread, such as 'R' or 'Z'; or 0. */

@@ -12,7 +12,6 @@
 
 enum {
     LINE_SIZE = 256,
-    STATUS_SIZE = 4096,
     CALL_ARGUMENTS = 6,
     IDS_BEFORE_ROBUST_LIST = 16,
 };
@@ -70,12 +69,7 @@ bool thread_queued_ns(pid_t tid, uint64_t *ns)
 
 bool thread_block_count(pid_t tid, uint64_t *count)
 {
-    static const char label[] = "\nvoluntary_ctxt_switches:";
-    char status[STATUS_SIZE];
-    proc_read_thread_file(tid, "status", status, sizeof status);
-    const char *line = strstr(status, label);
-    *count = line ? strtoull(line + strlen(label), NULL, 10) : 0;
-    return line != NULL;
+    return proc_read_thread_status(tid, "voluntary_ctxt_switches:", 10, count);
 }
 
 static uintptr_t robust_list_of(pid_t tid)

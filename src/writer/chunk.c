@@ -37,8 +37,9 @@ static void put_record(struct chunk_writer *writer, enum record_type type,
 static void put_header(struct chunk_writer *writer)
 {
     const struct log_header *header = &writer->header;
+    uint8_t fields[RECORD_OWN_SIZE + sizeof header->name + sizeof header->command];
     struct record record;
-    record_begin(&record);
+    record_begin_in(&record, fields);
     record_add(&record, FORMAT_MINOR);
     record_add(&record, header->process_key);
     record_add(&record, header->pid);

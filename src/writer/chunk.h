@@ -8,6 +8,8 @@
 enum {
     /* Fits in a chunk after a header and a tables record. */
     RECORD_MAX_SIZE = 3072,
+    /* Enough for a dozen numbers, or a module with its build id. */
+    RECORD_OWN_SIZE = 128,
 };
 
 /* Takes a whole chunk, or returns false and takes none of it. `is_last` marks a chunk with an end
@@ -17,10 +19,13 @@ struct chunk_sink {
     void *context;
 };
 
+/* It is small since records are also made on the host's threads, whose stacks may be nearly full.
+ */
 struct record {
     size_t size;
     size_t needed_size; /* without the zeros at its end, which readers supply */
-    uint8_t fields[RECORD_MAX_SIZE];
+    uint8_t *fields;
+    uint8_t own_fields[RECORD_OWN_SIZE];
 };
 
 /* What a stretch of the log stands for. */
@@ -55,10 +60,17 @@ struct chunk_writer {
     uint8_t bytes[CHUNK_WRITTEN_SIZE];
 };
 
-static inline void record_begin(struct record *record)
+/* For a record that may outgrow RECORD_OWN_SIZE. */
+static inline void record_begin_in(struct record *record, uint8_t *fields)
 {
     record->size = 0;
     record->needed_size = 0;
+    record->fields = fields;
+}
+
+static inline void record_begin(struct record *record)
+{
+    record_begin_in(record, record->own_fields);
 }
 
 static inline void record_add(struct record *record, uint64_t value)

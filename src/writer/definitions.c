@@ -6,13 +6,15 @@
 
 enum {
     STRING_PIECE_SIZE = 3000,
-    LOCATIONS_PER_RECORD = 256,
     /* Past this many string bytes a new epoch is due, well before the format's limit. */
     STRING_BYTES_PER_EPOCH = FORMAT_MAX_STRING_BYTES / 4,
     /* One stack of huge names could still pass that limit, so from here on they are cut. */
     STRING_BYTES_BEFORE_CUTTING = FORMAT_MAX_STRING_BYTES / 2,
     CUT_STRING_SIZE = 255,
 };
+
+_Static_assert(2 * FORMAT_MAX_IDS <= 1 << 7 * ID_MAX_SIZE, "an id fits, even past the limit");
+_Static_assert(FORMAT_MAX_REGIONS + 2 * FORMAT_MAX_LABELS <= LONGEST_LIST, "a context fits");
 
 static uint32_t find_id(const struct definitions *definitions, enum table_kind table, uint64_t key)
 {
@@ -48,7 +50,7 @@ static uint32_t define_bytes(struct definitions *definitions, const void *text, 
     do {
         size_t piece = size - done < STRING_PIECE_SIZE ? size - done : STRING_PIECE_SIZE;
         struct record record;
-        record_begin(&record);
+        record_begin_in(&record, definitions->text_fields);
         record_add(&record, id);
         record_add_raw(&record, (const uint8_t *)text + done, piece);
         id = chunk_define(definitions->writer, TABLE_STRINGS, &record, 1);
@@ -163,13 +165,13 @@ static uint32_t extend_stack(struct definitions *definitions, struct stack_run *
         if (known) {
             return known;
         }
-        record_begin(&run->record);
+        record_begin_in(&run->record, definitions->list_fields);
         record_add(&run->record, parent);
     }
     record_add(&run->record, location);
     uint32_t id = definitions->writer->next_ids[TABLE_STACKS] + run->count++;
     number_map_put(&definitions->ids[TABLE_STACKS], key, id);
-    if (run->count == LOCATIONS_PER_RECORD) {
+    if (run->count == LONGEST_LIST) {
         finish_run(definitions, run);
     }
     return id;
@@ -207,7 +209,7 @@ uint32_t define_context(struct definitions *definitions, const struct log_contex
         return id;
     }
     struct record record;
-    record_begin(&record);
+    record_begin_in(&record, definitions->list_fields);
     record_add(&record, context->region_count);
     for (size_t at = 0; at < context->size; at += 1U + context->text[at]) {
         record_add(&record, define_bytes(definitions, context->text + at + 1, context->text[at]));

@@ -6,7 +6,11 @@
 #include "base/number_map.h"
 #include "writer/chunk.h"
 
-enum { REMEMBERED_DEPTH = 128 };
+enum {
+    REMEMBERED_DEPTH = 128,
+    LONGEST_LIST = 256, /* ids in one record: a run of locations, or a context's strings */
+    ID_MAX_SIZE = 3,
+};
 
 struct definitions {
     struct chunk_writer *writer;
@@ -18,6 +22,10 @@ struct definitions {
     uint32_t previous_depth;
     uint64_t previous_locations[REMEMBERED_DEPTH];
     uint32_t previous_stacks[REMEMBERED_DEPTH];
+
+    /* Room for long records. Strings are defined while a list is being made. */
+    uint8_t list_fields[(1 + LONGEST_LIST) * ID_MAX_SIZE];
+    uint8_t text_fields[RECORD_MAX_SIZE];
 };
 
 uint32_t define_stack(struct definitions *definitions, const struct log_stack *stack);

@@ -47,6 +47,7 @@ struct directory_output {
     uint64_t age_check_ns;
     uint64_t request_stamp;
 
+    char request_path[PATH_MAX + sizeof SEGMENT_REQUEST_FILE]; /* too long for the host's stack */
     uint64_t boundary_buffer[BOUNDARIES_SIZE / sizeof(uint64_t)];
 };
 
@@ -287,9 +288,9 @@ static int close_output(struct output *output, uint64_t deadline_ns)
 
 static int start(struct directory_output *self)
 {
-    char request[PATH_MAX + sizeof SEGMENT_REQUEST_FILE];
-    snprintf(request, sizeof request, "%s/" SEGMENT_REQUEST_FILE, self->store.path);
-    self->request_stamp = stamp_of_request(AT_FDCWD, request);
+    snprintf(self->request_path, sizeof self->request_path, "%s/" SEGMENT_REQUEST_FILE,
+             self->store.path);
+    self->request_stamp = stamp_of_request(AT_FDCWD, self->request_path);
     self->output.may_be_stuck = true; /* on the directory's lock */
     self->unkept_since_ns = clock_now();
     pthread_mutex_init(&self->news_lock, NULL);

@@ -44,10 +44,9 @@ static void count_event(struct log_totals *totals, const struct log_event *event
     }
 }
 
-static void begin_event_record(struct chunk_writer *writer, struct record *record, uint64_t time_ns)
+static void add_time(struct chunk_writer *writer, struct record *record, uint64_t time_ns)
 {
     int64_t time_us = (int64_t)(time_ns - writer->header.start_monotonic_ns) / 1000;
-    record_begin(record);
     record_add(record, zigzag_encode(time_us - writer->state.time_us));
     writer->state.time_us = time_us;
 }
@@ -113,7 +112,8 @@ static void write_thread_event(struct encoder *encoder, const struct log_event *
     chunk_reserve(writer, SELECT_AND_EVENT_SIZE);
     select_thread(writer, thread_id, event->number, context_id);
     struct record record;
-    begin_event_record(writer, &record, event->time_ns);
+    record_begin(&record);
+    add_time(writer, &record, event->time_ns);
     add_event_fields(&writer->state, &record, event, stack_id);
     chunk_append(writer, event->type, &record);
     if (event->number && event->type != RECORD_THREAD_END) {
@@ -122,12 +122,14 @@ static void write_thread_event(struct encoder *encoder, const struct log_event *
     count_event(&writer->state.totals, event);
 }
 
-static void write_note(struct chunk_writer *writer, const struct log_event *event)
+static void write_note(struct encoder *encoder, const struct log_event *event)
 {
+    struct chunk_writer *writer = &encoder->writer;
     size_t text_size = event->note.text ? strnlen(event->note.text, LOG_MAX_NOTE) : 0;
     chunk_reserve(writer, SELECT_AND_EVENT_SIZE + text_size);
     struct record record;
-    begin_event_record(writer, &record, event->time_ns);
+    record_begin_in(&record, encoder->definitions.text_fields);
+    add_time(writer, &record, event->time_ns);
     record_add(&record, event->note.code);
     record_add(&record, event->note.value);
     record_add_bytes(&record, event->note.text, text_size);
@@ -152,7 +154,7 @@ void encoder_add(struct encoder *encoder, const struct log_event *event)
     if (writer->is_refused) {
         count_event(&writer->dropped, event);
     } else if (event->type == RECORD_NOTE) {
-        write_note(writer, event);
+        write_note(encoder, event);
     } else {
         write_thread_event(encoder, event);
     }
@@ -209,7 +211,8 @@ void encoder_end(struct encoder *encoder, uint64_t time_ns, enum end_reason reas
         chunk_reserve(writer, SELECT_AND_EVENT_SIZE);
     }
     struct record record;
-    begin_event_record(writer, &record, time_ns);
+    record_begin(&record);
+    add_time(writer, &record, time_ns);
     record_add(&record, reason);
     chunk_append(writer, RECORD_END, &record);
     chunk_finish(writer, true);

@@ -1,6 +1,6 @@
 /* Runs every host in each way of recording it. With an argument N, it runs N times under `prof
- * record` for each rate and user, and N times linked. A second argument is a pattern for the hosts'
- * names. */
+ * record` for each rate and user, N times linked and N times with --wall. A second argument is a
+ * pattern for the hosts' names. */
 #include "support/command.h"
 #include "support/measured.h"
 #include "support/privilege.h"
@@ -66,6 +66,7 @@ static const struct host hosts[] = {
     {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
     {.name = "small_altstack", .traits = NO_SANITIZER},
     {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER},
+    {.name = "small_stack_calls", .traits = WHOLE_STACKS | NO_SANITIZER},
     {.name = "syscall_heavy", .traits = WHOLE_STACKS, .hot = "*;main;hot_kernel;*pread*"},
     {.name = "thread_churn", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_NOT_COVERED},
     {.name = "vdso_calls", .traits = WHOLE_STACKS, .hot = "*;main;hot_vdso_calls;*"},
@@ -157,6 +158,7 @@ static void host_is_unharmed_and_profiled(void **state)
     }
     for (int i = 0; i < repeats; i++) {
         try_way(host, (struct way){true, i % 2 ? 5000 : 250, i / 2 % 2});
+        try_way(host, (struct way){false, i % 2 ? 5000 : 250, i / 2 % 2, .is_wall = true});
     }
 }
 
