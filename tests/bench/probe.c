@@ -17,6 +17,7 @@ static int log_fd;
 static int hz;
 static int is_empty;
 static int (*unw_backtrace)(void **frames, int size);
+static uint64_t longest_cycles;
 static _Atomic uint64_t handler_cycles;
 static _Atomic uint64_t sampling_signals;
 
@@ -36,9 +37,11 @@ void __wrap_handle_sampling_signal(int number, siginfo_t *info, void *context)
     } else if (!unw_backtrace && !is_empty) {
         __real_handle_sampling_signal(number, info, context);
     }
-    uint64_t end = cycles_now();
-    handler_cycles += end - start;
-    sampling_signals += is_sample;
+    uint64_t cycles = cycles_now() - start;
+    if (cycles <= longest_cycles) {
+        handler_cycles += cycles;
+        sampling_signals += is_sample;
+    }
 }
 
 static void on_warm(void)
@@ -57,6 +60,7 @@ int main(int argc, char **argv)
         unw_backtrace = (int (*)(void **, int))dlsym(dlopen("libunwind.so.8", RTLD_NOW), argv[1]);
     }
     hz = atoi(argv[2]);
+    longest_cycles = (uint64_t)(LONGEST_GAP_NS * cycles_per_ns());
     log_fd = open("probe.log", O_WRONLY | O_CREAT | O_TRUNC, 0644);
     if (prof_enable(log_fd, &(struct prof_options){sizeof(struct prof_options), .hz = hz}) != 0) {
         return puts(prof_last_error());

@@ -10,9 +10,8 @@
 
 enum { SPIN_DEPTH = 40, BUSY_THREADS = 64, IDLE_THREADS = 2000 };
 
-/* A shorter gap is the loop itself; a longer one is the scheduler or the hypervisor. */
+/* A shorter gap is the loop itself. */
 #define SHORTEST_GAP_NS 500
-#define LONGEST_GAP_NS 500000
 
 static double busy_until;
 

@@ -8,6 +8,9 @@
  * 2,000 idle threads). `on_warm` is called when the first fifth of the time has passed. */
 void run_workload(const char *name, double seconds, void (*on_warm)(void));
 
+/* A longer gap is the scheduler or the hypervisor. */
+#define LONGEST_GAP_NS 500000
+
 double seconds_now(void);
 double cycles_per_ns(void);
 
