@@ -23,7 +23,7 @@ prof_add_benchmark(plain bench-workloads)
 prof_add_benchmark(calls bench-workloads prof::prof)
 prof_add_benchmark(idle_threads prof::prof Threads::Threads)
 prof_add_benchmark(long_log prof::prof-internals)
-prof_add_benchmark(short_work test-recording prof::prof)
+prof_add_benchmark(short_work bench-workloads test-recording prof::prof)
 prof_add_benchmark(probe bench-workloads prof::prof-internals)
 target_link_options(bench-probe PRIVATE LINKER:--wrap=handle_sampling_signal)
 

@@ -13,6 +13,9 @@
 
 enum { MAX_DEPTH = 512, USUAL_TICK_HZ = 250 };
 
+/* A handler that takes longer was kept off the CPU, by the scheduler or the hypervisor. */
+#define LONGEST_HANDLER_NS 500000
+
 static int log_fd;
 static int hz;
 static int is_empty;
@@ -60,7 +63,7 @@ int main(int argc, char **argv)
         unw_backtrace = (int (*)(void **, int))dlsym(dlopen("libunwind.so.8", RTLD_NOW), argv[1]);
     }
     hz = atoi(argv[2]);
-    longest_cycles = (uint64_t)(LONGEST_GAP_NS * cycles_per_ns());
+    longest_cycles = (uint64_t)(LONGEST_HANDLER_NS * cycles_per_ns());
     log_fd = open("probe.log", O_WRONLY | O_CREAT | O_TRUNC, 0644);
     if (prof_enable(log_fd, &(struct prof_options){sizeof(struct prof_options), .hz = hz}) != 0) {
         return puts(prof_last_error());

@@ -1,6 +1,7 @@
 /* Work that is hard to account for, with the truth about it printed as "truth NAME SECONDS".
  * Usage: short_work cycles|regions|labels HZ */
 #include "support/work.h"
+#include "workloads.h"
 
 #include <prof/prof.h>
 #include <stdatomic.h>
@@ -15,22 +16,31 @@ DEFINE_WORK(between_pieces)
 
 static atomic_int next_request;
 
-/* Both kinds of work are the same loop, so their shares of the steps are their shares of the time.
- */
+/* By elapsed time, since reading the CPU clock makes a thread dodge the tick. A piece that took
+ * twice as long as usual was kept off the CPU, and counts as usual. */
+static double time_on_cpu(double *seconds)
+{
+    double usual = median_of(seconds, PIECES);
+    double total = 0;
+    for (int i = 0; i < PIECES; i++) {
+        total += seconds[i] < 2 * usual ? seconds[i] : usual;
+    }
+    return total;
+}
+
 static void run_pieces(int log, const struct prof_options *options, int are_cycles)
 {
+    static double seconds[PIECES];
     unsigned seed = 1;
-    double between = 0;
-    double start = thread_seconds();
     for (int i = 0; i < PIECES; i++) {
         are_cycles ? (void)prof_enable(log, options) : prof_region_begin("piece");
+        double start = seconds_now();
         hot_piece(1);
+        seconds[i] = seconds_now() - start;
         are_cycles ? (void)prof_disable(log) : prof_region_end();
-        double milliseconds = rand_r(&seed) % 1000 / 1000.0;
-        between_pieces(milliseconds);
-        between += milliseconds;
+        between_pieces(rand_r(&seed) % 1000 / 1000.0);
     }
-    printf("truth hot_piece %f\n", (thread_seconds() - start) * PIECES / (PIECES + between));
+    printf("truth hot_piece %f\n", time_on_cpu(seconds));
 }
 
 static void *serve(void *unused)

@@ -12,6 +12,7 @@ enum { SPIN_DEPTH = 40, BUSY_THREADS = 64, IDLE_THREADS = 2000 };
 
 /* A shorter gap is the loop itself. */
 #define SHORTEST_GAP_NS 500
+#define WINDOW_NS 4000000 /* one period at 250 Hz */
 
 static double busy_until;
 
@@ -32,6 +33,18 @@ double cycles_per_ns(void)
         rate = (double)(cycles_now() - first) / (1e9 * (seconds_now() - start));
     }
     return rate;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+    double difference = *(const double *)left - *(const double *)right;
+    return (difference > 0) - (difference < 0);
+}
+
+double median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_values);
+    return count ? values[count / 2] : 0;
 }
 
 static void run_sql(sqlite3 *database, const char *sql)
@@ -63,7 +76,23 @@ static double run_sqlite(double seconds)
     return (double)rounds / (seconds_now() - start);
 }
 
-/* Returns the share of the time that interruptions took from the thread. */
+/* The share of one window of time that interruptions take from the thread. */
+static inline __attribute__((always_inline)) double spin_one_window(void)
+{
+    uint64_t shortest = (uint64_t)(SHORTEST_GAP_NS * cycles_per_ns());
+    uint64_t length = (uint64_t)(WINDOW_NS * cycles_per_ns());
+    uint64_t taken = 0;
+    uint64_t start = cycles_now();
+    uint64_t last = start;
+    while (last - start < length) {
+        uint64_t gap = cycles_now() - last;
+        taken += gap > shortest ? gap : 0;
+        last += gap;
+    }
+    return (double)taken / (double)(last - start);
+}
+
+/* Returns the share taken in the median window, which the machine's bursts of noise do not move. */
 __attribute__((noinline)) static double spin(int depth, double seconds)
 {
     if (depth > 0) {
@@ -71,19 +100,18 @@ __attribute__((noinline)) static double spin(int depth, double seconds)
         __asm__ volatile("");
         return share;
     }
-    uint64_t shortest = (uint64_t)(SHORTEST_GAP_NS * cycles_per_ns());
-    uint64_t longest = (uint64_t)(LONGEST_GAP_NS * cycles_per_ns());
-    uint64_t length = (uint64_t)(seconds * 1e9 * cycles_per_ns());
-    uint64_t taken = 0;
-    uint64_t away = 0;
-    uint64_t start = cycles_now();
-    for (uint64_t last = start; last - start < length;) {
-        uint64_t gap = cycles_now() - last;
-        taken += gap > shortest && gap <= longest ? gap : 0;
-        away += gap > longest ? gap : 0;
-        last += gap;
+    size_t most = 1 + (size_t)(seconds * 1e9 / WINDOW_NS);
+    double *shares = calloc(most, sizeof *shares);
+    if (!shares) {
+        exit(1);
     }
-    return (double)taken / (double)(length - away);
+    size_t count = 0;
+    for (double end = seconds_now() + seconds; count < most && seconds_now() < end; count++) {
+        shares[count] = spin_one_window();
+    }
+    double share = median_of(shares, count);
+    free(shares);
+    return share;
 }
 
 static void *stay_busy(void *unused)

@@ -3,15 +3,17 @@
 #define TESTS_BENCH_WORKLOADS_H
 
 #include CYCLES_HEADER
+#include <stddef.h>
 
 /* "sqlite", "spin" (40 frames deep), "busy" (the same on 64 threads) or "idle" (the same beside
  * 2,000 idle threads). `on_warm` is called when the first fifth of the time has passed. */
 void run_workload(const char *name, double seconds, void (*on_warm)(void));
 
-/* A longer gap is the scheduler or the hypervisor. */
-#define LONGEST_GAP_NS 500000
-
 double seconds_now(void);
+
+/* Sorts the values. */
+double median_of(double *values, size_t count);
+
 double cycles_per_ns(void);
 
 #endif
