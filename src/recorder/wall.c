@@ -186,12 +186,34 @@ static void report_end(struct watch *watch)
     recordings_deliver(watch->thread, &end);
 }
 
+/* A wait outlasts recordings, and may have been found while they wanted fewer frames, or none. */
+static bool needs_deeper_walk(const struct watch *watch, uint32_t max_depth)
+{
+    return watch->look.activity == ACTIVITY_BLOCKED && !watch->blocked_at.is_whole &&
+           watch->walked_depth < max_depth;
+}
+
+static void note_walk(struct watch *watch, const struct look *look,
+                      const struct blocked_thread *blocked, uint32_t max_depth)
+{
+    if (!blocked->tid || look->activity != ACTIVITY_BLOCKED) {
+        return;
+    }
+    if (watch->look.activity == ACTIVITY_BLOCKED && look->cpu_ns == watch->look.cpu_ns) {
+        place_set(&watch->blocked_at, &blocked->stack, &blocked->context); /* the same wait */
+    }
+    watch->walked_depth = max_depth;
+}
+
 static void look_at(struct thread *thread, uint64_t now_ns)
 {
     struct look look = thread->watch->look;
     bool wants_name = now_ns >= thread->watch->name_due_ns;
     /* Relaxed: the lock orders it. */
     uint32_t max_depth = atomic_load_explicit(&sampler.max_depth, memory_order_relaxed);
+    if (needs_deeper_walk(thread->watch, max_depth)) {
+        look.activity = ACTIVITY_UNKNOWN;
+    }
     struct blocked_thread blocked = {0};
     char name[LOG_THREAD_NAME_SIZE] = "";
 
@@ -218,6 +240,7 @@ static void look_at(struct thread *thread, uint64_t now_ns)
         watch->name_due_ns = smaller(watch->name_due_ns, look.time_ns + NAME_LIFETIME_NS);
     }
     note_what_is_lacking(&look, &blocked);
+    note_walk(watch, &look, &blocked, max_depth);
     watch_account(watch, &look, &blocked, longest_piece_ns());
     if (wants_name) {
         watch->name_due_ns = look.time_ns + name_lifetime_ns(watch);

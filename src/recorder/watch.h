@@ -39,6 +39,7 @@ struct watch {
     uint64_t piece_ns; /* the next piece is due at this length */
 
     struct place blocked_at;
+    uint32_t walked_depth; /* the limit on the walk that found that place */
     struct place sampled_at;
     bool was_last_seen_blocked;
 

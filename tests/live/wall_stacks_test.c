@@ -8,6 +8,7 @@
 #include "support/work.h"
 
 #include <prof/prof.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
@@ -144,12 +145,58 @@ TEST(the_holder_of_every_kind_of_mutex_is_named_and_of_no_other_lock)
     assert_true(other.in_state[PROF_WAIT_BLOCKED] > 0 && other.in_state[PROF_WAIT_ON_MUTEX] == 0);
 }
 
+static sem_t alarm_clock;
+
+static void *sleep_until_woken(void *unused)
+{
+    pthread_setname_np(pthread_self(), "sleeper");
+    sem_wait(&alarm_clock);
+    return unused;
+}
+
+static void let_waits_be_found(void)
+{
+    for (int i = 0; i < 3; i++) {
+        usleep(50000);
+        prof_flush();
+    }
+}
+
+static void assert_sleeper_has_its_stack(pthread_t sleeper)
+{
+    int fd = enable_wall("sleeper.log", 0);
+    let_waits_be_found();
+    disable_and_close(fd);
+    sem_post(&alarm_clock);
+    join(sleeper);
+    struct answer answer = ASK("sleeper.log", .stack = "[!\\[]*;sleep_until_woken;*");
+    assert_true(answer.elapsed > 0.5 * answer.length);
+}
+
+TEST(a_wait_from_before_a_recording_has_its_whole_stack)
+{
+    sem_init(&alarm_clock, 0, 0);
+    int fd = create_log("earlier.log");
+    struct prof_options shallow = {.size = sizeof shallow, .flags = PROF_WALL, .max_depth = 1};
+    assert_int_equal(prof_enable(fd, &shallow), 0);
+    pthread_t sleeper = spawn(sleep_until_woken, NULL);
+    let_waits_be_found();
+    assert_sleeper_has_its_stack(sleeper);
+    disable_and_close(fd);
+
+    /* The library still lingers, and finds this one only as the next recording begins. */
+    sleeper = spawn(sleep_until_woken, NULL);
+    usleep(2000);
+    assert_sleeper_has_its_stack(sleeper);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_build_unwinds),
         cmocka_unit_test(no_call_is_interrupted_or_stretched),
         cmocka_unit_test(the_holder_of_every_kind_of_mutex_is_named_and_of_no_other_lock),
+        cmocka_unit_test(a_wait_from_before_a_recording_has_its_whole_stack),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
