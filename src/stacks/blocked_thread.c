@@ -51,10 +51,15 @@ static struct log_stack unwind(const struct kernel_entry *entry, const struct st
     walk.registers.values[CPU_SP] = entry->sp;
     walk.registers.known = 1U << CPU_SP;
     code_view_begin(&workspace->view);
-    generated_code_look_at(clock_now());
+
     enum walk_end end = entry->pc ? blocked_walk(&walk, window, &workspace->view) : WALK_BROKEN;
     uint32_t named = name_frames(walk.frames, walk.depth, workspace->frames);
     return (struct log_stack){workspace->frames, named, end != WALK_AT_ROOT || named < walk.depth};
+}
+
+static bool has_run(const struct blocked_thread *thread)
+{
+    return clock_read(clock_of_thread(thread->tid)) != thread->cpu_ns;
 }
 
 bool blocked_thread_capture(struct blocked_thread *thread, uint32_t max_depth)
@@ -67,10 +72,15 @@ bool blocked_thread_capture(struct blocked_thread *thread, uint32_t max_depth)
     thread->context = thread_context(thread->thread_pointer, workspace->context_text);
     struct script_trace script =
         blocked_script_snapshot(thread->thread_pointer, workspace->script_frames, max_depth);
-    if (clock_read(clock_of_thread(thread->tid)) != thread->cpu_ns) {
+    generated_code_look_at(clock_now()); /* a moment at which the thread is known to be there */
+    if (has_run(thread)) {
         return false;
     }
     thread->stack = unwind(&thread->entry, &window, max_depth);
+    /* Once it has left a module from dlopen, the walk may have met another at that address. */
+    if (workspace->view.count && has_run(thread)) {
+        return false;
+    }
     thread->mutex = mutex_waited_for(&thread->entry, &thread->stack);
     if (script.count) {
         thread->stack = interleave(thread->stack, workspace->stack_pointers, &script);
