@@ -160,10 +160,12 @@ static void end_all_on_collector(void *unused)
     }
 }
 
+/* Passes over viewers, whose outputs only their listener may touch. */
 static struct recording *find_in_stage(enum recording_stage first, enum recording_stage last)
 {
     struct recording *each = recordings_first();
-    while (each && (each->stage < first || each->stage > last)) {
+    while (each && (each->stage < first || each->stage > last ||
+                    (each->output && each->output->is_never_awaited))) {
         each = each->next;
     }
     return each;

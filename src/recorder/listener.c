@@ -29,6 +29,7 @@ struct listener {
     unsigned users;             /* the handle, the thread and those who wait; the last frees it */
     enum end_reason end_reason; /* 0 until it is told to stop */
     struct opening *opening;    /* NULL once the thread has answered */
+    bool is_being_stopped;      /* by the host, so it cannot be found again */
 
     /* The thread's. */
     struct listening_socket socket;
@@ -45,11 +46,21 @@ struct opening {
 
 static struct listener *listeners;
 
+/* It stays listed to the last, so that an exit waits for its viewers even while it is being
+ * stopped. */
 static void release(struct listener *listener)
 {
-    if (--listener->users == 0) {
-        memory_free(listener, sizeof *listener);
+    if (--listener->users > 0) {
+        return;
     }
+    struct listener **link = &listeners;
+    while (*link && *link != listener) {
+        link = &(*link)->next;
+    }
+    if (*link) {
+        *link = listener->next;
+    }
+    memory_free(listener, sizeof *listener);
 }
 
 static void accept_viewer(struct listener *listener)
@@ -188,18 +199,18 @@ int listener_start(const char *path, const struct prof_options *given, prof_reco
     return result;
 }
 
-static struct listener **find_link(const prof_recording *handle)
+static struct listener *find(const prof_recording *handle)
 {
-    struct listener **link = &listeners;
-    while (*link && (*link)->handle != (uintptr_t)handle) {
-        link = &(*link)->next;
+    struct listener *each = listeners;
+    while (each && (each->handle != (uintptr_t)handle || each->is_being_stopped)) {
+        each = each->next;
     }
-    return link;
+    return each;
 }
 
 bool listener_has_handle(const prof_recording *handle)
 {
-    return *find_link(handle) != NULL;
+    return find(handle) != NULL;
 }
 
 /* The thread ends when it next looks, and nobody has to wait for that. */
@@ -216,12 +227,11 @@ static void shut(struct listener *listener, enum end_reason reason)
 
 bool listener_stop(const prof_recording *handle, enum end_reason reason)
 {
-    struct listener **link = find_link(handle);
-    struct listener *listener = *link;
+    struct listener *listener = find(handle);
     if (!listener) {
         return false;
     }
-    *link = listener->next;
+    listener->is_being_stopped = true;
     shut(listener, reason);
     release(listener);
     return true;

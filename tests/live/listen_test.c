@@ -201,6 +201,42 @@ TEST(a_forked_child_has_no_part_in_it)
     assert_int_equal(prof_stop(parents), 0);
 }
 
+static void *stop_listening(void *listening)
+{
+    prof_stop(listening);
+    return NULL;
+}
+
+static ssize_t write_slowly(void *cookie, const char *bytes, size_t size)
+{
+    (void)cookie;
+    (void)bytes;
+    usleep(100000);
+    return (ssize_t)size;
+}
+
+static void exit_while_stopping(void)
+{
+    /* Streams are flushed after the library's end, so its threads get time to trip. */
+    fputc('x', fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_slowly}));
+    prof_recording *own;
+    child_requires(prof_listen("child.sock", NULL, &own) == 0);
+    child_requires(has_data(connect_to_socket("child.sock")));
+    spawn(stop_listening, own);
+    while (exists("child.sock")) {
+        usleep(100);
+    }
+    exit(0);
+}
+
+TEST(an_exit_during_a_stop_is_harmless)
+{
+    if (IS_SANITIZED) {
+        skip(); /* a fork beside threads can hang the sanitizer's allocator */
+    }
+    in_child(exit_while_stopping);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +249,7 @@ int main(void)
                                   kill_processes),
         cmocka_unit_test(another_user_is_turned_away_even_from_an_open_file),
         cmocka_unit_test(a_forked_child_has_no_part_in_it),
+        cmocka_unit_test(an_exit_during_a_stop_is_harmless),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
