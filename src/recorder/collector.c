@@ -127,10 +127,16 @@ static void do_round(void)
     }
 }
 
+/* Its writer would keep the process alive, and only the collector notices that the host is gone. */
+static bool has_ended_unwritten(const struct recording *recording)
+{
+    return recording->stage == RECORDING_ENDED && !output_is_done(recording->output);
+}
+
 static bool is_needed(void)
 {
     for (const struct recording *each = recordings_first(); each; each = each->next) {
-        if (recording_takes_events(each)) {
+        if (recording_takes_events(each) || has_ended_unwritten(each)) {
             return true;
         }
     }

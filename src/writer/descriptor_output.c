@@ -18,7 +18,6 @@ struct descriptor_output {
     bool has_written_end; /* so the thread can let go of the descriptor, even before it is closed */
     struct bell work;
     _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
-    _Atomic bool is_done;
     int result;
 };
 
@@ -66,8 +65,7 @@ static void run_writer(void *argument, struct own_fd copy)
     self->destination.is_borrowed = false;
     self->result = write_until_closed(self);
     destination_close(&self->destination);
-    atomic_store_explicit(&self->is_done, true, memory_order_release); /* pairs with close_output */
-    bell_ring(&output_progress);
+    output_mark_done(&self->output);
 }
 
 static int start_thread(struct descriptor_output *self)
@@ -103,7 +101,7 @@ static int await_thread(struct descriptor_output *self, uint64_t deadline_ns)
     /* Pairs with write_until_closed. */
     atomic_store_explicit(&self->deadline_ns, deadline_ns, memory_order_release);
     bell_ring(&self->work);
-    output_await_flag(&self->is_done);
+    output_await_done(&self->output);
     return self->result;
 }
 

@@ -30,7 +30,6 @@ struct directory_output {
     int welcome_signal;
 
     _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
-    _Atomic bool is_done;
     int result;
 
     pthread_mutex_t news_lock; /* never held across a system call */
@@ -259,8 +258,7 @@ static void run_writer(void *argument, struct own_fd no_fd)
     open_segment_finish(&self->segment, clock_now()); /* what a failure left of it */
     own_fd_close(&self->segment.file);
     own_fd_close(&self->store.directory);
-    atomic_store_explicit(&self->is_done, true, memory_order_release); /* pairs with close_output */
-    bell_ring(&output_progress);
+    output_mark_done(&self->output);
 }
 
 static void push_output(struct output *output)
@@ -280,7 +278,7 @@ static int close_output(struct output *output, uint64_t deadline_ns)
     /* Pairs with load_deadline. */
     atomic_store_explicit(&self->deadline_ns, deadline_ns, memory_order_release);
     bell_ring(&self->work);
-    output_await_flag(&self->is_done);
+    output_await_done(&self->output);
     int result = self->result;
     free_output(self);
     return result;

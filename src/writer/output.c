@@ -22,11 +22,22 @@ void output_release(struct output *output)
     memory_free(output->queue.buffer, output->queue.capacity);
 }
 
-void output_await_flag(_Atomic bool *flag)
+void output_mark_done(struct output *output)
+{
+    atomic_store_explicit(&output->is_done, true, memory_order_release); /* pairs with the load */
+    bell_ring(&output_progress);
+}
+
+bool output_is_done(struct output *output)
+{
+    return atomic_load_explicit(&output->is_done, memory_order_acquire); /* pairs with the store */
+}
+
+void output_await_done(struct output *output)
 {
     for (;;) {
         uint32_t rings = bell_count(&output_progress);
-        if (atomic_load_explicit(flag, memory_order_acquire)) { /* pairs with the thread's store */
+        if (output_is_done(output)) {
             return;
         }
         bell_wait(&output_progress, rings, NEVER);

@@ -32,6 +32,7 @@ struct output {
     _Atomic uint64_t written_bytes;
     _Atomic int error; /* an errno, while writing fails */
     size_t written_of_chunk;
+    _Atomic bool is_done; /* its own thread will write no more */
 };
 
 struct queued_chunk {
@@ -46,8 +47,10 @@ extern struct bell output_progress;
 bool output_init(struct output *output, const struct output_kind *kind, size_t capacity);
 void output_release(struct output *output);
 
-/* Returns once a writing thread has set the flag, with release order, and rung output_progress. */
-void output_await_flag(_Atomic bool *flag);
+/* The last word of an output's own thread. The output may be freed at once. */
+void output_mark_done(struct output *output);
+bool output_is_done(struct output *output);
+void output_await_done(struct output *output);
 
 struct chunk_sink output_sink(struct output *output);
 

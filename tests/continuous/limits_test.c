@@ -1,5 +1,6 @@
 /* Recordings that end themselves. */
 #include "segments.h"
+#include "support/child.h"
 #include "support/scratch.h"
 #include "support/work.h"
 
@@ -143,6 +144,39 @@ TEST(a_size_with_no_room_for_a_log_is_refused)
     assert_contains(prof_last_error(), "size_limit");
 }
 
+static void outlive_limit_and_main_thread(int log)
+{
+    struct prof_options options = {
+        .size = sizeof options, .duration_limit_ms = 10, .stop_timeout_ms = 10};
+    child_requires(prof_enable(log, &options) == 0);
+    usleep(1200000); /* longer than the library lingers */
+    pthread_exit(NULL);
+}
+
+static void end_on_full_disk(void)
+{
+    outlive_limit_and_main_thread(open("/dev/full", O_WRONLY));
+}
+
+static void end_on_full_pipe(void)
+{
+    int ends[2];
+    child_requires(pipe2(ends, O_NONBLOCK) == 0);
+    while (write(ends[1], (char[4096]){0}, 4096) > 0) {
+    }
+    outlive_limit_and_main_thread(ends[1]);
+}
+
+TEST(an_end_that_cannot_be_written_keeps_no_process_alive)
+{
+    if (IS_SANITIZED) {
+        skip(); /* a fork beside threads can hang the sanitizer's allocator */
+    }
+    pid_t other = start_child(end_on_full_disk);
+    in_child(end_on_full_pipe);
+    await_child(other);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -153,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_pipe_is_let_go_before_the_stop),
         cmocka_unit_test(a_directory_gets_its_last_segment_before_the_stop),
         cmocka_unit_test(a_size_with_no_room_for_a_log_is_refused),
+        cmocka_unit_test(an_end_that_cannot_be_written_keeps_no_process_alive),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
