@@ -1,7 +1,10 @@
 #include "base/own_fd.h"
+#include "base/clock.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -104,6 +107,16 @@ void own_fd_close(struct own_fd *fd)
         syscall(SYS_close, fd->number);
     }
     *fd = OWN_FD_NONE;
+}
+
+int own_poll(struct pollfd *entries, size_t count, uint64_t timeout_ns)
+{
+    struct timespec timeout = timespec_of_ns(timeout_ns);
+    long ready = syscall(SYS_ppoll, entries, count, &timeout, NULL, 0);
+    if (ready < 0 && timeout_ns) {
+        syscall(SYS_nanosleep, &timeout, NULL);
+    }
+    return (int)ready;
 }
 
 size_t read_small_file(const char *path, char *text, size_t capacity)

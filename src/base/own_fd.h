@@ -7,6 +7,7 @@
 #define PROF_BASE_OWN_FD_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -39,6 +40,11 @@ bool own_fd_names_same_file(const struct own_fd *fd);
 bool own_fd_is_usable(const struct own_fd *fd);
 
 void own_fd_close(struct own_fd *fd);
+
+/* Like poll. Where that fails, as it does once the host has set its limit on descriptors to 0, this
+ * sleeps for the whole time, and returns -1. */
+struct pollfd;
+int own_poll(struct pollfd *entries, size_t count, uint64_t timeout_ns);
 
 /* Reads the start of a small file as text. Returns its length, or 0 if that failed. */
 size_t read_small_file(const char *path, char *text, size_t capacity);

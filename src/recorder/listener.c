@@ -91,8 +91,7 @@ static void serve_for_a_moment(struct listener *listener)
         {.fd = listener->cannot_accept ? -1 : listener->socket.fd.number, .events = POLLIN}};
     listener->cannot_accept = false;
     viewers_prepare_poll(viewers, entries + 1);
-    struct timespec timeout = timespec_of_ns(viewers->count ? PUMP_INTERVAL_NS : IDLE_INTERVAL_NS);
-    syscall(SYS_ppoll, entries, 1 + viewers->count, &timeout, NULL, 0);
+    own_poll(entries, 1 + viewers->count, viewers->count ? PUMP_INTERVAL_NS : IDLE_INTERVAL_NS);
     if (viewers_pump(viewers, entries + 1)) {
         recorder_lock();
         viewers_remove_departed(viewers);

@@ -96,6 +96,5 @@ bool viewers_pump(struct viewers *viewers, const struct pollfd *polled)
 bool connection_has_hung_up(const struct own_fd *connection)
 {
     struct pollfd entry = {.fd = connection->number};
-    struct timespec no_wait = {0};
-    return syscall(SYS_ppoll, &entry, 1, &no_wait, NULL, 0) > 0;
+    return own_poll(&entry, 1, 0) > 0;
 }

@@ -1,5 +1,6 @@
 #include "writer/destination.h"
 
+#include "base/clock.h"
 #include "base/failure.h"
 
 #include <errno.h>
@@ -52,8 +53,7 @@ int destination_borrow(struct destination *destination, int fd)
 bool destination_await(const struct destination *destination, int timeout_ms)
 {
     struct pollfd wanted = {.fd = destination->fd.number, .events = POLLOUT};
-    struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
-    return syscall(SYS_ppoll, &wanted, 1, &timeout, NULL, 0) > 0;
+    return own_poll(&wanted, 1, (uint64_t)timeout_ms * NS_PER_MS) != 0;
 }
 
 static long write_to_pipe(struct destination *destination, const uint8_t *bytes, size_t size)

@@ -219,6 +219,34 @@ TEST(no_proc_samples_the_caller_and_says_so)
     assert_true(log->totals.unsampled_ns > 100000000);
 }
 
+/* Sandboxes do this, and poll then refuses even descriptors that are open. */
+static void with_no_descriptors(void)
+{
+    int ends[2];
+    int log = create_log("log");
+    prof_recording *listening;
+    child_requires(pipe2(ends, O_NONBLOCK) == 0);
+    child_requires(prof_listen("a.sock", NULL, &listening) == 0);
+    child_requires(prof_enable(ends[1], NULL) == 0);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+    main_work(50);
+    usleep(100000);
+    double before = process_seconds();
+    usleep(300000);
+    child_requires(process_seconds() - before < 0.05);
+    child_requires(prof_stop(listening) == 0);
+    child_requires(prof_disable(ends[1]) == 0);
+    static char bytes[65536];
+    ssize_t size = read(ends[0], bytes, sizeof bytes);
+    child_requires(size > 0 && write(log, bytes, (size_t)size) == size);
+}
+
+TEST(a_limit_of_no_descriptors_stops_no_output_and_spins_no_thread)
+{
+    in_child(with_no_descriptors);
+    assert_true(measure("log")->totals.samples > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +258,7 @@ int main(void)
         cmocka_unit_test(no_close_range_still_spares_the_hosts_descriptors),
         cmocka_unit_test(few_descriptors_fall_back_to_the_tick),
         cmocka_unit_test(no_proc_samples_the_caller_and_says_so),
+        cmocka_unit_test(a_limit_of_no_descriptors_stops_no_output_and_spins_no_thread),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
