@@ -78,8 +78,7 @@ static int open_directory(struct recording *recording, const void *argument, str
     }
     struct store_bounds bounds = {options.max_bytes, options.max_files,
                                   ns_of_ms(options.max_age_ms)};
-    result = directory_output_open(request->path, &bounds, options.rotate_signal,
-                                   &sampler.collector_bell, out);
+    result = directory_output_open(request->path, &bounds, &sampler.collector_bell, out);
     segments_begin(&recording->segments, &options);
     return result;
 }

@@ -49,6 +49,22 @@ int rotate_signal_install(int number)
     return 0;
 }
 
+/* Unblocking it here would run the handler of a host that has taken the signal over, on a thread
+ * where its descriptors name our files. */
+void rotate_signal_take_blocked(int number)
+{
+    struct sigaction current;
+    if (!number || __sigaction(number, NULL, &current) != 0 ||
+        current.sa_handler != handle_request) {
+        return;
+    }
+    uint64_t set = UINT64_C(1) << (number - 1);
+    struct timespec no_wait = {0};
+    while (syscall(SYS_rt_sigtimedwait, &set, NULL, &no_wait, sizeof set) == number) {
+        atomic_fetch_add_explicit(&counts[number], 1, memory_order_relaxed);
+    }
+}
+
 uint32_t rotate_signal_count(int number)
 {
     return atomic_load_explicit(&counts[number], memory_order_relaxed);

@@ -8,6 +8,9 @@
 /* Needs the recorder's lock. Returns 0 or a failure(). */
 int rotate_signal_install(int number);
 
+/* For the collector: counts a request that waits because the host blocks the signal. 0 is fine. */
+void rotate_signal_take_blocked(int number);
+
 /* How often it has come. 0 is fine, and never comes. */
 uint32_t rotate_signal_count(int number);
 

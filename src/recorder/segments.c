@@ -197,6 +197,7 @@ static void tend(struct recording *recording)
 {
     struct segments *segments = &recording->segments;
     struct directory_news news = take_news(recording);
+    rotate_signal_take_blocked(segments->options.rotate_signal);
     uint32_t signals = rotate_signal_count(segments->options.rotate_signal);
     segments->is_requested |= news.has_request || signals != segments->signals_seen;
     segments->signals_seen = signals;

@@ -27,7 +27,6 @@ struct directory_output {
     struct ring boundaries;
     struct bell work;
     struct bell *news_bell;
-    int welcome_signal;
 
     _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
     int result;
@@ -250,10 +249,6 @@ static void run_writer(void *argument, struct own_fd no_fd)
 {
     (void)no_fd;
     struct directory_output *self = argument;
-    if (self->welcome_signal) {
-        uint64_t set = UINT64_C(1) << (self->welcome_signal - 1);
-        syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &set, NULL, sizeof set);
-    }
     self->result = write_until_ended(self);
     open_segment_finish(&self->segment, clock_now()); /* what a failure left of it */
     own_fd_close(&self->segment.file);
@@ -302,7 +297,7 @@ static int start(struct directory_output *self)
     return 0;
 }
 
-int directory_output_open(const char *path, const struct store_bounds *bounds, int welcome_signal,
+int directory_output_open(const char *path, const struct store_bounds *bounds,
                           struct bell *news_bell, struct output **out)
 {
     static const struct output_kind kind = {.push = push_output, .close = close_output};
@@ -311,7 +306,6 @@ int directory_output_open(const char *path, const struct store_bounds *bounds, i
         memory_free(self, sizeof *self);
         return failure(ENOMEM, "there is no memory for the directory's output");
     }
-    self->welcome_signal = welcome_signal;
     self->news_bell = news_bell;
     int result = store_prepare(&self->store, path, bounds);
     result = result ? result : start(self);

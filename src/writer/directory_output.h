@@ -27,9 +27,8 @@ struct directory_news {
     uint64_t dropped_to_ns;
 };
 
-/* `news_bell` is rung when there is news. The thread unblocks `welcome_signal`, unless that is 0.
- * Returns 0 or a failure(). */
-int directory_output_open(const char *path, const struct store_bounds *bounds, int welcome_signal,
+/* `news_bell` is rung when there is news. Returns 0 or a failure(). */
+int directory_output_open(const char *path, const struct store_bounds *bounds,
                           struct bell *news_bell, struct output **out);
 
 /* Returns false if the thread is too far behind to take one now. */

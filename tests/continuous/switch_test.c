@@ -120,6 +120,33 @@ TEST(bad_requests_are_refused_with_their_cause)
     close(log);
 }
 
+static _Thread_local volatile sig_atomic_t was_handled_here;
+
+static void note_thread(int number)
+{
+    (void)number;
+    was_handled_here = true;
+}
+
+TEST(a_blocked_signal_switches_until_the_host_takes_it_over)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    prof_recording *recording =
+        start_in("blocked", (struct prof_directory_options){.rotate_signal = SIGHUP});
+    kill(getpid(), SIGHUP);
+    await(disk_use("blocked").finished == 1);
+
+    signal(SIGHUP, note_thread);
+    kill(getpid(), SIGHUP);
+    assert_int_equal(prof_flush(), 0);
+    assert_int_equal(prof_stop(recording), 0);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    assert_true(was_handled_here);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +156,7 @@ int main(void)
         cmocka_unit_test(a_signal_switches_and_is_harmless_afterwards),
         cmocka_unit_test(a_request_file_switches_unless_it_is_from_before),
         cmocka_unit_test(bad_requests_are_refused_with_their_cause),
+        cmocka_unit_test(a_blocked_signal_switches_until_the_host_takes_it_over),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
