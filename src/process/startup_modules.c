@@ -107,9 +107,11 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *argument)
 static void iterate_modules(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
 {
     /* A child forked meanwhile would find the loader locked for ever. */
-    learner_lock();
+    bool has_lock = learner_try_lock();
     dl_iterate_phdr(visit, argument);
-    learner_unlock();
+    if (has_lock) {
+        learner_unlock();
+    }
 }
 
 static int compare_starts(const void *left, const void *right)

@@ -58,16 +58,14 @@ static void forget_parent(void)
 static void before_fork(void)
 {
     forks_on_main_stack = syscall(SYS_gettid) == sampler.main_stack_tid;
-    /* A handler that exits would wait for the collector, which may be waiting for these locks. */
+    /* A handler that exits would wait for the collector, which may be waiting for this lock. */
     host_call_begin(&fork_call);
-    learner_lock();
-    jit_ranges_lock();
+    learner_before_fork();
 }
 
 static void after_fork(void)
 {
-    jit_ranges_unlock();
-    learner_unlock();
+    learner_after_fork();
     host_call_end(&fork_call);
 }
 
@@ -111,7 +109,6 @@ void lifecycle_lock(void)
 {
     lifecycle_initialise(NULL);
     if (!lifecycle_is_own_process()) {
-        jit_ranges_recover_from_bare_fork();
         forget_parent();
     }
     recorder_lock();

@@ -19,6 +19,7 @@ static unsigned size_bits_of(const struct generated_code *code)
     return bits;
 }
 
+/* The chains of `next` are whole at every moment. The fences keep them so, for code_index_mend. */
 void code_index_add(struct code_index *index, struct generated_code *code)
 {
     unsigned bits = size_bits_of(code);
@@ -29,14 +30,26 @@ void code_index_add(struct code_index *index, struct generated_code *code)
     if (code->next) {
         code->next->link = &code->next;
     }
+    atomic_signal_fence(memory_order_seq_cst);
     *code->link = code;
 }
 
 void code_index_drop(struct generated_code *code)
 {
     *code->link = code->next;
+    atomic_signal_fence(memory_order_seq_cst);
     if (code->next) {
         code->next->link = code->link;
+    }
+}
+
+void code_index_mend(struct code_index *index, void (*visit)(struct generated_code *code))
+{
+    for (size_t i = 0; i < CODE_INDEX_BUCKETS; i++) {
+        for (struct generated_code **link = &index->buckets[i]; *link; link = &(*link)->next) {
+            (*link)->link = link;
+            visit(*link);
+        }
     }
 }
 

@@ -45,6 +45,9 @@ struct code_index {
 void code_index_add(struct code_index *index, struct generated_code *code);
 void code_index_drop(struct generated_code *code);
 
+/* Makes an index whole after a fork has caught one of those half done, and visits every range. */
+void code_index_mend(struct code_index *index, void (*visit)(struct generated_code *code));
+
 /* Both return NULL if there is none. */
 struct generated_code *code_index_find(const struct code_index *index, uintptr_t address,
                                        uint64_t time_ns);

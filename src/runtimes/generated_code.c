@@ -60,6 +60,7 @@ void generated_code_close(void)
 
 void generated_code_reset_after_fork(void)
 {
+    jit_ranges_mend_after_fork();
     jit_ranges_set_horizon(NEVER);
     perf_map_reset_after_fork();
 }

@@ -26,26 +26,35 @@ static struct generated_code **removed_end = &oldest_removed;
  */
 static _Atomic uint64_t horizon_ns = NEVER;
 
-void jit_ranges_lock(void)
+static void jit_ranges_lock(void)
 {
     pthread_mutex_lock(&lock);
 }
 
-void jit_ranges_unlock(void)
+static void jit_ranges_unlock(void)
 {
     pthread_mutex_unlock(&lock);
 }
 
-void jit_ranges_recover_from_bare_fork(void)
+static void list_if_removed(struct generated_code *code)
 {
-    if (pthread_mutex_trylock(&lock) != 0) {
-        memset(&ranges, 0, sizeof ranges);
-        oldest_removed = NULL;
-        removed_end = &oldest_removed;
-        pthread_mutex_init(&lock, NULL);
-    } else {
-        jit_ranges_unlock();
+    code->next_removed = NULL;
+    if (code->removed_ns != NEVER) {
+        *removed_end = code;
+        removed_end = &code->next_removed;
     }
+}
+
+void jit_ranges_mend_after_fork(void)
+{
+    if (pthread_mutex_trylock(&lock) == 0) {
+        jit_ranges_unlock();
+        return;
+    }
+    pthread_mutex_init(&lock, NULL);
+    oldest_removed = NULL;
+    removed_end = &oldest_removed;
+    code_index_mend(&ranges, list_if_removed);
 }
 
 void jit_ranges_set_horizon(uint64_t time_ns)
@@ -70,8 +79,7 @@ struct generated_code *jit_ranges_find(uintptr_t address, uint64_t time_ns)
 static void mark_removed(struct generated_code *code)
 {
     code->removed_ns = clock_now();
-    *removed_end = code;
-    removed_end = &code->next_removed;
+    list_if_removed(code);
 }
 
 /* Frees outside the lock: a fork takes malloc's locks and this one in either order. */

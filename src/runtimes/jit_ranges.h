@@ -16,11 +16,8 @@ struct generated_code *jit_ranges_find(uintptr_t address, uint64_t time_ns);
 /* Says that no sample from before this time is left to name; NEVER if none is taken at all. */
 void jit_ranges_set_horizon(uint64_t time_ns);
 
-/* Held across fork. Its holders never wait for anything. */
-void jit_ranges_lock(void);
-void jit_ranges_unlock(void);
-
-/* After a fork that ran no handlers, a thread that is gone may have been changing the ranges. */
-void jit_ranges_recover_from_bare_fork(void);
+/* In the child, as a thread that is gone may have been changing the ranges. Their lock is not held
+ * across fork, which may wait for a lock of the host's that a JIT holds while it calls us. */
+void jit_ranges_mend_after_fork(void);
 
 #endif

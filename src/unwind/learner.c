@@ -1,11 +1,13 @@
 #include "unwind/learner.h"
 
+#include "base/clock.h"
 #include "unwind/libunwind.h"
 #include "unwind/markers.h"
 #include "unwind/signing_marks.h"
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -32,7 +34,11 @@ struct lesson {
     struct rule_batch batch;
 };
 
+#define LONGEST_FORK_NS (500 * NS_PER_MS)
+#define FORK_CHECK_NS (20 * NS_PER_MS)
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t fork_stuck_ns = NEVER; /* relaxed: it stands alone */
 
 static const struct libunwind *library(void);
 
@@ -293,7 +299,9 @@ bool learn_function(const struct unwind_data *data, uintptr_t address)
     if (!rule_batch_begin(&lesson.batch, &data->range->rules)) {
         return false;
     }
-    learner_lock();
+    if (!learner_try_lock()) {
+        return false;
+    }
     if (unwinder->init_remote(&lesson.cursor, unwinder->space, &lesson) == 0) {
         unwinder->reg_states_iterate(&lesson.cursor, learn_row, &lesson);
     }
@@ -319,7 +327,9 @@ uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address)
     const struct libunwind *unwinder = library();
     struct lesson lesson = {.data = data, .address = address, .pc = address};
     unw_proc_info_t info = {0};
-    learner_lock();
+    if (!learner_try_lock()) {
+        return 0;
+    }
     bool is_found = find_proc_info(unwinder->space, address, &info, 0, &lesson) == 0;
     learner_unlock();
     return is_found && info.start_ip <= address && address < info.end_ip ? info.start_ip : 0;
@@ -330,9 +340,27 @@ int learner_prepare(void)
     return library() ? 0 : -ELIBACC;
 }
 
-void learner_lock(void)
+void learner_before_fork(void)
 {
     pthread_mutex_lock(&lock);
+    atomic_store_explicit(&fork_stuck_ns, clock_now() + LONGEST_FORK_NS, memory_order_relaxed);
+}
+
+void learner_after_fork(void)
+{
+    atomic_store_explicit(&fork_stuck_ns, NEVER, memory_order_relaxed);
+    learner_unlock();
+}
+
+bool learner_try_lock(void)
+{
+    while (clock_now() < atomic_load_explicit(&fork_stuck_ns, memory_order_relaxed)) {
+        struct timespec deadline = timespec_of_ns(clock_read(CLOCK_REALTIME) + FORK_CHECK_NS);
+        if (pthread_mutex_timedlock(&lock, &deadline) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void learner_unlock(void)

@@ -42,7 +42,12 @@ void learn_signal_trampoline(struct code_range *range, uintptr_t start);
 uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address);
 
 /* Held across fork, so that a child never inherits one of libunwind's own locks. */
-void learner_lock(void);
+void learner_before_fork(void);
+void learner_after_fork(void);
+
+/* Gives up on a fork that seems stuck. It may be waiting for a lock of the host's, whose holder is
+ * waiting for us. The calls above then act as if there were no unwind data. */
+bool learner_try_lock(void);
 void learner_unlock(void);
 
 #endif

@@ -221,6 +221,101 @@ TEST(an_earlier_handler_gets_only_the_hosts_signals)
     assert_has_stack("*child_work*");
 }
 
+static pthread_mutex_t hosts_lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool is_forking;
+
+static void lock_for_fork(void)
+{
+    is_forking = true;
+    pthread_mutex_lock(&hosts_lock);
+}
+
+static void unlock_after_fork(void)
+{
+    pthread_mutex_unlock(&hosts_lock);
+}
+
+/* Before the library's, so that fork takes this lock after ours, as it does those of malloc. */
+static void add_fork_handlers(void)
+{
+    pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork);
+}
+__attribute__((section(".preinit_array"),
+               used)) static void (*const at_start)(void) = add_fork_handlers;
+
+static void do_nothing(void)
+{
+}
+
+static void *fork_once(void *unused)
+{
+    in_child(do_nothing);
+    return unused;
+}
+
+static void record_while_fork_waits(void)
+{
+    static const char code[16];
+    struct prof_jit_code range = {.size = sizeof range, .start = code, .length = 16, .name = "f"};
+    int fd = create_log("log");
+    child_requires(prof_enable(fd, NULL) == 0);
+    is_forking = false;
+    pthread_mutex_lock(&hosts_lock);
+    pthread_t forker = spawn(fork_once, NULL);
+    while (!is_forking) {
+        usleep(1000);
+    }
+    child_work(50);
+    child_requires(prof_disable(fd) == 0);
+    child_requires(prof_jit_add(&range) == 0 && prof_jit_remove(code) == 0);
+    pthread_mutex_unlock(&hosts_lock);
+    join(forker);
+}
+
+TEST(no_call_waits_for_a_fork_that_waits_for_the_caller)
+{
+    in_child(record_while_fork_waits);
+    measure("log");
+    assert_has_stack("*child_work*");
+}
+
+static char ranges[64];
+
+static int add_range(size_t i)
+{
+    return prof_jit_add(&(struct prof_jit_code){
+        .size = sizeof(struct prof_jit_code), .start = ranges + i, .length = 1, .name = "f"});
+}
+
+static void *replace_ranges(void *unused)
+{
+    for (size_t i = 0; !is_finished; i++) {
+        add_range(1 + i % (sizeof ranges - 1));
+    }
+    return unused;
+}
+
+static void remove_every_range(void)
+{
+    child_requires(prof_jit_remove(ranges) == 0);
+    for (size_t i = 0; i < sizeof ranges; i++) {
+        child_requires(add_range(i) == 0 && prof_jit_remove(ranges + i) == 0);
+        child_requires(prof_jit_remove(ranges + i) == -ENOENT);
+    }
+}
+
+TEST(a_child_keeps_generated_code_whatever_other_threads_were_doing)
+{
+    is_finished = false;
+    assert_int_equal(add_range(0), 0);
+    pthread_t thread = spawn(replace_ranges, NULL);
+    for (int i = 0; i < 100; i++) {
+        in_child(remove_every_range);
+    }
+    is_finished = true;
+    join(thread);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +326,8 @@ int main(void)
         cmocka_unit_test(a_real_time_host_does_not_starve_the_collector),
         cmocka_unit_test(a_plugin_never_gets_the_name_of_another_at_its_address),
         cmocka_unit_test(an_earlier_handler_gets_only_the_hosts_signals),
+        cmocka_unit_test(no_call_waits_for_a_fork_that_waits_for_the_caller),
+        cmocka_unit_test(a_child_keeps_generated_code_whatever_other_threads_were_doing),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
