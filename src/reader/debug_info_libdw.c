@@ -17,7 +17,8 @@ struct debug_module {
     Dwarf_Addr bias;     /* from its addresses to the session's */
     Dwarf_Addr dwarf_bias;
     struct dwarf_index index;
-    struct number_map symbols; /* by address */
+    bool has_listed_symbols;
+    struct number_map symbols; /* by address: a symbol's rank, and below that its index */
 };
 
 /* libdwfl adds MiniDebugInfo, dwz files and, only if DEBUGINFOD_URLS is set, debuginfod. */
@@ -231,6 +232,38 @@ int debug_info_find(struct debug_info *info, const struct prof_module *module, u
     return count;
 }
 
+/* Of the names for one address, an exported one is the best known. 0 if it names no code. */
+static uint64_t rank_of(const char *name, const GElf_Sym *entry)
+{
+    int type = GELF_ST_TYPE(entry->st_info);
+    int binding = GELF_ST_BIND(entry->st_info);
+    /* On aarch64, $x and $d only mark where code and data start. */
+    bool is_code =
+        type == STT_FUNC || type == STT_GNU_IFUNC || (type == STT_NOTYPE && name[0] != '$');
+    if (!is_code || !name[0] || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS) {
+        return 0;
+    }
+    return (entry->st_size ? 4U : 1U) + (binding != STB_LOCAL) + (binding == STB_GLOBAL);
+}
+
+/* dwfl_module_addrinfo would go through the whole table for each address. */
+static bool list_symbols(struct debug_module *loaded)
+{
+    loaded->has_listed_symbols = true;
+    for (int i = 0, count = dwfl_module_getsymtab(loaded->handle); i < count; i++) {
+        GElf_Sym entry;
+        GElf_Addr address;
+        const char *name =
+            dwfl_module_getsym_info(loaded->handle, i, &entry, &address, NULL, NULL, NULL);
+        uint64_t rank = name ? rank_of(name, &entry) : 0;
+        if (rank > 0 && rank > number_map_get(&loaded->symbols, address) >> 32 &&
+            !number_map_put(&loaded->symbols, address, rank << 32 | (uint32_t)i)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 int debug_info_name(struct debug_info *info, const struct prof_module *module, uint64_t address,
                     const char **symbol)
 {
@@ -238,21 +271,15 @@ int debug_info_name(struct debug_info *info, const struct prof_module *module, u
     if (!loaded || !loaded->handle) {
         return loaded ? 0 : fail_no_memory();
     }
-    const char *name = pointer_map_get(&loaded->symbols, address);
-    if (!name) {
-        GElf_Off offset;
-        GElf_Sym entry;
-        name = dwfl_module_addrinfo(loaded->handle, address + loaded->bias, &offset, &entry, NULL,
-                                    NULL, NULL);
-        /* On aarch64, $x and $d only mark where code and data start. */
-        bool is_mark = name && name[0] == '$' && GELF_ST_TYPE(entry.st_info) == STT_NOTYPE;
-        name = store_text(info->store, name && offset == 0 && !is_mark ? name : "");
-        if (!name || !pointer_map_put(&loaded->symbols, address, name)) {
-            return fail_no_memory();
-        }
+    if (!loaded->has_listed_symbols && !list_symbols(loaded)) {
+        return fail_no_memory();
     }
-    *symbol = name;
-    return 0;
+    uint64_t found = number_map_get(&loaded->symbols, address + loaded->bias);
+    GElf_Sym entry;
+    const char *name =
+        found ? dwfl_module_getsym(loaded->handle, (int)(uint32_t)found, &entry, NULL) : NULL;
+    *symbol = store_text(info->store, name ? name : "");
+    return *symbol ? 0 : fail_no_memory();
 }
 
 void debug_info_close_modules(struct debug_info *info)

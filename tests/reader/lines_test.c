@@ -246,6 +246,34 @@ TEST(without_debug_information_the_user_is_told_how_to_get_it)
     assert_contains(result->err, "compile it with -g");
 }
 
+TEST(many_stripped_functions_are_named_without_a_search_for_each)
+{
+    enum { SYMBOLS = 100000, SAMPLED = 4000 };
+    run_ok("seq 0 %d | sed 's/.*/.type f&,%%function; f&: .long 0; .size f&,4/' >many.s && "
+           "echo '.globl alias; alias = f1' >>many.s && gcc -shared -Wl,--build-id -o app many.s",
+           SYMBOLS);
+    struct log_module module = describe_app();
+    uint64_t start = strtoull(run_ok("nm app | grep ' f0$'"), NULL, 16);
+    static struct log_function functions[SAMPLED];
+    struct test_log log = {0};
+    struct test_recording *recording = test_recording_begin(&log, "", NULL);
+    for (uint32_t i = 0; i < SAMPLED; i++) {
+        functions[i] = (struct log_function){.key = i + 1, .module = &module};
+        functions[i].start = start + sizeof(uint32_t) * i;
+        struct log_frame frame = {&functions[i], 0, false};
+        test_event(recording, NULL,
+                   (struct log_event){
+                       .type = RECORD_SAMPLE, .weight_us = 1000, .stack = {&frame, 1, false}});
+    }
+    test_recording_end(recording);
+    test_log_save(&log, "app.log");
+    const struct command_result *result = run(PROF_PROGRAM " report app.log");
+    assert_contains(result->out, "  f3999  app\n");
+    assert_contains(result->out, "  alias  app\n");
+    assert_lacks(result->out, "app+0x");
+    assert_between(result->cpu_seconds, 0, 2);
+}
+
 int main(void)
 {
     unsetenv("DEBUGINFOD_URLS");
@@ -265,6 +293,7 @@ int main(void)
         cmocka_unit_test(lines_alone_keep_the_logs_frames),
         cmocka_unit_test(report_and_annotate_show_lines),
         cmocka_unit_test(without_debug_information_the_user_is_told_how_to_get_it),
+        cmocka_unit_test(many_stripped_functions_are_named_without_a_search_for_each),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
