@@ -122,6 +122,7 @@ static struct answer take_profile(const struct service *service, const struct ro
     /* A scraper would count old data again and again, but a person wants to see what there is. */
     struct window window = {
         .seconds = seconds,
+        .is_wall = route->is_wall,
         .may_be_old = route->format == &html_format,
         .client_fd = client_fd,
     };

@@ -14,6 +14,8 @@
 
 /* How long after it was taken a sample may still be on its way to the segment. */
 enum { WRITE_DELAY_MS = 300 };
+/* A wait that goes on is written only this often. */
+enum { WAIT_PIECE_MS = 1000 };
 
 struct activity {
     int64_t newest_ns; /* 0 if there is no segment */
@@ -83,7 +85,8 @@ bool window_of_directory(struct window *window, const char *path)
         return false;
     }
     if (activity.is_recording || activity.newest_ns > window->to_ns - SECOND_NS) {
-        poll(&(struct pollfd){.fd = window->client_fd, .events = POLLRDHUP}, 1, WRITE_DELAY_MS);
+        int delay_ms = WRITE_DELAY_MS + (window->is_wall ? WAIT_PIECE_MS : 0);
+        poll(&(struct pollfd){.fd = window->client_fd, .events = POLLRDHUP}, 1, delay_ms);
     }
     if (activity.is_recording) {
         return true;

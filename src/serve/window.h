@@ -20,6 +20,7 @@ static inline int64_t unix_time_ns(void)
 struct window {
     /* Asked for. */
     unsigned seconds;
+    bool is_wall;
     bool may_be_old; /* if recording has ended, take its last seconds */
     int client_fd;   /* waiting ends when this socket is closed */
     /* Found. */

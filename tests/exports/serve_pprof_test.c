@@ -69,11 +69,30 @@ TEST(from_this_process_by_its_pid)
     assert_contains(fetch("profile?seconds=1")->err, "503 Service Unavailable - process ");
 }
 
+TEST(a_directory_being_recorded_gives_all_of_a_long_wait)
+{
+    skip_unless("go version");
+    struct prof_options options = PROF_OPTIONS_INIT;
+    options.flags = PROF_WALL | PROF_THIS_THREAD;
+    prof_recording *recording;
+    assert_int_equal(prof_start_directory("live", &options, NULL, &recording), 0);
+    server_start("live");
+    /* This thread is in one wait throughout, and the requests cover the second between its pieces.
+     */
+    run_ok("sleep 2; for i in 1 2 3; do sleep 0.3; " GO_PPROF
+           "-top 'http://127.0.0.1:%u/debug/pprof/wall?seconds=1' >top$i & done; wait",
+           server_port());
+    const char *least = run_ok("sed -n 's/.*Total samples = //p' top[123] | sort -n");
+    assert_between(strtod(least, NULL), 850, 1050);
+    assert_int_equal(prof_stop(recording), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(from_a_directory, server_stop),
         cmocka_unit_test_teardown(from_this_process_by_its_pid, server_stop),
+        cmocka_unit_test_teardown(a_directory_being_recorded_gives_all_of_a_long_wait, server_stop),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);
 }
