@@ -4,13 +4,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* How long after it was taken a sample may still be on its way to the segment. */
 enum { WRITE_DELAY_MS = 300 };
@@ -22,16 +23,10 @@ struct activity {
     bool is_recording;
 };
 
-/* The field after START: a finished segment's END, or an open one's PID. */
-static const char *second_field(const char *name)
-{
-    return strstr(name, "Z-") + strlen("Z-");
-}
-
 static int64_t parse_end(const char *name)
 {
     struct tm fields = {0};
-    const char *fraction = strptime(second_field(name), "%Y%m%dT%H%M%S.", &fields);
+    const char *fraction = strptime(strstr(name, "Z-"), "Z-%Y%m%dT%H%M%S.", &fields);
     int64_t seconds = fraction ? timegm(&fields) : 0;
     if (seconds <= 0 || seconds >= INT64_MAX / SECOND_NS - 1) {
         return 0;
@@ -39,10 +34,17 @@ static int64_t parse_end(const char *name)
     return seconds * SECOND_NS + strtol(fraction, NULL, 10) % 1000 * MILLISECOND_NS;
 }
 
-static bool writer_is_alive(const char *name)
+/* A writer holds a lock on its segment. The pid in the name may be of another namespace. */
+static bool writer_is_alive(DIR *directory, const char *name)
 {
-    long pid = strtol(second_field(name), NULL, 10);
-    return pid > 0 && pid <= INT32_MAX && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
+    int fd = openat(dirfd(directory), name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0) {
+        return false;
+    }
+    struct flock lock = {.l_type = F_RDLCK, .l_len = 1};
+    bool is_locked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(fd);
+    return is_locked;
 }
 
 static struct activity look_at_segments(DIR *directory)
@@ -56,7 +58,7 @@ static struct activity look_at_segments(DIR *directory)
         } else if (fnmatch("prof-*Z-*.open", entry->d_name, 0) == 0 &&
                    fstatat(dirfd(directory), entry->d_name, &file, 0) == 0) {
             end_ns = file.st_mtim.tv_sec * SECOND_NS + file.st_mtim.tv_nsec;
-            activity.is_recording |= writer_is_alive(entry->d_name);
+            activity.is_recording |= writer_is_alive(directory, entry->d_name);
         }
         if (end_ns > activity.newest_ns) {
             activity.newest_ns = end_ns;

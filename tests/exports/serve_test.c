@@ -5,6 +5,7 @@
 #include "support/scratch.h"
 #include "support/test.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -49,12 +50,16 @@ TEST(old_data_is_shown_to_people_but_not_to_scrapers)
 
 TEST(an_idle_writer_is_not_a_dead_one)
 {
-    run_ok("mkdir idle && cp before.log idle/prof-20260131T120000.000Z-%d-000000.open", getpid());
-    run_ok("touch -d '1 hour ago' idle/*");
+    /* The pids in the names mislead, as they do when the writer is in a container. */
+    static const char segment[] = "idle/prof-20260131T120000.000Z-2147483647-000000.open";
+    run_ok("mkdir idle && cp before.log %s && touch -d '1 hour ago' idle/*", segment);
+    int writer = open(segment, O_WRONLY | O_CLOEXEC);
+    require(fcntl(writer, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) == 0);
     server_start("idle");
     assert_answer(server_get(PROFILE "?seconds=1"), " 200", "\x1f\x8b");
     assert_answer(server_get("/debug/pprof/wall"), " 503", "record with --wall");
-    run_ok("mv idle/* idle/prof-20260131T120000.000Z-%d-000000.open", INT32_MAX);
+    close(writer);
+    run_ok("mv idle/* idle/prof-20260131T120000.000Z-%d-000000.open", getpid());
     assert_answer(server_get(PROFILE "?seconds=1"), " 503", "nothing has recorded");
 }
 
