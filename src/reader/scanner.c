@@ -100,11 +100,24 @@ static bool is_hopeless(const struct scanner *scanner)
             diagnose_other_format(scanner->first_bytes, scanner->first_size));
 }
 
-static int finish(struct scanner *scanner)
+static bool looks_like_log(const struct scanner *scanner)
 {
     size_t size = scanner->first_size < CHUNK_MARKER_SIZE ? scanner->first_size : CHUNK_MARKER_SIZE;
-    bool starts_like_log = size > 0 && memcmp(scanner->first_bytes, FORMAT_MARKER, size) == 0;
-    if (!scanner->has_chunk && !starts_like_log) {
+    return scanner->has_chunk ||
+           (size > 0 && memcmp(scanner->first_bytes, FORMAT_MARKER, size) == 0);
+}
+
+/* A followed file has no end, so it is judged by what it holds so far. */
+static int await_more(const struct scanner *scanner)
+{
+    bool is_other_file =
+        scanner->stream.may_grow && scanner->first_size > 0 && !looks_like_log(scanner);
+    return is_other_file ? refuse_input(scanner) : PROF_NEXT_AGAIN;
+}
+
+static int finish(struct scanner *scanner)
+{
+    if (!looks_like_log(scanner)) {
         return refuse_input(scanner);
     }
     report_damage(scanner, true);
@@ -157,10 +170,10 @@ int scanner_next(struct scanner *scanner, struct chunk *chunk)
         if (verdict == WHOLE_CHUNK) {
             return take_chunk(scanner, window->bytes + window->start, chunk);
         }
-        if (!scanner->is_at_end && (verdict == PARTIAL_CHUNK || size < CHUNK_FRAME_SIZE)) {
+        if (!scanner->is_at_end && (verdict == PARTIAL_CHUNK || size < STREAM_MAGIC_SIZE)) {
             int filled = stream_fill(stream);
             if (filled < 0 || filled == FILL_AGAIN) {
-                return filled < 0 ? filled : PROF_NEXT_AGAIN;
+                return filled < 0 ? filled : await_more(scanner);
             }
             scanner->is_at_end = filled == FILL_END;
             continue;

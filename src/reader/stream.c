@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WINDOW_CAPACITY = 256 * 1024, MAGIC_SIZE = 4 };
+enum { WINDOW_CAPACITY = 256 * 1024 };
 
 static bool make_room(struct window *window)
 {
@@ -64,10 +64,10 @@ static int fill_raw(struct stream *stream)
 
 static const struct decompressor *recognise(const struct window *window)
 {
-    if (window_size(window) < MAGIC_SIZE) {
+    if (window_size(window) < STREAM_MAGIC_SIZE) {
         return NULL;
     }
-    uint64_t magic = fixed_get(window->bytes + window->start, MAGIC_SIZE);
+    uint64_t magic = fixed_get(window->bytes + window->start, STREAM_MAGIC_SIZE);
     if ((magic & 0xffffff) == 0x088b1f) {
         return &gzip_decompressor;
     }
@@ -113,7 +113,7 @@ static int begin_next_member(struct stream *stream)
     if (stream->is_damaged) {
         return FILL_END;
     }
-    while (window_size(&stream->raw) < MAGIC_SIZE) {
+    while (window_size(&stream->raw) < STREAM_MAGIC_SIZE) {
         int filled = fill_raw(stream);
         if (filled != FILL_MORE) {
             return filled;

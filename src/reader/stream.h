@@ -6,6 +6,8 @@
 #include "reader/report.h"
 
 /* Fill in the first group of fields and zero the rest. */
+enum { STREAM_MAGIC_SIZE = 4 }; /* the bytes by which compressed data is known */
+
 struct stream {
     const char *name;
     struct reporter *reporter;

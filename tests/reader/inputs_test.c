@@ -4,6 +4,7 @@
 #include "support/scratch.h"
 #include "support/test.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -241,6 +242,24 @@ TEST(a_growing_directory_is_followed)
     assert_string_equal(reading->warnings, "");
 }
 
+TEST(a_followed_file_that_is_no_log_is_refused)
+{
+    static const char *const cases[][2] = {
+        {"echo hello", "is a text file"},
+        {"seq 1000", "is a text file"},
+        {"tr -d '\\r' <whole.log", "mangled"},
+        {HAS_ZLIB ? "seq 1000 | gzip" : "seq 1000", "is a text file"},
+    };
+    save_log("whole.log", "a", 3);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        run_ok("%s >other", cases[i][0]);
+        prof_reader *reader = open_path("other", PROF_READ_FOLLOW);
+        assert_int_equal(drain(reader), -EILSEQ);
+        assert_contains(prof_reader_last_error(), cases[i][1]);
+        prof_reader_close(reader);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -252,6 +271,7 @@ int main(void)
         cmocka_unit_test(a_time_range_opens_only_the_segments_that_it_needs),
         cmocka_unit_test(a_vanished_segment_is_a_warning_and_a_renamed_one_is_found),
         cmocka_unit_test(a_growing_directory_is_followed),
+        cmocka_unit_test(a_followed_file_that_is_no_log_is_refused),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
