@@ -50,7 +50,8 @@ struct recording {
     struct epoch *epoch;        /* NULL before its first tables, and after an end record */
     struct thread_entry process;
     struct range_set chunks;
-    uint64_t reported_holes;
+    uint64_t reported_holes;      /* or explained by a note */
+    uint64_t holes_before_header; /* those that the latest header has left behind it */
     bool is_taken;
     bool has_begun; /* the caller has had its first event */
     bool is_open;   /* the caller has yet to have its last */

@@ -238,6 +238,11 @@ static int give_note(struct decoder *decoder, struct fields *fields)
     if (fields->is_bad || !decoder->cursor.recording->is_taken) {
         return fields->is_bad ? DECODED_MALFORMED : DECODED_NOTHING;
     }
+    if (event->code == PROF_NOTE_DISCARDED) {
+        struct recording *recording = decoder->cursor.recording;
+        recording->reported_holes += recording->holes_before_header;
+        recording->holes_before_header = 0;
+    }
     free(decoder->note_text);
     decoder->note_text = strndup((const char *)text.at, fields_left(&text));
     event->text = decoder->note_text;

@@ -35,6 +35,7 @@ static void report_holes(struct decoder *decoder, struct recording *recording)
     }
     uint64_t count = holes - recording->reported_holes;
     recording->reported_holes = holes;
+    recording->holes_before_header = 0;
     decoder->reporter->summary.missing_chunks += count;
     report_warning(decoder->reporter, "recording %" PRIu32 " lacks %" PRIu64 " chunk%s",
                    recording->info.number, count, plural(count));
@@ -54,7 +55,10 @@ int recording_admit_chunk(struct decoder *decoder, const struct chunk *chunk, bo
     }
     /* Segments may be given in any order, so a gap before a header is judged at the end. */
     bool may_start_segment = chunk->size > 0 && chunk->payload[0] == RECORD_HEADER;
-    if (!may_start_segment && range_set_holes(&recording->chunks) > holes_before) {
+    uint64_t holes = range_set_holes(&recording->chunks);
+    if (may_start_segment) {
+        recording->holes_before_header = holes > holes_before ? holes - holes_before : 0;
+    } else if (holes > holes_before) {
         report_holes(decoder, recording);
     }
     decoder->cursor.recording = recording;

@@ -260,6 +260,31 @@ TEST(a_followed_file_that_is_no_log_is_refused)
     }
 }
 
+TEST(a_discarded_segment_is_no_damage)
+{
+    run_ok("rm -rf d && mkdir d");
+    struct test_log log = {0};
+    struct test_recording *recording = test_recording_begin(&log, "", NULL);
+    static const char *const paths[] = {FIRST, "discarded", THIRD, "lost", "last.log"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (i == 2) {
+            test_event(
+                recording, NULL,
+                (struct log_event){.type = RECORD_NOTE, .note = {NOTE_DISCARDED, 60000000, ""}});
+        }
+        add_minute(recording, "a");
+        test_end_segment(recording);
+        test_log_save(&log, paths[i]);
+    }
+    test_recording_abandon(recording);
+    test_log_clear(&log);
+    assert_string_equal(read_to_end(open_path("d", 0))->warnings, "");
+
+    prof_reader *reader = open_path("d", 0);
+    prof_reader_add_path(reader, "last.log");
+    assert_int_equal(read_to_end(reader)->summary.missing_chunks, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +297,7 @@ int main(void)
         cmocka_unit_test(a_vanished_segment_is_a_warning_and_a_renamed_one_is_found),
         cmocka_unit_test(a_growing_directory_is_followed),
         cmocka_unit_test(a_followed_file_that_is_no_log_is_refused),
+        cmocka_unit_test(a_discarded_segment_is_no_damage),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
