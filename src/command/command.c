@@ -147,6 +147,21 @@ static int refuse_option(const struct command *command, const struct option_tabl
     return usage_error(command, "there is no option --%s", name);
 }
 
+static bool is_option(const struct option_table *table, const char *word)
+{
+    if (strncmp(word, "--", 2) != 0) {
+        return word[0] == '-' && word[1] && !word[2] && table_find(table, word[1]) < table->count;
+    }
+    size_t size = strcspn(word + 2, "=");
+    for (size_t i = 0; i < table->count; i++) {
+        const char *name = table->options[i].name;
+        if (strlen(name) == size && strncmp(name, word + 2, size) == 0) {
+            return true;
+        }
+    }
+    return !word[2];
+}
+
 static void apply_reading_option(struct invocation *invocation, const struct reading_option *option)
 {
     switch (option->effect) {
@@ -177,6 +192,12 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
         if (index == table.count - 1) {
             print_help(command);
             return STATUS_DONE;
+        }
+        /* getopt_long takes any word for an argument. */
+        const char *name = table.options[index].name;
+        if (optarg && optarg == argv[optind - 1] && is_option(&table, optarg)) {
+            return usage_error(command, "--%s needs an argument; if that is %s, write --%s=%s",
+                               name, optarg, name, optarg);
         }
         if (index >= table.own_count) {
             apply_reading_option(invocation, &reading_options[index - table.own_count]);

@@ -264,6 +264,16 @@ TEST(wrong_usage_is_named_and_has_status_2)
     assert_fails("report --region x" GOLDEN, 0, "the regions are: request, query");
 }
 
+TEST(a_forgotten_argument_is_not_taken_from_what_follows)
+{
+    assert_fails("record --listen -- true", 2, "--listen needs an argument");
+    assert_fails("record --listen --wall true", 2, "--listen needs an argument");
+    assert_fails("report -o --limit=3" GOLDEN, 2, "--output needs an argument");
+    assert_fails("report --region -o out" GOLDEN, 2, "--region needs an argument");
+    assert_fails("report --region=--wall" GOLDEN, 0, "no region matches '--wall'");
+    assert_fails("report --region -x -o -" GOLDEN, 0, "no region matches '-x'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -282,6 +292,7 @@ int main(void)
         cmocka_unit_test(odd_file_names_and_the_default_log_are_read),
         cmocka_unit_test(every_command_has_help_with_an_example),
         cmocka_unit_test(wrong_usage_is_named_and_has_status_2),
+        cmocka_unit_test(a_forgotten_argument_is_not_taken_from_what_follows),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
