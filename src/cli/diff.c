@@ -6,6 +6,7 @@
 #include "export/comparison.h"
 #include "text/inert.h"
 #include "text/quantity.h"
+#include "text/short_name.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,9 +18,10 @@ static const char *format_name;
 static const char *output_path;
 static const char *limit_text;
 static bool shows_all;
+static bool has_full_names;
 
 struct row {
-    const char *name;
+    const struct prof_function *function;
     const struct change *change;
     bool is_significant;
 };
@@ -77,7 +79,7 @@ static int by_importance(const void *left, const void *right)
     if (difference != 0) {
         return difference < 0 ? -1 : 1;
     }
-    return strcmp(a->name, b->name);
+    return strcmp(a->function->name, b->function->name);
 }
 
 /* The changes worth listing, the largest first. With callees, those are the ones that the list of
@@ -94,7 +96,7 @@ static struct row *list_changes(const struct comparison *comparison, bool with_c
         bool has_time = with_callees ? has_callees : change->variance > 0;
         bool is_significant = change_is_significant(comparison, change);
         if (has_time && (is_significant || shows_all)) {
-            rows[(*count)++] = (struct row){entry->function->name, change, is_significant};
+            rows[(*count)++] = (struct row){entry->function, change, is_significant};
         }
     }
     qsort(rows, *count, sizeof *rows, by_importance);
@@ -108,7 +110,10 @@ static void print_row(FILE *out, const struct comparison *comparison, const stru
             error_text(comparison, change).text,
             row->is_significant ? ratio_text(change).text : "noise",
             duration_text(change->ns[RUN_BEFORE]).text, duration_text(change->ns[RUN_AFTER]).text);
-    inert_print(out, row->name);
+    const char *name = row->function->name;
+    bool may_shorten = row->function->kind == PROF_CODE_NATIVE && !has_full_names;
+    char room[SHORT_NAME_ROOM];
+    inert_print(out, may_shorten ? short_name(name, room) : name);
     fputc('\n', out);
 }
 
@@ -282,6 +287,8 @@ const struct command diff_command = {
             {"fail-over", 0, "PERCENT", "fail on a growth of more than this, such as 5%",
              &limit_text, NULL},
             {"all", 'a', NULL, "list every function, noise too", NULL, &shows_all},
+            {"full-names", 0, NULL, "do not shorten long C++ and Rust names", NULL,
+             &has_full_names},
             {0},
         },
     .reads_logs = true,

@@ -140,6 +140,8 @@ TEST(long_names_are_shortened_in_text_only)
     assert_contains(run_ok(PROF "report long.log"),
                     "void std::vector<...>::_M_realloc_insert<...>(...)  app");
     assert_contains(run_ok(PROF "report --full-names long.log"), "std::allocator<int>");
+    assert_contains(run_ok(PROF "diff --all long.log long.log"), "_M_realloc_insert<...>(...)\n");
+    assert_contains(run_ok(PROF "diff --all --full-names long.log long.log"), "std::allocator");
     assert_contains(run_ok(PROF "report --json long.log"), "std::allocator");
     run_ok(PROF "report --callers 'void std::vector<...>::_M_realloc_insert<...>(...)' long.log");
     run_ok(PROF "report --callers _M_realloc_insert long.log");
