@@ -8,11 +8,13 @@
 #include "text/inert.h"
 #include "text/quantity.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { CONTEXT_LINES = 4, TAB_WIDTH = 8 };
 
@@ -223,10 +225,9 @@ static int print_functions(FILE *out, prof_profile *profile, const struct functi
 
 static int annotate(const struct invocation *invocation, prof_reader *reader, FILE *out)
 {
-    (void)invocation;
     prof_profile *profile;
     struct function_choice choice;
-    int status = input_load(reader, NULL, &profile);
+    int status = input_load(invocation, reader, NULL, &profile);
     if (status == STATUS_DONE) {
         status = function_choose(profile, function_name, &choice);
     }
@@ -241,6 +242,10 @@ static int run_annotate(const struct invocation *invocation)
 {
     if (invocation->operand_count == 0) {
         return usage_error(invocation->command, "name a function");
+    }
+    if (source_directory && access(source_directory, X_OK) != 0) {
+        return fail_with("cannot look for source files in %s: %s", source_directory,
+                         strerror(errno));
     }
     function_name = invocation->operands[0];
     struct invocation logs = *invocation;

@@ -171,12 +171,6 @@ static bool exceeds_limit(const struct diff *diff, const char *what, const struc
 static int check_limit(const struct diff *diff)
 {
     const struct comparison *comparison = &diff->comparison;
-    for (size_t run = 0; run < RUN_COUNT; run++) {
-        if (comparison->whole.ns[run] == 0) {
-            return fail_with("%s has no time to compare, so --fail-over cannot pass",
-                             diff->names[run]);
-        }
-    }
     bool has_failed = exceeds_limit(diff, "the total", &comparison->whole);
     for (uint32_t i = 0; i < comparison->tree.places.count; i++) {
         const struct function_change *entry = &comparison->functions[i];
@@ -241,6 +235,17 @@ static int compare(const struct invocation *invocation, struct diff *diff)
         print_comparison(output.file, &diff->comparison, diff->sources[RUN_BEFORE].is_wall);
     }
     status = output_close(&output, status);
+    for (size_t run = 0; run < RUN_COUNT && status == STATUS_DONE; run++) {
+        if (diff->comparison.whole.ns[run] > 0) {
+            continue;
+        }
+        if (limit_text) {
+            status = fail_with("%s has no time to compare, so --fail-over cannot pass",
+                               diff->names[run]);
+        } else {
+            warn_user("%s has no time to compare", diff->names[run]);
+        }
+    }
     if (status == STATUS_DONE && limit_text) {
         status = check_limit(diff);
     }

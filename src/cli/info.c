@@ -92,7 +92,7 @@ static void write_info(FILE *out, const prof_reader *reader, const prof_profile 
 static int show_info(const struct invocation *invocation, prof_reader *reader, FILE *out)
 {
     prof_profile *profile;
-    int status = input_load(reader, NULL, &profile);
+    int status = input_load(invocation, reader, NULL, &profile);
     if (status == STATUS_DONE && as_json) {
         write_info(out, reader, profile);
     } else if (status == STATUS_DONE) {

@@ -219,7 +219,7 @@ static int show_report(const struct invocation *invocation, prof_reader *reader,
     prof_profile *profile = NULL;
     int status = configure(invocation, &report);
     if (status == STATUS_DONE) {
-        status = input_load(reader, asked.by, &profile);
+        status = input_load(invocation, reader, asked.by, &profile);
     }
     if (status == STATUS_DONE && asked.callers) {
         status = function_choose(profile, asked.callers, &report.callee);

@@ -40,6 +40,9 @@ static int find_target(struct service *service)
     bool exists = stat(target, &file) == 0;
     service->is_directory = exists && S_ISDIR(file.st_mode);
     int error = errno;
+    if (!exists && target_is_gone(target)) {
+        return fail_with("there is no process %s", target);
+    }
     if (service->is_directory || target_is_live(target)) {
         return STATUS_DONE;
     }

@@ -95,8 +95,7 @@ static int find_stalls(prof_reader *reader, uint64_t shortest_ns, struct finding
         return fail_reading();
     }
     if (prof_reader_summarize(reader)->recordings == 0) {
-        return fail_with("stalls show only in a wall-clock recording, and none was read; record "
-                         "with --wall or PROF_WALL");
+        return fail_with("stalls show only in a wall-clock recording, and none was read");
     }
     return STATUS_DONE;
 }

@@ -120,12 +120,13 @@ int input_open(const struct invocation *invocation, unsigned flags, prof_reader 
     return close_on_failure(status, reader);
 }
 
-int input_load(prof_reader *reader, const char *group_by, prof_profile **profile)
+int input_load(const struct invocation *invocation, prof_reader *reader, const char *group_by,
+               prof_profile **profile)
 {
     int error = prof_profile_load(reader, group_by, profile);
     progress_clear();
     if (error == -EINVAL && group_by) {
-        return usage_error(NULL, "%s", prof_reader_last_error());
+        return usage_error(invocation->command, "%s", prof_reader_last_error());
     }
     return error < 0 ? fail_reading() : STATUS_DONE;
 }

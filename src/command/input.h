@@ -14,7 +14,8 @@ int input_add(prof_reader *reader, const char *log);
 int input_open(const struct invocation *invocation, unsigned flags, prof_reader **reader);
 
 /* Loads a profile from a reader; `group_by` may be NULL. */
-int input_load(prof_reader *reader, const char *group_by, prof_profile **profile);
+int input_load(const struct invocation *invocation, prof_reader *reader, const char *group_by,
+               prof_profile **profile);
 
 /* Like prof_reader_next, but waits instead of returning PROF_NEXT_AGAIN. Prints no error. */
 int input_next(prof_reader *reader, const struct prof_event **event);

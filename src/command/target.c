@@ -50,6 +50,16 @@ bool target_is_live(const char *target)
     return is_socket(target) || (parse_pid(target) && access(target, F_OK) != 0);
 }
 
+static bool is_gone(pid_t pid)
+{
+    return kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+bool target_is_gone(const char *target)
+{
+    return parse_pid(target) && is_gone(parse_pid(target));
+}
+
 /* Returns the descriptor or a negative errno. A stopped process with a full backlog would keep a
  * blocking connect waiting for ever. */
 static int connect_to(const char *path)
@@ -122,7 +132,7 @@ static bool is_answered_by(int connection, pid_t pid)
 
 static int connect_to_process(pid_t pid, struct target_problem *problem)
 {
-    if (kill(pid, 0) != 0 && errno == ESRCH) {
+    if (is_gone(pid)) {
         return refuse(problem, ESRCH, "there is no process %d", pid);
     }
     char path[PATH_MAX];

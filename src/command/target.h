@@ -12,6 +12,9 @@ struct target_problem {
  */
 bool target_is_live(const char *target);
 
+/* Whether it is the pid of no process. */
+bool target_is_gone(const char *target);
+
 /* Returns a blocking descriptor that carries a wall-clock log from now on; or else a negative
  * errno, having filled in `problem`. It never waits, and prints nothing. */
 int target_connect(const char *target, struct target_problem *problem);

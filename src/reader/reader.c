@@ -140,6 +140,18 @@ int prof_reader_filter_time(prof_reader *reader, int64_t from_ns, int64_t to_ns)
     return error;
 }
 
+static void explain_emptiness(prof_reader *reader)
+{
+    const struct decoder *decoder = &reader->decoder;
+    if ((decoder->flags & PROF_READ_WALL) && decoder->has_matching_recording &&
+        !decoder->has_wall_recording) {
+        report_warning(&reader->reporter, "there is CPU time only, and no wall-clock recording; "
+                                          "make one with 'prof record --wall' or PROF_WALL");
+    } else {
+        filter_explain(&reader->filter, &reader->reporter);
+    }
+}
+
 static int finish_inputs(prof_reader *reader)
 {
     if (!reader->has_reached_end) {
@@ -147,7 +159,7 @@ static int finish_inputs(prof_reader *reader)
         recordings_report_incomplete(&reader->decoder);
         if (!reader->has_explained_filters) {
             reader->has_explained_filters = true;
-            filter_explain(&reader->filter, &reader->reporter);
+            explain_emptiness(reader);
         }
     }
     bool has_event = recordings_close_next(&reader->decoder) == DECODED_EVENT;

@@ -227,9 +227,4 @@ void recordings_report_incomplete(struct decoder *decoder)
                        " more have no end: they were cut short, or are still running",
                        first_cut->info.number, cut_count - 1);
     }
-    if ((decoder->flags & PROF_READ_WALL) && decoder->has_matching_recording &&
-        !decoder->has_wall_recording) {
-        report_warning(decoder->reporter, "there is CPU time only, and no wall-clock recording; "
-                                          "make one with 'prof record --wall' or PROF_WALL");
-    }
 }

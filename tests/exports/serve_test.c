@@ -197,6 +197,7 @@ TEST(a_bad_start_is_explained)
         {taken_port, 1, "Address already in use"},
         {"--port 0 missing", 1, "No such file"},
         {"--port 0 shop.log", 1, "use prof export"},
+        {"--port 0 2147483647", 1, "there is no process"},
         {"--port 0", 2, "name one"},
         {"--port 65536 start", 2, "65536"},
         {"--port 0 --bind nowhere start", 2, "not 'nowhere'"},

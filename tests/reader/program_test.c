@@ -276,6 +276,18 @@ TEST(a_forgotten_argument_is_not_taken_from_what_follows)
     assert_fails("report --region -x -o -" GOLDEN, 0, "no region matches '-x'");
 }
 
+TEST(an_empty_answer_is_blamed_on_its_cause_alone)
+{
+    save_stacks("cpu.log", (const char *[]){"main"}, 1);
+    assert_fails("diff --wall cpu.log" GOLDEN, 0, "cpu.log has no time to compare");
+    assert_lacks(run(PROF "report --wall --from 0s cpu.log")->err, "time range");
+    assert_lacks(run(PROF "report --stalls 1s --process x" GOLDEN)->err, "--wall");
+    assert_fails("report --stalls 1s cpu.log", 1, "--wall");
+    assert_fails("annotate --source-dir missing parse" GOLDEN, 1,
+                 "source files in missing: No such");
+    assert_fails("report --by colour" GOLDEN, 2, "prof report --help");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,6 +307,7 @@ int main(void)
         cmocka_unit_test(every_command_has_help_with_an_example),
         cmocka_unit_test(wrong_usage_is_named_and_has_status_2),
         cmocka_unit_test(a_forgotten_argument_is_not_taken_from_what_follows),
+        cmocka_unit_test(an_empty_answer_is_blamed_on_its_cause_alone),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
