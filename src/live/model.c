@@ -119,14 +119,17 @@ static void add_thread(struct model *model, const struct tracked_thread *thread)
     }
 }
 
+/* The first that still runs, or else the last to end: a command outlasts its children. */
 static const struct prof_recording_info *main_recording(const struct feed *feed)
 {
     const struct prof_recording_info *last = NULL;
     const struct prof_recording_info *each;
     for (size_t i = 0; (each = prof_reader_recording(feed->reader, i)); i++) {
-        last = each;
         if (!each->end_reason && feed->kind != FEED_PROCESS) {
-            break;
+            return each;
+        }
+        if (!last || each->end_ns >= last->end_ns) {
+            last = each;
         }
     }
     return last;

@@ -288,6 +288,21 @@ TEST(an_empty_answer_is_blamed_on_its_cause_alone)
     assert_fails("report --by colour" GOLDEN, 2, "prof report --help");
 }
 
+TEST(a_finished_command_is_not_named_after_its_last_child)
+{
+    struct test_log log = {0};
+    struct test_recording *parent = test_recording_begin(&log, "", NULL);
+    test_sample(parent, "main", 9000);
+    test_flush(parent);
+    struct log_header header = test_header();
+    header.process_key++;
+    header.pid++;
+    test_recording_end(test_recording_begin(&log, "", &header));
+    test_recording_end(parent);
+    test_log_save(&log, "family.log");
+    assert_contains(run_ok(PROF "top family.log"), "== app (pid 100): ended");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -308,6 +323,7 @@ int main(void)
         cmocka_unit_test(wrong_usage_is_named_and_has_status_2),
         cmocka_unit_test(a_forgotten_argument_is_not_taken_from_what_follows),
         cmocka_unit_test(an_empty_answer_is_blamed_on_its_cause_alone),
+        cmocka_unit_test(a_finished_command_is_not_named_after_its_last_child),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
