@@ -27,7 +27,7 @@ struct snapshot {
     uint64_t age_ns;   /* of the data then */
     struct prof_totals totals;
     uint64_t damaged_bytes;
-    const struct prof_recording_info *recording; /* the oldest that goes on, else the last */
+    const struct prof_recording_info *recording; /* the oldest that goes on, else the last to end */
     bool has_waits;
 };
 

@@ -1,11 +1,13 @@
 #include "live/page.h"
 
 #include "base/clock.h"
+#include "export/table.h"
 #include "live/cells.h"
 #include "live/describe.h"
 #include "text/inert.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define STALE_NS (3 * NS_PER_SECOND)
 
@@ -17,6 +19,7 @@ enum {
     NARROW_NAME_CELLS = 9,
     NAME_CELLS = 15,
     REGION_CELLS = 12,
+    MOST_OFFERED = 10,
 };
 
 static const char *state_text(const struct model *model, const struct choices *choices)
@@ -238,6 +241,47 @@ void page_row(FILE *out, const struct top_rows *rows, size_t index, const struct
     print_function(out, row->node->function);
 }
 
+static void add_choices(struct table *names, size_t filter, const struct cell *cell)
+{
+    if (filter == BY_THREAD && cell->thread->tid) {
+        table_add_text(names, cell->thread->name);
+    }
+    for (uint32_t i = 0; filter == BY_REGION && i < cell->tags->region_count; i++) {
+        table_add_text(names, cell->tags->regions[i]);
+    }
+    for (uint32_t i = 0; filter == BY_LABEL && i < cell->tags->label_count; i++) {
+        char pair[2 * FILTER_SIZE];
+        snprintf(pair, sizeof pair, "%s=%s", cell->tags->labels[i].key,
+                 cell->tags->labels[i].value);
+        table_add_text(names, pair);
+    }
+}
+
+/* If one filter by itself matches nothing, says what it could match. */
+static void explain_filter(FILE *out, const struct snapshot *snapshot,
+                           const struct choices *choices, size_t filter)
+{
+    struct choices alone = {0};
+    memcpy(alone.filters[filter], choices->filters[filter], FILTER_SIZE);
+    struct table names = {0};
+    bool has_match = false;
+    for (size_t i = 0; i < snapshot->cell_count && !has_match; i++) {
+        const struct cell *cell = &snapshot->cells[i];
+        has_match = choices_take(&alone, cell->thread, cell->tags);
+        if (names.count <= MOST_OFFERED) {
+            add_choices(&names, filter, cell);
+        }
+    }
+    if (!has_match && choices->filters[filter][0]) {
+        fprintf(out, names.count ? " The %ss are:" : " There are no %ss.", filter_names[filter]);
+        for (uint32_t i = 0; i < names.count && i <= MOST_OFFERED; i++) {
+            fputs(i ? ", " : " ", out);
+            inert_print(out, i < MOST_OFFERED ? names.rows[i] : "and more");
+        }
+    }
+    table_clear(&names);
+}
+
 void page_emptiness(FILE *out, const struct snapshot *snapshot, const struct choices *choices)
 {
     bool is_filtered = false;
@@ -250,6 +294,9 @@ void page_emptiness(FILE *out, const struct snapshot *snapshot, const struct cho
         fputs("This log has no waits; record with --wall or PROF_WALL.", out);
     } else if (is_filtered) {
         fputs("Nothing matches.", out);
+        for (size_t filter = 0; filter < BY_SEARCH; filter++) {
+            explain_filter(out, snapshot, choices, filter);
+        }
     } else if (choices->view != TOP_THREADS && !choices->is_wall) {
         fputs("No CPU time was sampled; wall time and the threads show what waits.", out);
     } else {

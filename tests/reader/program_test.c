@@ -303,6 +303,16 @@ TEST(a_finished_command_is_not_named_after_its_last_child)
     assert_contains(run_ok(PROF "top family.log"), "== app (pid 100): ended");
 }
 
+TEST(a_filter_of_top_that_matches_nothing_says_what_there_is)
+{
+    assert_contains(run_ok(PROF "top --region x" GOLDEN),
+                    "Nothing matches. The regions are: request, query\n");
+    assert_contains(run_ok(PROF "top --region request --thread x" GOLDEN), "worker");
+    assert_contains(run_ok(PROF "top --label x" GOLDEN), "route=home");
+    assert_contains(run_ok(PROF "top --region request --search nowhere" GOLDEN),
+                    "Nothing matches.\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -324,6 +334,7 @@ int main(void)
         cmocka_unit_test(a_forgotten_argument_is_not_taken_from_what_follows),
         cmocka_unit_test(an_empty_answer_is_blamed_on_its_cause_alone),
         cmocka_unit_test(a_finished_command_is_not_named_after_its_last_child),
+        cmocka_unit_test(a_filter_of_top_that_matches_nothing_says_what_there_is),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
