@@ -208,7 +208,7 @@ static void write_thread(struct firefox *file, const struct history_thread *thre
 {
     struct json *json = &file->json;
     json_open(json, NULL, '{');
-    json_inert(json, "name", thread->info->name);
+    json_inert(json, "name", history_thread_name(thread));
     json_inert(json, "processName", thread->recording->program);
     json_text(json, "processType", "default");
     json_format(json, "pid", "%u", thread->info->pid);

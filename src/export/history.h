@@ -56,6 +56,11 @@ uint32_t history_busiest_thread(const struct history *history);
 
 void history_clear(struct history *history);
 
+static inline const char *history_thread_name(const struct history_thread *thread)
+{
+    return thread->info->tid ? thread->info->name : "process";
+}
+
 static inline uint64_t history_offset_ns(const struct history *history, int64_t time_ns)
 {
     return (uint64_t)time_ns - (uint64_t)history->first_ns;

@@ -55,7 +55,7 @@ static void write_profile(struct speedscope *file, const struct history_thread *
     struct json *json = &file->json;
     json_open(json, NULL, '{');
     json_text(json, "type", "sampled");
-    json_format(json, "name", "%s (pid %u, tid %u)", thread->info->name, thread->info->pid,
+    json_format(json, "name", "%s (pid %u, tid %u)", history_thread_name(thread), thread->info->pid,
                 thread->info->tid);
     json_text(json, "unit", "nanoseconds");
 

@@ -1,6 +1,7 @@
 /* prof export, as far as no other tool is needed. */
 #include "exports/logs.h"
 #include "support/command.h"
+#include "support/log_builder.h"
 #include "support/scratch.h"
 #include "support/test.h"
 
@@ -93,6 +94,21 @@ TEST(the_page_says_that_its_log_was_damaged)
     assert_contains(run_ok(EXPORT "-f html junk.log"), "damaged (5 bytes unreadable");
 }
 
+TEST(time_of_no_thread_has_a_named_track)
+{
+    struct test_log log = {0};
+    struct test_recording *recording = test_recording_begin(&log, "", NULL);
+    encoder_add(&recording->encoder,
+                &(struct log_event){.type = RECORD_LOSS,
+                                    .time_ns = test_header().start_monotonic_ns,
+                                    .weight_us = 1000,
+                                    .loss.reason = LOSS_FIRST_UNSAMPLED});
+    test_recording_end(recording);
+    test_log_save(&log, "process.log");
+    assert_contains(export_as_text("speedscope", "process.log"), "\"process (pid 100, tid 0)\"");
+    assert_contains(export_as_text("firefox", "process.log"), "\"name\":\"process\"");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +120,7 @@ int main(void)
         cmocka_unit_test(no_format_lets_a_hostile_byte_through),
         cmocka_unit_test(what_is_filtered_out_is_not_in_the_file),
         cmocka_unit_test(the_page_says_that_its_log_was_damaged),
+        cmocka_unit_test(time_of_no_thread_has_a_named_track),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);
 }
