@@ -7,6 +7,8 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <libgen.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -59,6 +61,28 @@ static int open_standard(struct output *output, const struct invocation *invocat
     return STATUS_DONE;
 }
 
+static char doomed_path[PATH_MAX];
+
+static void remove_draft_and_die(int number)
+{
+    unlink(doomed_path);
+    raise(number);
+}
+
+/* The handlers may stay: once the draft has been renamed, there is nothing under its name. */
+static void remove_if_interrupted(const char *path)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+    struct sigaction action = {.sa_handler = remove_draft_and_die, .sa_flags = (int)SA_RESETHAND};
+    snprintf(doomed_path, sizeof doomed_path, "%s", path);
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
+        struct sigaction old;
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL) {
+            sigaction(signals[i], &action, NULL);
+        }
+    }
+}
+
 /* `old` is the file that it will replace, or NULL. */
 static FILE *open_draft(struct output *output, const struct stat *old)
 {
@@ -66,6 +90,7 @@ static FILE *open_draft(struct output *output, const struct stat *old)
         output->draft_path = NULL;
         return NULL;
     }
+    remove_if_interrupted(output->draft_path);
     FILE *file = fopen(output->draft_path, "wxe");
     if (!file) {
         free(output->draft_path);

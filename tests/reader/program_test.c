@@ -313,6 +313,15 @@ TEST(a_filter_of_top_that_matches_nothing_says_what_there_is)
                     "Nothing matches.\n");
 }
 
+TEST(an_interruption_leaves_no_draft)
+{
+    assert_string_equal(run_ok("mkdir drafts && mkfifo slow && exec 3<>slow; " PROF
+                               "merge -o drafts/out slow & "
+                               "until test -e drafts/out.*; do sleep 0.01; done; "
+                               "kill $!; wait $!; echo $?; ls drafts"),
+                        "143\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -335,6 +344,7 @@ int main(void)
         cmocka_unit_test(an_empty_answer_is_blamed_on_its_cause_alone),
         cmocka_unit_test(a_finished_command_is_not_named_after_its_last_child),
         cmocka_unit_test(a_filter_of_top_that_matches_nothing_says_what_there_is),
+        cmocka_unit_test(an_interruption_leaves_no_draft),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
