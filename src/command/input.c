@@ -1,11 +1,11 @@
 #include "command/input.h"
 
+#include "base/clock.h"
 #include "command/message.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MAX_WARNINGS = 20, PROGRESS_DELAY_MS = 500, PROGRESS_PERIOD_MS = 100 };
@@ -20,21 +20,14 @@ static void print_warning(void *reader, const char *message)
     }
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static void print_progress(void *argument, uint64_t done_bytes, uint64_t total_bytes)
 {
-    int64_t *due_ms = argument;
+    uint64_t *due_ns = argument;
     if (done_bytes == total_bytes) {
         progress_clear();
-    } else if (now_ms() >= *due_ms) {
+    } else if (clock_now() >= *due_ns) {
         progress_show(done_bytes, total_bytes);
-        *due_ms = now_ms() + PROGRESS_PERIOD_MS;
+        *due_ns = clock_now() + ns_of_ms(PROGRESS_PERIOD_MS);
     }
 }
 
@@ -102,7 +95,7 @@ static bool terminal_can_show_progress(void)
 
 int input_open(const struct invocation *invocation, unsigned flags, prof_reader **reader)
 {
-    static _Thread_local int64_t progress_due_ms;
+    static _Thread_local uint64_t progress_due_ns;
     const char *const *logs = input_logs(invocation);
     *reader = NULL;
     if (invocation->operand_count == 0 && access(logs[0], F_OK) != 0) {
@@ -114,8 +107,8 @@ int input_open(const struct invocation *invocation, unsigned flags, prof_reader 
         status = input_add(*reader, logs[i]);
     }
     if (status == STATUS_DONE && terminal_can_show_progress()) {
-        progress_due_ms = now_ms() + PROGRESS_DELAY_MS;
-        prof_reader_on_progress(*reader, print_progress, &progress_due_ms);
+        progress_due_ns = clock_now() + ns_of_ms(PROGRESS_DELAY_MS);
+        prof_reader_on_progress(*reader, print_progress, &progress_due_ns);
     }
     return close_on_failure(status, reader);
 }

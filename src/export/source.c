@@ -1,11 +1,12 @@
 #include "export/source.h"
 
+#include "base/clock.h"
 #include "text/quantity.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { MAX_CAVEATS = 20, CAVEAT_SIZE = 1024, DEFAULT_HZ = 250, NS_PER_SECOND = 1000000000 };
+enum { MAX_CAVEATS = 20, CAVEAT_SIZE = 1024, DEFAULT_HZ = 250 };
 
 static void add_note(struct export_source *source, const struct prof_event *note)
 {

@@ -1,5 +1,6 @@
 #include "reader/times.h"
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "reader/report.h"
 
@@ -9,7 +10,7 @@
 #include <time.h>
 
 enum { MAX_TIME_TEXT = 64, FIRST_YEAR = 1970, LAST_YEAR = 2261 };
-#define NS_PER_SECOND INT64_C(1000000000)
+#define SECOND_NS ((int64_t)NS_PER_SECOND)
 
 /* Each of these takes and returns the rest of the text, where NULL means that it did not match. */
 
@@ -48,7 +49,7 @@ static const char *take_fraction(const char *text, int64_t *ns)
     if (!take_word(text, ".") || !isdigit((unsigned char)text[1])) {
         return text;
     }
-    int64_t unit = NS_PER_SECOND / 10;
+    int64_t unit = SECOND_NS / 10;
     for (text++; isdigit((unsigned char)*text); text++, unit /= 10) {
         *ns += (*text - '0') * unit;
     }
@@ -67,7 +68,7 @@ static const char *take_clock(const char *text, const char *separator, int64_t *
     if (take_word(text, separator)) {
         text = take_fraction(take_number(take_word(text, separator), 2, 60, &second), ns);
     }
-    *ns += (hour * 3600 + minute * 60 + second) * NS_PER_SECOND;
+    *ns += (hour * 3600 + minute * 60 + second) * SECOND_NS;
     return text;
 }
 
@@ -94,16 +95,16 @@ static const char *take_zone(const char *text, struct time_point *point)
 
 static int64_t time_on_date(struct tm date, const struct time_point *clock)
 {
-    int seconds = (int)(clock->ns / NS_PER_SECOND);
+    int seconds = (int)(clock->ns / SECOND_NS);
     date.tm_hour = seconds / 3600;
     date.tm_min = seconds / 60 % 60;
     date.tm_sec = seconds % 60;
     date.tm_isdst = -1;
     int64_t unix_seconds = clock->has_zone ? timegm(&date) - clock->zone_seconds : mktime(&date);
-    if (unix_seconds >= INT64_MAX / NS_PER_SECOND) {
+    if (unix_seconds >= INT64_MAX / SECOND_NS) {
         return INT64_MAX;
     }
-    return unix_seconds * NS_PER_SECOND + clock->ns % NS_PER_SECOND;
+    return unix_seconds * SECOND_NS + clock->ns % SECOND_NS;
 }
 
 const char *time_parse_stamp(const char *text, int64_t *ns)
@@ -138,17 +139,11 @@ static bool parse_clock_time(const char *text, struct time_point *point)
     return rest && *rest == '\0';
 }
 
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
 static bool parse_relative_time(const char *text, struct time_point *point)
 {
+    int64_t now_ns = (int64_t)clock_read(CLOCK_REALTIME);
     if (strcmp(text, "now") == 0) {
-        *point = (struct time_point){.ns = now_ns()};
+        *point = (struct time_point){.ns = now_ns};
         return true;
     }
     char duration[MAX_TIME_TEXT];
@@ -164,7 +159,7 @@ static bool parse_relative_time(const char *text, struct time_point *point)
     if (parse_duration(duration, &ns) || ns > INT64_MAX) {
         return false;
     }
-    *point = is_past ? (struct time_point){.ns = now_ns() - (int64_t)ns}
+    *point = is_past ? (struct time_point){.ns = now_ns - (int64_t)ns}
                      : (struct time_point){.base = TIME_INTO_LOG, .ns = (int64_t)ns};
     return true;
 }
@@ -188,7 +183,7 @@ int64_t time_resolve(const struct time_point *point, int64_t log_start_ns, int64
     if (point->base == TIME_INTO_LOG) {
         return point->ns > INT64_MAX - log_start_ns ? INT64_MAX : log_start_ns + point->ns;
     }
-    time_t seconds = (time_t)(day_ns / NS_PER_SECOND) + point->zone_seconds;
+    time_t seconds = (time_t)(day_ns / SECOND_NS) + point->zone_seconds;
     struct tm date = {0};
     if (point->has_zone) {
         gmtime_r(&seconds, &date);
