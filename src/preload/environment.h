@@ -17,7 +17,6 @@
 #define ENV_HZ "PROF_HZ"
 #define ENV_MAX_DEPTH "PROF_MAX_DEPTH"
 #define ENV_WALL "PROF_WALL"
-#define ENV_SIGNAL "PROF_SIGNAL"
 
 /* The value of ENV_CPU_BEFORE: a pid, and its CPU time in nanoseconds at its last exec. */
 #define CPU_BEFORE_FORMAT "%d:%" PRIu64
