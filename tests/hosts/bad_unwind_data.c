@@ -12,10 +12,10 @@ KEEP void never_a_caller(void)
 }
 
 /* It has a frame pointer, which a careless walk would follow past it. */
-KEEP static void call_spinner(spinner *spin, uintptr_t garbage)
+KEEP static void call_spinner(spinner *spin, uint64_t steps, uintptr_t garbage)
 {
     CHECK(__builtin_frame_address(0));
-    spin(300000, garbage);
+    spin(steps, garbage);
     __asm__ volatile("");
 }
 
@@ -29,8 +29,9 @@ int main(int argc, char **argv)
     uintptr_t decoy[] = {(uintptr_t)decoy, (uintptr_t)never_a_caller + 1};
     uintptr_t garbage[] = {0, UINTPTR_MAX, (uintptr_t)decoy, decoy[1]};
     long calls = 0;
-    for (; now() < deadline; calls++) {
-        call_spinner(spinners[calls % COUNT(spinners)],
+    for (; calls < COUNT(spinners) || now() < deadline; calls++) {
+        /* The first round spans many ticks, so that none of the spinners is missed by chance. */
+        call_spinner(spinners[calls % COUNT(spinners)], calls < COUNT(spinners) ? 80000000 : 300000,
                      garbage[calls / COUNT(spinners) % COUNT(garbage)]);
     }
     printf("ok %ld calls\n", calls);
