@@ -30,6 +30,7 @@ void watch_begin(struct watch *watch, struct thread *thread, uint64_t now_ns)
 {
     *watch = (struct watch){.thread = thread, .reported_until_ns = now_ns};
     watch->look.tid = (pid_t)thread->log.tid;
+    watch->look.time_ns = now_ns; /* even if the thread is gone already */
     look_at_clocks(&watch->look, now_ns);
     watch->process_paused_us = paused_us_until(process_pause_state(), now_ns);
     watch->thread_paused_us = paused_us_until(watch->look.thread_pause_state, now_ns);

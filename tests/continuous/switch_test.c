@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 DEFINE_WORK(before)
 DEFINE_WORK(after)
@@ -147,6 +148,44 @@ TEST(a_blocked_signal_switches_until_the_host_takes_it_over)
     assert_true(was_handled_here);
 }
 
+static atomic_bool is_churn_over;
+
+static void *end_at_once(void *unused)
+{
+    return unused;
+}
+
+static void *churn_threads(void *unused)
+{
+    while (!is_churn_over) {
+        pthread_t threads[8];
+        for (size_t i = 0; i < COUNT_OF(threads); i++) {
+            threads[i] = spawn(end_at_once, NULL);
+        }
+        for (size_t i = 0; i < COUNT_OF(threads); i++) {
+            join(threads[i]);
+        }
+    }
+    return unused;
+}
+
+TEST(names_sort_by_time_beside_threads_that_end_as_they_are_found)
+{
+    struct prof_options wall = {.size = sizeof wall, .hz = 1000, .flags = PROF_WALL};
+    struct prof_directory_options small = {.size = sizeof small, .rotate_bytes = 2048};
+    prof_recording *recording;
+    assert_int_equal(prof_start_directory("churn", &wall, &small, &recording), 0);
+    assert_int_equal(prof_rotate(recording), 0);
+    char *first = strdup(finished_segments("churn")->gl_pathv[0]);
+    pthread_t thread = spawn(churn_threads, NULL);
+    bulky_work(1000);
+    is_churn_over = true;
+    join(thread);
+    assert_int_equal(prof_stop(recording), 0);
+    assert_string_equal(finished_segments("churn")->gl_pathv[0], first);
+    free(first);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_request_file_switches_unless_it_is_from_before),
         cmocka_unit_test(bad_requests_are_refused_with_their_cause),
         cmocka_unit_test(a_blocked_signal_switches_until_the_host_takes_it_over),
+        cmocka_unit_test(names_sort_by_time_beside_threads_that_end_as_they_are_found),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
