@@ -18,6 +18,7 @@ enum {
 };
 
 static _Thread_local bool is_private;
+static _Thread_local bool (*spare_descriptor)(void);
 
 static bool unshare_by_close_range(int kept)
 {
@@ -84,10 +85,31 @@ struct own_fd own_fd_identify(int number)
     return (struct own_fd){number, status.st_dev, status.st_ino};
 }
 
+void own_fd_on_shortage(bool (*spare_one)(void))
+{
+    spare_descriptor = spare_one;
+}
+
+bool own_fd_make_room(void)
+{
+    return errno == EMFILE && spare_descriptor && spare_descriptor();
+}
+
+bool own_fd_is_within_limit(const struct own_fd *fd)
+{
+    struct rlimit limit;
+    return fd->number >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           (rlim_t)fd->number < limit.rlim_cur;
+}
+
 /* Opening and closing bypass the C library, since tools that watch it assume a single table. */
 struct own_fd own_fd_open(const char *path, int flags)
 {
-    return own_fd_identify((int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666));
+    long number;
+    do {
+        number = syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666);
+    } while (number < 0 && own_fd_make_room());
+    return own_fd_identify((int)number);
 }
 
 bool own_fd_names_same_file(const struct own_fd *fd)

@@ -30,6 +30,17 @@ int own_fstat(int number, struct stat *status);
 /* Notes which file `number` names now. If it names none, the result is not open. */
 struct own_fd own_fd_identify(int number);
 
+/* Tells how the calling thread can close a descriptor that it can do without. That function returns
+ * whether it has. */
+void own_fd_on_shortage(bool (*spare_one)(void));
+
+/* After a call has failed: whether that was for lack of a number, and one is free now. */
+bool own_fd_make_room(void);
+
+/* Whether closing it would give a number that can be used again. The limit may have been lowered.
+ */
+bool own_fd_is_within_limit(const struct own_fd *fd);
+
 /* Opens with O_CLOEXEC. On failure errno says why. */
 struct own_fd own_fd_open(const char *path, int flags);
 

@@ -17,8 +17,10 @@ static bool open_pipe(struct pipe_reader *pipe)
     }
     close_pipe(pipe);
     int numbers[2];
-    if (syscall(SYS_pipe2, numbers, O_CLOEXEC | O_NONBLOCK) != 0) {
-        return false;
+    while (syscall(SYS_pipe2, numbers, O_CLOEXEC | O_NONBLOCK) != 0) {
+        if (!own_fd_make_room()) {
+            return false;
+        }
     }
     pipe->exit = own_fd_identify(numbers[0]);
     pipe->entrance = own_fd_identify(numbers[1]);

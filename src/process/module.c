@@ -57,6 +57,16 @@ void module_destroy(struct module *module)
     memory_free(module, sizeof *module);
 }
 
+bool module_spare_file(struct module *module)
+{
+    if (!module || !own_fd_is_within_limit(&module->image.file)) {
+        return false;
+    }
+    image_close(&module->image);
+    module->has_spared_file = true;
+    return true;
+}
+
 /* The loader's name may be empty, relative to an earlier directory, or out of date. */
 static void find_file(struct module *module)
 {
@@ -92,6 +102,10 @@ static void find_file(struct module *module)
 static const struct image *image_of(struct module *module)
 {
     struct image *image = &module->image;
+    if (module->has_spared_file) {
+        module->has_spared_file = false;
+        image_try_file(image, module->log.path);
+    }
     if (module->is_open) {
         return image;
     }

@@ -13,6 +13,7 @@ struct module {
     struct log_module log;
     struct image image;
     bool is_open;
+    bool has_spared_file; /* which is opened again when it is needed */
     bool has_loaded_symbols;
     struct symbols symbols;
     struct number_map functions; /* by start address */
@@ -22,6 +23,9 @@ struct module {
 /* `path` is the loader's name for it. Returns NULL if there is no memory. */
 struct module *module_create(uintptr_t start, uintptr_t end, const char *path);
 void module_destroy(struct module *module);
+
+/* Closes its file for the time being, and returns whether that has freed a number. NULL is fine. */
+bool module_spare_file(struct module *module);
 
 /* A key for a log_function that no other has had. */
 uint32_t new_function_key(void);

@@ -74,6 +74,21 @@ void modules_close(void)
     modules_reset_after_fork();
 }
 
+bool modules_spare_file(void)
+{
+    for (uint32_t id = 1; id < id_limit(); id++) {
+        if (module_spare_file(module_of(code_map.transient[id]))) {
+            return true;
+        }
+    }
+    for (size_t i = 0; i < code_map.permanent_count; i++) {
+        if (module_spare_file(module_of(code_map.permanent[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static const struct code_range *add_transient(const struct sighting *sighting)
 {
     uint64_t key = transient_key(sighting->start, sighting->fingerprint);

@@ -9,6 +9,9 @@ bool modules_open(void);
 void modules_close(void);
 void modules_reset_after_fork(void);
 
+/* For own_fd_on_shortage. */
+bool modules_spare_file(void);
+
 /* The module that held the address when the view was taken, or NULL. One that is new becomes known.
  */
 struct module *modules_find(struct code_view *view, uintptr_t address);

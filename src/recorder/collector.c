@@ -181,6 +181,7 @@ static void run_collector(void *unused, struct own_fd no_fd)
     (void)no_fd;
     struct pipe_reader pipe;
     pipe_reader_install(&pipe);
+    own_fd_on_shortage(modules_spare_file);
     recorder_lock();
     for (;;) {
         uint32_t rings = bell_count(&sampler.collector_bell);

@@ -247,6 +247,23 @@ TEST(a_limit_of_no_descriptors_stops_no_output_and_spins_no_thread)
     assert_true(measure("log")->totals.samples > 0);
 }
 
+static void with_one_descriptor(void)
+{
+    int fd = create_log("log");
+    child_requires(prof_enable(fd, NULL) == 0);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){4, 4});
+    main_work(100);
+    prof_flush(); /* the files of modules have been opened by now */
+    join(spawn(run_thread, NULL));
+    child_requires(prof_disable(fd) == 0);
+}
+
+TEST(modules_leave_a_descriptor_for_finding_threads)
+{
+    assert_lacks(assert_works(with_one_descriptor)->notes, "/proc");
+    assert_has_stack("*;run_thread;thread_work*");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +276,7 @@ int main(void)
         cmocka_unit_test(few_descriptors_fall_back_to_the_tick),
         cmocka_unit_test(no_proc_samples_the_caller_and_says_so),
         cmocka_unit_test(a_limit_of_no_descriptors_stops_no_output_and_spins_no_thread),
+        cmocka_unit_test(modules_leave_a_descriptor_for_finding_threads),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
