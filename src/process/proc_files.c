@@ -17,6 +17,12 @@ enum {
     DOT_ENTRIES = 2,
 };
 
+bool proc_is_usable(void)
+{
+    char pid[SHORT_PATH_SIZE] = "";
+    return readlink("/proc/self", pid, sizeof pid - 1) > 0 && strtol(pid, NULL, 10) == getpid();
+}
+
 static void drop_deleted_mark(char *path)
 {
     static const char mark[] = " (deleted)";
@@ -148,7 +154,8 @@ int proc_thread_count(void)
 
 bool proc_list_threads(void (*visit)(pid_t tid))
 {
-    struct own_fd directory = own_fd_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
+    struct own_fd directory =
+        proc_is_usable() ? own_fd_open("/proc/self/task", O_RDONLY | O_DIRECTORY) : OWN_FD_NONE;
     if (directory.number < 0) {
         return false;
     }

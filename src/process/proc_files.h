@@ -7,6 +7,9 @@
 #include <limits.h>
 #include <stdint.h>
 
+/* False too if it is that of another PID namespace, whose thread ids mean nothing here. */
+bool proc_is_usable(void);
+
 /* The paths have no " (deleted)" at the end. */
 bool proc_path_of_fd(int fd, char path[PATH_MAX]);
 bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX]);

@@ -142,7 +142,7 @@ static void note_what_is_lacking(const struct look *look, const struct blocked_t
     bool has_asked = blocked->tid != 0;
     bool is_new_wait = has_asked && look->activity == ACTIVITY_BLOCKED;
     if ((is_new_wait && !blocked->entry.pc) ||
-        (has_asked && look->activity == ACTIVITY_UNKNOWN && proc_thread_count() < 0)) {
+        (has_asked && look->activity == ACTIVITY_UNKNOWN && !proc_is_usable())) {
         note_to_all(SHORTCOMING_NO_WAIT_STACKS,
                     "waits have no stacks, as /proc/self/task/TID/syscall cannot be read; mount "
                     "/proc, and after changing the user call prctl(PR_SET_DUMPABLE, 1)");

@@ -15,6 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 DEFINE_WORK(main_work)
 DEFINE_WORK(thread_work)
@@ -264,6 +265,20 @@ TEST(modules_leave_a_descriptor_for_finding_threads)
     assert_has_stack("*;run_thread;thread_work*");
 }
 
+static void with_foreign_proc(void)
+{
+    if (unshare(CLONE_NEWPID | (getuid() ? CLONE_NEWUSER : 0)) != 0) {
+        _exit(EXIT_SKIPPED);
+    }
+    int status;
+    child_requires(waitpid(start_child(record_two_threads), &status, 0) > 0 && status == 0);
+}
+
+TEST(the_proc_of_another_pid_namespace_counts_as_none)
+{
+    assert_contains(assert_works(with_foreign_proc)->notes, "mount /proc");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -277,6 +292,7 @@ int main(void)
         cmocka_unit_test(no_proc_samples_the_caller_and_says_so),
         cmocka_unit_test(a_limit_of_no_descriptors_stops_no_output_and_spins_no_thread),
         cmocka_unit_test(modules_leave_a_descriptor_for_finding_threads),
+        cmocka_unit_test(the_proc_of_another_pid_namespace_counts_as_none),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
