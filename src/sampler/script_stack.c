@@ -63,6 +63,10 @@ static prof_script_stack *allocate(uint32_t capacity)
 
 static void free_own_stack(void *stack)
 {
+    /* A coroutine that the thread ends in can go on in another, and must not lead back here. */
+    while (running_stack() && running_stack()->is_resumed) {
+        script_yield();
+    }
     run_on(NULL);
     own_stack = NULL;
     free(stack);

@@ -316,6 +316,25 @@ TEST(waits_have_script_frames_too)
     assert_contains(read_to_end(reader)->stacks, ";doze_in_script;interpret;SLEEPER;doze;");
 }
 
+static void *end_in_coroutine(void *stack)
+{
+    prof_script_push(NULL, PROF_HERE);
+    prof_script_resume(stack, PROF_HERE);
+    prof_script_push(NULL, PROF_HERE);
+    return NULL;
+}
+
+TEST(a_coroutine_outlives_a_thread_that_ends_in_it)
+{
+    prof_script_stack *stack;
+    assert_int_equal(prof_script_stack_new(0, &stack), 0);
+    join(spawn(end_in_coroutine, stack));
+    prof_script_resume(stack, PROF_HERE);
+    assert_int_equal(prof_script_depth(), 1);
+    prof_script_yield();
+    prof_script_stack_free(stack);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -330,6 +349,7 @@ int main(void)
         cmocka_unit_test(a_fiber_has_only_its_own_frames),
         cmocka_unit_test(a_signal_stack_above_the_scripts_keeps_the_order),
         cmocka_unit_test(waits_have_script_frames_too),
+        cmocka_unit_test(a_coroutine_outlives_a_thread_that_ends_in_it),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
