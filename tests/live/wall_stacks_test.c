@@ -185,6 +185,7 @@ TEST(a_wait_from_before_a_recording_has_its_whole_stack)
     disable_and_close(fd);
 
     /* The library still lingers, and finds this one only as the next recording begins. */
+    usleep(200000);
     sleeper = spawn(sleep_until_woken, NULL);
     usleep(2000);
     assert_sleeper_has_its_stack(sleeper);
