@@ -1,5 +1,6 @@
 #include "recorder/state.h"
 
+#include "sampler/handler.h"
 #include "sampler/signal_setup.h"
 
 #include <errno.h>
@@ -44,10 +45,12 @@ void host_call_begin(struct host_call *call)
         sigdelset(&blocked, sampling_signal());
     }
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &call->signal_mask, sizeof call->signal_mask);
+    host_action_holds++; /* only now that the mask is saved */
 }
 
 void host_call_end(const struct host_call *call)
 {
+    host_action_holds--;
     uint64_t before; /* asked for, so that a sample here is not taken for one that was blocked */
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &call->signal_mask, &before, sizeof before);
     pthread_setcancelstate(call->cancel_state, NULL);

@@ -13,6 +13,8 @@ enum { PASSED_ON_MARK = 0x70726f66 };
 struct sampler sampler;
 _Atomic(const struct sigaction *) host_action;
 
+_Thread_local volatile sig_atomic_t host_action_holds;
+
 static _Thread_local pid_t own_tid;
 
 void handler_reset_after_fork(void)
@@ -139,12 +141,25 @@ static bool is_ours(const siginfo_t *info, uint64_t *ticket)
     return *ticket != 0;
 }
 
+static bool put_back(int number, siginfo_t *info, ucontext_t *context)
+{
+    int saved_errno = errno;
+    bool is_queued =
+        syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), syscall(SYS_gettid), number, info) == 0;
+    if (is_queued) {
+        context->uc_sigmask.__val[0] |= UINT64_C(1) << (number - 1);
+    }
+    errno = saved_errno;
+    return is_queued;
+}
+
 static void pass_to_host(int number, siginfo_t *info, void *context)
 {
     /* Pairs with the store in signal_setup.c. */
     const struct sigaction *action = atomic_load_explicit(&host_action, memory_order_acquire);
     if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN ||
-        info->si_errno == PASSED_ON_MARK) {
+        info->si_errno == PASSED_ON_MARK ||
+        (host_action_holds && put_back(number, info, context))) {
         return;
     }
     info->si_errno = PASSED_ON_MARK; /* the host's handler may pass it back to us in turn */

@@ -9,6 +9,10 @@
  * handler is installed. */
 extern _Atomic(const struct sigaction *) host_action;
 
+/* While this is above 0, such a signal is put back and blocked in the calling thread, whose mask
+ * must be restored afterwards. */
+extern _Thread_local volatile sig_atomic_t host_action_holds;
+
 void handle_sampling_signal(int number, siginfo_t *info, void *context);
 
 void handler_reset_after_fork(void);

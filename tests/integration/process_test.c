@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <prof/prof.h>
 #include <sched.h>
 #include <signal.h>
@@ -316,6 +317,42 @@ TEST(a_child_keeps_generated_code_whatever_other_threads_were_doing)
     join(thread);
 }
 
+static void exit_when_urgent(int number, siginfo_t *info, void *context)
+{
+    (void)number;
+    (void)context;
+    exit(info->si_value.sival_int != 7);
+}
+
+static void *interrupt_soon(void *thread)
+{
+    usleep(50000);
+    pthread_sigqueue(*(pthread_t *)thread, SIGURG, (union sigval){.sival_int = 7});
+    return NULL;
+}
+
+static void get_signal_while_disabling(void)
+{
+    sigaction(SIGURG, &(struct sigaction){.sa_sigaction = exit_when_urgent, .sa_flags = SA_SIGINFO},
+              NULL);
+    int ends[2];
+    child_requires(pipe2(ends, O_NONBLOCK) == 0);
+    while (write(ends[1], (char[4096]){0}, 4096) > 0) {
+    }
+    struct prof_options options = {.size = sizeof options, .stop_timeout_ms = 200};
+    child_requires(prof_enable(ends[1], &options) == 0);
+    pthread_t self = pthread_self();
+    pthread_t thread = spawn(interrupt_soon, &self);
+    prof_disable(ends[1]);
+    join(thread);
+    _exit(1);
+}
+
+TEST(the_hosts_own_sampling_signal_waits_for_the_end_of_a_call)
+{
+    in_child(get_signal_while_disabling);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -328,6 +365,7 @@ int main(void)
         cmocka_unit_test(an_earlier_handler_gets_only_the_hosts_signals),
         cmocka_unit_test(no_call_waits_for_a_fork_that_waits_for_the_caller),
         cmocka_unit_test(a_child_keeps_generated_code_whatever_other_threads_were_doing),
+        cmocka_unit_test(the_hosts_own_sampling_signal_waits_for_the_end_of_a_call),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }
