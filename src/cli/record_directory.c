@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "command/message.h"
+#include "format/segment_file.h"
 #include "preload/environment.h"
-#include "writer/segment_file.h"
 
 #include <errno.h>
 #include <inttypes.h>

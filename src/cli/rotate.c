@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "command/message.h"
-#include "writer/segment_file.h"
+#include "format/segment_file.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,11 +1,11 @@
 /* A window on a directory of segments. */
+#include "format/segment_file.h"
 #include "serve/window.h"
 #include "text/quantity.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,10 +23,10 @@ struct activity {
     bool is_recording;
 };
 
-static int64_t parse_end(const char *name)
+static int64_t parse_stamp(const char *stamp)
 {
     struct tm fields = {0};
-    const char *fraction = strptime(strstr(name, "Z-"), "Z-%Y%m%dT%H%M%S.", &fields);
+    const char *fraction = strptime(stamp, "%Y%m%dT%H%M%S.", &fields);
     int64_t seconds = fraction ? timegm(&fields) : 0;
     if (seconds <= 0 || seconds >= INT64_MAX / SECOND_NS - 1) {
         return 0;
@@ -41,8 +41,7 @@ static bool writer_is_alive(DIR *directory, const char *name)
     if (fd < 0) {
         return false;
     }
-    struct flock lock = {.l_type = F_RDLCK, .l_len = 1};
-    bool is_locked = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    bool is_locked = segment_claimed_size(fd) > 0;
     close(fd);
     return is_locked;
 }
@@ -53,10 +52,13 @@ static struct activity look_at_segments(DIR *directory)
     for (const struct dirent *entry; (entry = readdir(directory));) {
         int64_t end_ns = 0;
         struct stat file;
-        if (fnmatch("prof-*Z-*Z-*.log", entry->d_name, 0) == 0) {
-            end_ns = parse_end(entry->d_name);
-        } else if (fnmatch("prof-*Z-*.open", entry->d_name, 0) == 0 &&
-                   fstatat(dirfd(directory), entry->d_name, &file, 0) == 0) {
+        struct segment_name name;
+        if (!segment_name_parse(entry->d_name, &name)) {
+            continue;
+        }
+        if (name.end[0]) {
+            end_ns = parse_stamp(name.end);
+        } else if (fstatat(dirfd(directory), entry->d_name, &file, 0) == 0) {
             end_ns = file.st_mtim.tv_sec * SECOND_NS + file.st_mtim.tv_nsec;
             activity.is_recording |= writer_is_alive(directory, entry->d_name);
         }

@@ -6,7 +6,7 @@
 #define PROF_WRITER_SEGMENT_STORE_H
 
 #include "base/own_fd.h"
-#include "writer/segment_file.h"
+#include "format/segment_file.h"
 
 #include <limits.h>
 

@@ -1,5 +1,5 @@
+#include "format/segment_file.h"
 #include "support/test.h"
-#include "writer/segment_file.h"
 
 #include <time.h>
 

@@ -1,4 +1,4 @@
-#include "writer/segment_file.h"
+#include "format/segment_file.h"
 
 #include "base/clock.h"
 

@@ -3,8 +3,8 @@
  * The writer of an open segment holds a record lock on it, from its start up to the size that it
  * may grow to. So the lock tells others both that the writer is alive and how much room is spoken
  * for, and it cannot outlive a crash. */
-#ifndef PROF_WRITER_SEGMENT_FILE_H
-#define PROF_WRITER_SEGMENT_FILE_H
+#ifndef PROF_FORMAT_SEGMENT_FILE_H
+#define PROF_FORMAT_SEGMENT_FILE_H
 
 #include <stdbool.h>
 #include <stdint.h>
