@@ -26,6 +26,7 @@ static struct {
     const char *interval;
     const char *count;
     const char *filters[TOP_FILTERS];
+    const char *fixed_filters[PROF_FILTER_TO + 1]; /* by kind: those that no key changes */
 } asked;
 
 static int parse_time(const struct command *command, const char *option, const char *text,
@@ -69,6 +70,29 @@ static int parse_choices(const struct command *command, struct choices *choices)
     return status ? status : parse_view(command, &choices->view);
 }
 
+static int show(const struct invocation *invocation, bool is_plain, struct choices *choices,
+                const struct display_options *options)
+{
+    struct filter_argument filters[PROF_FILTER_TO + 1];
+    struct invocation reading = *invocation;
+    reading.read_flags = asked.script_only ? PROF_READ_SCRIPT_ONLY : 0;
+    reading.filters = filters;
+    for (enum prof_filter kind = 0; kind <= PROF_FILTER_TO; kind++) {
+        if (asked.fixed_filters[kind]) {
+            filters[reading.filter_count++] =
+                (struct filter_argument){kind, asked.fixed_filters[kind]};
+        }
+    }
+    setlocale(LC_CTYPE, ""); /* for the widths of characters */
+    struct model model;
+    int status = model_open(&model, &reading);
+    if (status == STATUS_DONE) {
+        status = (is_plain ? plain_run : screen_run)(&model, choices, options);
+    }
+    model_close(&model);
+    return status;
+}
+
 static int run_top(const struct invocation *invocation)
 {
     if (invocation->operand_count != 1) {
@@ -90,18 +114,7 @@ static int run_top(const struct invocation *invocation)
         status =
             command_parse_number(invocation, "--count", asked.count, 1, INT_MAX, &options.count);
     }
-    if (status != STATUS_DONE) {
-        return status;
-    }
-    setlocale(LC_CTYPE, ""); /* for the widths of characters */
-    struct model model;
-    status =
-        model_open(&model, invocation->operands[0], asked.script_only ? PROF_READ_SCRIPT_ONLY : 0);
-    if (status == STATUS_DONE) {
-        status = (is_plain ? plain_run : screen_run)(&model, &choices, &options);
-    }
-    model_close(&model);
-    return status;
+    return status == STATUS_DONE ? show(invocation, is_plain, &choices, &options) : status;
 }
 
 const struct command top_command = {
@@ -125,6 +138,13 @@ const struct command top_command = {
              &asked.filters[BY_THREAD], NULL},
             {"region", 0, "NAME", "only within this region", &asked.filters[BY_REGION], NULL},
             {"label", 0, "KEY=VALUE", "only with this label", &asked.filters[BY_LABEL], NULL},
+            {"recording", 0, "NAME|N", "only this recording",
+             &asked.fixed_filters[PROF_FILTER_RECORDING], NULL},
+            {"process", 0, "NAME|PID", "only this process",
+             &asked.fixed_filters[PROF_FILTER_PROCESS], NULL},
+            {"from", 0, "WHEN", "from 1.5s (into the log), '5m ago' or 14:30",
+             &asked.fixed_filters[PROF_FILTER_FROM], NULL},
+            {"to", 0, "WHEN", "up to this time", &asked.fixed_filters[PROF_FILTER_TO], NULL},
             {"search", 0, "TEXT", "only functions with this in their name",
              &asked.filters[BY_SEARCH], NULL},
             {"script-only", 0, NULL, "only script and JIT frames", NULL, &asked.script_only},

@@ -30,16 +30,16 @@ static void fail(struct feed *feed)
     set_problem(feed, prof_reader_last_error());
 }
 
-static bool open_reader(struct feed *feed)
+static int open_reader(struct feed *feed)
 {
     feed->open_recordings = 0;
     feed->warning[0] = '\0';
-    unsigned flags = feed->read_flags | PROF_READ_WAITS | PROF_READ_FOLLOW | PROF_READ_NAMES;
-    if (prof_reader_new(flags, &feed->reader) < 0) {
-        return false;
+    unsigned flags = PROF_READ_WAITS | PROF_READ_FOLLOW | PROF_READ_NAMES;
+    int status = input_new(feed->invocation, flags, &feed->reader);
+    if (status == STATUS_DONE) {
+        prof_reader_on_warning(feed->reader, keep_warning, feed);
     }
-    prof_reader_on_warning(feed->reader, keep_warning, feed);
-    return true;
+    return status;
 }
 
 static void disconnect(struct feed *feed)
@@ -93,12 +93,14 @@ static bool is_another_file(struct feed *feed)
     return is_another;
 }
 
-int feed_open(struct feed *feed, const char *source, unsigned read_flags)
+int feed_open(struct feed *feed, const struct invocation *invocation)
 {
+    const char *source = invocation->operands[0];
     *feed = (struct feed){
-        .source = source, .read_flags = read_flags, .connection = -1, .last_event_ns = clock_now()};
-    if (!open_reader(feed)) {
-        return fail_reading();
+        .source = source, .invocation = invocation, .connection = -1, .last_event_ns = clock_now()};
+    int opened = open_reader(feed);
+    if (opened != STATUS_DONE) {
+        return opened;
     }
     if (target_is_live(source)) {
         feed->kind = FEED_PROCESS;
@@ -125,7 +127,7 @@ void feed_restart(struct feed *feed)
 {
     feed_close(feed);
     feed->needs_restart = false;
-    if (!open_reader(feed)) {
+    if (open_reader(feed) != STATUS_DONE) {
         fail(feed);
     } else if (feed->kind == FEED_FILE) {
         feed->state = FEED_FLOWING;
@@ -180,8 +182,16 @@ const struct prof_event *feed_next(struct feed *feed)
     return NULL;
 }
 
+bool feed_is_filtered(const struct feed *feed)
+{
+    return feed->invocation->filter_count > 0;
+}
+
 bool feed_is_between_recordings(const struct feed *feed)
 {
-    return feed->open_recordings == 0 && feed->reader &&
-           prof_reader_summarize(feed->reader)->recordings;
+    if (feed->open_recordings || !feed->reader) {
+        return false;
+    }
+    const struct prof_reader_summary *summary = prof_reader_summarize(feed->reader);
+    return summary->recordings || (feed_is_filtered(feed) && summary->bytes);
 }

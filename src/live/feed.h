@@ -2,6 +2,7 @@
 #ifndef PROF_LIVE_FEED_H
 #define PROF_LIVE_FEED_H
 
+#include "command/command.h"
 #include "command/target.h"
 
 #include <prof/reader.h>
@@ -18,7 +19,7 @@ enum feed_state {
 
 struct feed {
     const char *source;
-    unsigned read_flags; /* beyond those that following needs */
+    const struct invocation *invocation; /* its flags and filters are for each reader */
     enum feed_kind kind;
     enum feed_state state;
     prof_reader *reader;
@@ -36,8 +37,9 @@ struct feed {
     off_t size;
 };
 
-/* Returns an exit status, having said why. The feed must not move afterwards. */
-int feed_open(struct feed *feed, const char *source, unsigned read_flags);
+/* Opens the one operand. Returns an exit status, having said why. Neither the feed nor the
+ * invocation may move afterwards. */
+int feed_open(struct feed *feed, const struct invocation *invocation);
 void feed_close(struct feed *feed);
 
 /* The next event, or NULL if there is none for now. */
@@ -45,6 +47,8 @@ const struct prof_event *feed_next(struct feed *feed);
 
 /* Begins again with a new reader. All that the old one gave is then gone. */
 void feed_restart(struct feed *feed);
+
+bool feed_is_filtered(const struct feed *feed);
 
 /* Whether every recording so far has ended, though more may follow. */
 bool feed_is_between_recordings(const struct feed *feed);

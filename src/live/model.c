@@ -28,10 +28,10 @@ static void forget_events(struct model *model)
     ledger_clear(&model->ledger);
 }
 
-int model_open(struct model *model, const char *source, unsigned read_flags)
+int model_open(struct model *model, const struct invocation *invocation)
 {
     *model = (struct model){.tracker.shortest_stall_ns = STALL_NS};
-    return feed_open(&model->feed, source, read_flags);
+    return feed_open(&model->feed, invocation);
 }
 
 void model_close(struct model *model)
@@ -50,7 +50,11 @@ static void add_event(struct model *model, const struct prof_event *event)
     }
     model->has_waits |= event->recording->is_wall;
     const struct prof_tags *tags = ledger_keep_tags(&model->ledger, event->tags);
-    ledger_add(&model->ledger, event, tags);
+    /* Filters by time let these two through, and they would stretch the time on show. */
+    bool is_boundary = event->type == PROF_EVENT_BEGIN || event->type == PROF_EVENT_END;
+    if (!is_boundary || !feed_is_filtered(&model->feed)) {
+        ledger_add(&model->ledger, event, tags);
+    }
     if (event->recording->is_wall) {
         tracker_add(&model->tracker, event, tags);
     }

@@ -41,7 +41,7 @@ struct model {
 };
 
 /* Returns an exit status, having said why. The model must not move afterwards. */
-int model_open(struct model *model, const char *source, unsigned read_flags);
+int model_open(struct model *model, const struct invocation *invocation);
 void model_close(struct model *model);
 
 /* Takes in what has come, for a short while at most. Returns whether that was all. Unless the

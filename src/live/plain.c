@@ -107,14 +107,23 @@ static bool read_until(struct model *model, uint64_t due_ns)
     }
 }
 
+static const char *why_nothing_is_shown(const struct feed *feed)
+{
+    if (feed->problem.text[0]) {
+        return feed->problem.text;
+    }
+    return feed_is_filtered(feed)
+               ? "nothing in the log passes the filters; 'prof info' lists its recordings"
+               : "the log holds no recording";
+}
+
 int plain_run(struct model *model, struct choices *choices, const struct display_options *options)
 {
     bool goes_on = true;
     for (unsigned long shown = 0; goes_on && !ferror(stdout); shown++) {
         goes_on = read_until(model, clock_now() + options->interval_ns);
         if (model->feed.state == FEED_FAILED || (!goes_on && !model->ledger.last_ns)) {
-            return fail_with("%s", model->feed.problem.text[0] ? model->feed.problem.text
-                                                               : "the log holds no recording");
+            return fail_with("%s", why_nothing_is_shown(&model->feed));
         }
         /* Of a log that is whole already, the whole is wanted. */
         choices->is_cumulative |= shown == 0 && !goes_on && !options->has_chosen_time;

@@ -7,6 +7,7 @@
 #include "support/scratch.h"
 #include "support/test.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -116,6 +117,14 @@ TEST(without_a_terminal_top_prints_snapshots)
     assert_contains(output, "of wall time in all");
     assert_contains(output, "- do_side_jobs");
     assert_lacks(output, "serve_requests");
+
+    output =
+        run_ok(PROF_PROGRAM " top --process patient --recording 1 --from 0.1s --to 0.6s plain.log");
+    assert_true(fnmatch("*CPU time in all [345]??.? ms,*heavy_part*", output, 0) == 0);
+    const struct command_result *refused = run(PROF_PROGRAM " top --process another plain.log");
+    assert_int_equal(refused->status, 1);
+    assert_contains(refused->err, "passes the filters");
+    assert_int_equal(run(PROF_PROGRAM " top --from never plain.log")->status, 2);
 }
 
 int main(void)
