@@ -97,7 +97,8 @@ static struct own_fd open_log(void)
 
 void activation_keep_log_open(void)
 {
-    int saved_errno = errno;
+    struct host_call call;
+    deep_call_begin(&call);
     if (activation_applies() && settings.output_fd >= 0 && fcntl(settings.output_fd, F_GETFD) < 0) {
         struct own_fd log = open_log();
         int kept = is_the_log(&log) ? fcntl(log.number, F_DUPFD, settings.output_fd) : -1;
@@ -106,7 +107,7 @@ void activation_keep_log_open(void)
         }
         own_fd_close(&log);
     }
-    errno = saved_errno;
+    deep_call_end(&call);
 }
 
 static int start_recording(void)
@@ -142,7 +143,8 @@ static int start_listening(void)
 
 void activation_resume(void)
 {
-    int saved_errno = errno;
+    struct host_call call;
+    deep_call_begin(&call);
     if ((settings.output[0] && start_recording() != 0) ||
         (settings.directory[0] && start_on(NULL) != 0)) {
         complain("is not recorded");
@@ -150,17 +152,18 @@ void activation_resume(void)
     if (settings.listens && start_listening() != 0) {
         complain("does not listen");
     }
-    errno = saved_errno;
+    deep_call_end(&call);
 }
 
 void activation_begin(void)
 {
-    int saved_errno = errno;
+    struct host_call call;
+    deep_call_begin(&call);
     start_up_ends();
     atomic_store_explicit(&recording, NULL, memory_order_relaxed);
     activation_resume();
     start_up_report(atomic_load_explicit(&recording, memory_order_relaxed));
-    errno = saved_errno;
+    deep_call_end(&call);
 }
 
 static bool stop_if_running(_Atomic(prof_recording *) *handle, enum end_reason reason)

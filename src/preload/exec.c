@@ -55,7 +55,11 @@ static int exec(const struct exec_call *call, char *const *environment)
     progress_flush(); /* the host's own recordings must go on if the exec fails */
     char word[HANDOVER_SIZE];
     char **copy = alloca(start_up_environment_size(environment) * sizeof *copy);
-    int result = call_next(call, start_up_hand_over(environment, copy, word));
+    struct host_call handing_over;
+    deep_call_begin(&handing_over);
+    environment = start_up_hand_over(environment, copy, word);
+    deep_call_end(&handing_over);
+    int result = call_next(call, environment);
     if (was_recording) {
         activation_resume();
     }

@@ -57,6 +57,20 @@ void host_call_end(const struct host_call *call)
     errno = call->saved_errno;
 }
 
+void deep_call_begin(struct host_call *call)
+{
+    host_call_begin(call);
+    uint64_t ours = sampling_signal() > 0 ? UINT64_C(1) << (sampling_signal() - 1) : 0;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &ours, NULL, sizeof ours);
+}
+
+void deep_call_end(const struct host_call *call)
+{
+    is_leaving_deep_call = true;
+    host_call_end(call);
+    is_leaving_deep_call = false;
+}
+
 void state_reset_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);

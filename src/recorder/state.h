@@ -26,6 +26,11 @@ struct host_call {
 void host_call_begin(struct host_call *call);
 void host_call_end(const struct host_call *call);
 
+/* The same for short work in an interposed call that takes much of the host's stack. A sample waits
+ * for its end, so that no signal frame comes on top. */
+void deep_call_begin(struct host_call *call);
+void deep_call_end(const struct host_call *call);
+
 void state_reset_after_fork(void);
 
 #endif

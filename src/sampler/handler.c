@@ -14,6 +14,7 @@ struct sampler sampler;
 _Atomic(const struct sigaction *) host_action;
 
 _Thread_local volatile sig_atomic_t host_action_holds;
+_Thread_local volatile sig_atomic_t is_leaving_deep_call;
 
 static _Thread_local pid_t own_tid;
 
@@ -95,7 +96,8 @@ static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucont
 {
     /* Relaxed: a signal that races with a change is weighed by either value. */
     uint32_t fast_period_us = atomic_load_explicit(&slot->fast_period_us, memory_order_relaxed);
-    enum interruption place = cpu_interruption(context, info->si_signo);
+    enum interruption place =
+        is_leaving_deep_call ? INTERRUPTED_IN_KERNEL : cpu_interruption(context, info->si_signo);
     if (info->si_code != SI_TIMER) {
         return weigh_fast_signal(&slot->weigher, fast_period_us, place);
     }

@@ -13,6 +13,9 @@ extern _Atomic(const struct sigaction *) host_action;
  * must be restored afterwards. */
 extern _Thread_local volatile sig_atomic_t host_action_holds;
 
+/* Set while the library unblocks the signal after a call of its own, whose time the sample is. */
+extern _Thread_local volatile sig_atomic_t is_leaving_deep_call;
+
 void handle_sampling_signal(int number, siginfo_t *info, void *context);
 
 void handler_reset_after_fork(void);

@@ -37,8 +37,10 @@ static void make_calls(void)
     hot_small_stack_calls();
     fork_and_await(hot_small_stack_calls);
     fork_and_await(run_another_program);
-    CHECK(execl("/dev/null", "null", NULL) < 0);
-    CHECK(setuid(getuid()) == 0);
+    for (int i = 0; i < 100; i++) { /* so that samples fall within the calls */
+        CHECK(execl("/dev/null", "null", NULL) < 0);
+        CHECK(setuid(getuid()) == 0);
+    }
 }
 
 static void leave(void)
