@@ -1,10 +1,12 @@
 #include "workloads.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -77,7 +79,7 @@ static double run_sqlite(double seconds)
 }
 
 /* The share of one window of time that interruptions take from the thread. */
-static inline __attribute__((always_inline)) double spin_one_window(void)
+static double spin_one_window(void)
 {
     uint64_t shortest = (uint64_t)(SHORTEST_GAP_NS * cycles_per_ns());
     uint64_t length = (uint64_t)(WINDOW_NS * cycles_per_ns());
@@ -91,6 +93,23 @@ static inline __attribute__((always_inline)) double spin_one_window(void)
     }
     return (double)taken / (double)(last - start);
 }
+
+/* The share that signals take: a window's, less that of the next with signals blocked. The
+ * machine's own interruptions vary by more than that from run to run. */
+static double spin_two_windows(void)
+{
+    double with_signals = spin_one_window();
+    uint64_t all = UINT64_MAX;
+    uint64_t before;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+    spin_one_window(); /* a timer fires once more, and then waits for its signal to be taken */
+    double without_signals = spin_one_window();
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    spin_one_window();
+    return with_signals - without_signals;
+}
+
+static double (*measure_window)(void) = spin_one_window;
 
 /* Returns the share taken in the median window, which the machine's bursts of noise do not move. */
 __attribute__((noinline)) static double spin(int depth, double seconds)
@@ -107,7 +126,7 @@ __attribute__((noinline)) static double spin(int depth, double seconds)
     }
     size_t count = 0;
     for (double end = seconds_now() + seconds; count < most && seconds_now() < end; count++) {
-        shares[count] = spin_one_window();
+        shares[count] = measure_window();
     }
     double share = median_of(shares, count);
     free(shares);
@@ -162,6 +181,8 @@ void run_workload(const char *name, double seconds, void (*on_warm)(void))
         start_threads(BUSY_THREADS - 1, stay_busy);
     } else if (strcmp(name, "idle") == 0) {
         start_threads(IDLE_THREADS, stay_idle);
+    } else if (strcmp(name, "signals") == 0) {
+        measure_window = spin_two_windows;
     }
     if (strcmp(name, "sqlite") == 0) {
         run_sqlite(seconds / 5);

@@ -5,8 +5,9 @@
 #include CYCLES_HEADER
 #include <stddef.h>
 
-/* "sqlite", "spin" (40 frames deep), "busy" (the same on 64 threads) or "idle" (the same beside
- * 2,000 idle threads). `on_warm` is called when the first fifth of the time has passed. */
+/* "sqlite", "spin" (40 frames deep), "signals" (the same, counting only what signals take), "busy"
+ * (the same on 64 threads) or "idle" (the same beside 2,000 idle threads). `on_warm` is called when
+ * the first fifth of the time has passed. */
 void run_workload(const char *name, double seconds, void (*on_warm)(void));
 
 double seconds_now(void);
