@@ -28,7 +28,7 @@ function(prof_add_test source)
 endfunction()
 
 add_library(test-support STATIC support/command.c support/scratch.c)
-target_include_directories(test-support PUBLIC . ${PROJECT_SOURCE_DIR}/src
+target_include_directories(test-support PUBLIC . ${PROF_SOURCE_GROUPS}
                                                ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test-support PUBLIC PkgConfig::CMOCKA Threads::Threads m)
 target_compile_definitions(test-support PUBLIC

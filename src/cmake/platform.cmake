@@ -28,4 +28,4 @@ if(NOT PROF_HAS_GLIBC)
   prof_refuse_platform("a C library other than glibc, such as musl")
 endif()
 
-include_directories(${PROJECT_SOURCE_DIR}/src/unwind/${PROF_CPU})
+include_directories(${PROJECT_SOURCE_DIR}/src/record/unwind/${PROF_CPU})

@@ -10,6 +10,10 @@ if(PROF_SANITIZE)
   add_link_options(-fsanitize=${PROF_SANITIZE})
 endif()
 
+# A header is included by its folder and name, without the group: "base/ring.h".
+set(PROF_SOURCE_GROUPS common record read tool)
+list(TRANSFORM PROF_SOURCE_GROUPS PREPEND ${PROJECT_SOURCE_DIR}/src/)
+
 set(PROF_STRICT_WARNINGS
     -Werror -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
     -Wcast-qual -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wimplicit-fallthrough)
@@ -20,8 +24,7 @@ function(prof_source_target target)
     C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF
     C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON INTERPROCEDURAL_OPTIMIZATION OFF)
   target_compile_definitions(${target} PRIVATE _GNU_SOURCE PROF_VERSION="${PROJECT_VERSION}")
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src
-                                               ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} PRIVATE ${PROF_SOURCE_GROUPS} ${PROJECT_SOURCE_DIR}/include)
   if(PROF_STRICT)
     target_compile_options(${target} PRIVATE ${PROF_STRICT_WARNINGS})
   endif()

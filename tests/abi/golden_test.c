@@ -48,7 +48,7 @@ TEST(they_hold_every_type_of_record)
     free(bytes);
 
     char *types = (char *)run_ok("sed -n 's/^ *RECORD_.* = \\(.*\\),/\\1/p' " TEST_SOURCE_DIR
-                                 "/../src/format/format.h | grep .");
+                                 "/../src/common/format/format.h | grep .");
     for (long type; (type = strtol(types, &types, 10)) != 0;) {
         if (!is_held[type]) {
             fail_msg("no golden log has a record of type %ld", type);

@@ -29,7 +29,7 @@ TEST(the_programs_page_has_all_of_its_help)
     render("man1/prof.1");
     assert_page_has_lines_of(
         "for command in $(sed -n 's/^COMMAND(\\(.*\\))/\\1/p' " CHECKOUT
-        "/src/cli/commands.def); do "
+        "/src/tool/cli/commands.def); do "
         "prefix/bin/prof $command --help; done | sed -E 's/^Usage: //; /^(Options|Filters):$/d'");
 }
 

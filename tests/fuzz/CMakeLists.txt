@@ -9,7 +9,7 @@ function(prof_add_fuzzer name)
   else()
     add_library(${name}_fuzz OBJECT ${name}_fuzz.c)
   endif()
-  target_include_directories(${name}_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src
+  target_include_directories(${name}_fuzz PRIVATE ${PROF_SOURCE_GROUPS}
                                                   ${PROJECT_SOURCE_DIR}/include)
   add_dependencies(fuzzers ${name}_fuzz)
 endfunction()

@@ -1,4 +1,4 @@
-/* src/base/ring.c, one shared access at a time, on a buffer of four words. An entry is a prefix and
+/* src/common/base/ring.c, one shared access at a time, on a buffer of four words. An entry is a prefix and
  * up to two words. The consumer must get every committed entry, whole and in order. */
 #define CAPACITY 4
 #define ENTRIES 6

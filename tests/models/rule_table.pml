@@ -1,5 +1,5 @@
-/* How rules reach signal handlers (src/unwind/rules.c), and how an unloaded module's table is taken
- * from them again (src/process/modules.c, src/sampler/slot.c). A handler must find either no rule or a
+/* How rules reach signal handlers (src/record/unwind/rules.c), and how an unloaded module's table is taken
+ * from them again (src/record/process/modules.c, src/record/sampler/slot.c). A handler must find either no rule or a
  * complete one, of the module that it sighted, and must never touch freed memory. */
 #define HANDLERS 2
 #define ROUNDS 2

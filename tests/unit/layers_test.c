@@ -43,7 +43,8 @@ static bool may_use(const struct layer *user, const struct layer *used)
 TEST(includes_point_down)
 {
     const char *line =
-        run_ok("cd '%s' && grep -ro --include='*.[ch]' '^#include \"[a-z]*/' *", SOURCE_DIR);
+        run_ok("cd '%s' && grep -ro --include='*.[ch]' '^#include \"[a-z]*/' * | cut -d/ -f2-",
+               SOURCE_DIR);
     size_t include_count = 0;
     for (; *line; line = strchr(line, '\n') + 1) {
         char user[32];

@@ -1,5 +1,5 @@
 /*
- * What a subcommand is. Each has a file in src/cli that defines a struct command, and a line in
+ * What a subcommand is. Each has a file in src/tool/cli that defines a struct command, and a line in
  * commands.def. Parsing, --help and usage errors all follow from that struct.
  */
 #ifndef PROF_COMMAND_COMMAND_H
