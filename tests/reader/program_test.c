@@ -322,6 +322,21 @@ TEST(an_interruption_leaves_no_draft)
                         "143\n");
 }
 
+TEST(a_label_of_any_key_comes_back_from_the_json_of_stalls)
+{
+    struct test_log log = {0};
+    struct log_header header = test_header();
+    header.flags = HEADER_WALL;
+    struct test_recording *recording = test_recording_begin(&log, "", &header);
+    test_set_tags(recording, "", "a\"b\\\n=1");
+    test_wait(recording, "main;poll", 2000000);
+    test_recording_end(recording);
+    test_log_save(&log, "key.log");
+    assert_string_equal(
+        run_ok(PROF "report --stalls 1s --json key.log | jq -j '.stalls[0].labels | keys[0]'"),
+        "a\"b\\\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -345,6 +360,7 @@ int main(void)
         cmocka_unit_test(a_finished_command_is_not_named_after_its_last_child),
         cmocka_unit_test(a_filter_of_top_that_matches_nothing_says_what_there_is),
         cmocka_unit_test(an_interruption_leaves_no_draft),
+        cmocka_unit_test(a_label_of_any_key_comes_back_from_the_json_of_stalls),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

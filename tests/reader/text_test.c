@@ -1,8 +1,11 @@
 /* Names and numbers as they are shown. */
 #include "support/test.h"
 #include "text/inert.h"
+#include "text/json.h"
 #include "text/quantity.h"
 #include "text/short_name.h"
+
+#include <math.h>
 
 #define FILLER "a_type_whose_name_is_long_enough_to_make_any_name_a_long_one"
 
@@ -51,12 +54,30 @@ TEST(rounding_never_misleads)
     assert_string_equal(size_text(UINT64_MAX).text, "16.0 EiB");
 }
 
+TEST(json_is_valid_whatever_its_keys_and_values)
+{
+    static const char odd[] = "\"\\\n</\xff";
+    char text[256];
+    struct json json = {.out = fmemopen(text, sizeof text, "w"), .is_compact = true};
+    json_open(&json, NULL, '{');
+    json_text(&json, odd, odd);
+    json_inert(&json, "inert", odd);
+    json_double(&json, "nan", NAN);
+    json_ms(&json, "ms", 1020000);
+    json_close(&json, '}');
+    fclose(json.out);
+    assert_string_equal(text,
+                        "{\"\\\"\\\\\\u000a\\u003c/\\ufffd\":\"\\\"\\\\\\u000a\\u003c/\\ufffd\","
+                        "\"inert\":\"\\\"\\\\\\\\x0a\\u003c/\\\\xff\",\"nan\":null,\"ms\":1.02}\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_names_lose_their_arguments_and_nothing_else),
         cmocka_unit_test(only_valid_and_harmless_characters_stay),
         cmocka_unit_test(rounding_never_misleads),
+        cmocka_unit_test(json_is_valid_whatever_its_keys_and_values),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,5 @@
 #include "text/inert.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,19 +62,20 @@ static const char *print_plain_prefix(FILE *out, const char *text, const char *r
     return text + size;
 }
 
+/* Prints the escape of the first character without its backslash. Returns the rest of the text. */
+static const char *spell_out(FILE *out, const char *text)
+{
+    uint32_t character;
+    size_t size = utf8_decode(text, &character);
+    fprintf(out, size > 1 ? "u%04x" : "x%02x", size > 1 ? character : (unsigned char)*text);
+    return text + (size ? size : 1);
+}
+
 void inert_print_reserving(FILE *out, const char *text, const char *reserved)
 {
-    for (text = print_plain_prefix(out, text, reserved); *text;
-         text = print_plain_prefix(out, text, reserved)) {
-        uint32_t character;
-        size_t size = utf8_decode(text, &character);
-        if (size > 1) {
-            fprintf(out, "\\u%04x", character);
-            text += size;
-        } else {
-            fprintf(out, "\\x%02x", (unsigned char)*text);
-            text++;
-        }
+    while (*(text = print_plain_prefix(out, text, reserved))) {
+        fputc('\\', out);
+        text = spell_out(out, text);
     }
 }
 
@@ -101,20 +101,19 @@ char *inert_copy(const char *text)
     return copy;
 }
 
-void inert_print_json(FILE *out, const char *text)
+void inert_print_json(FILE *out, const char *text, bool spells_out)
 {
-    static const char reserved[] = "\"\\<";
     fputc('"', out);
-    for (text = print_plain_prefix(out, text, reserved); *text;
-         text = print_plain_prefix(out, text, reserved)) {
+    while (*(text = print_plain_prefix(out, text, "\"\\<"))) {
         uint32_t character = REPLACEMENT_CHARACTER;
         size_t size = utf8_decode(text, &character);
-        if (character == '"' || character == '\\') {
-            fprintf(out, "\\%c", (char)character);
+        if (spells_out && (size == 0 || is_active(character))) {
+            fputs("\\\\", out);
+            text = spell_out(out, text);
         } else {
-            fprintf(out, "\\u%04x", character);
+            fprintf(out, character == '"' || character == '\\' ? "\\%c" : "\\u%04x", character);
+            text += size ? size : 1;
         }
-        text += size ? size : 1;
     }
     fputc('"', out);
 }

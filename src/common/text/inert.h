@@ -2,6 +2,7 @@
 #ifndef PROF_TEXT_INERT_H
 #define PROF_TEXT_INERT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -21,7 +22,7 @@ void inert_print_reserving(FILE *out, const char *text, const char *reserved);
 /* What inert_print would print. The caller frees it. NULL if memory runs out. */
 char *inert_copy(const char *text);
 
-/* Prints a JSON string, with its quotes, that is safe in HTML too. Invalid bytes become U+FFFD. */
-void inert_print_json(FILE *out, const char *text);
+/* For json.c: prints a JSON string that holds the text, or what inert_print makes of it. */
+void inert_print_json(FILE *out, const char *text, bool spells_out);
 
 #endif

@@ -21,7 +21,6 @@ prof_add_part(export
   folded.c
   history.c
   html.c
-  json_values.c
   page.c
   pprof.c
   protobuf.c

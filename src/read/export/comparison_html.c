@@ -26,11 +26,7 @@ static void write_changes(struct json *json, const struct comparison *comparison
     json_double(json, "sigmas", comparison->sigmas);
     JSON_NUMBERS(json, "before", i, count, comparison->nodes[i].ns[RUN_BEFORE]);
     JSON_NUMBERS(json, "after", i, count, comparison->nodes[i].ns[RUN_AFTER]);
-    json_open(json, "variance", '[');
-    for (uint32_t i = 0; i < count; i++) {
-        json_double(json, NULL, comparison->nodes[i].variance);
-    }
-    json_close(json, ']');
+    JSON_ARRAY(json, "variance", i, count, json_double(json, NULL, comparison->nodes[i].variance));
     json_close(json, '}');
 }
 

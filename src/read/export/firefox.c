@@ -4,7 +4,7 @@
  */
 #include "export/formats.h"
 #include "export/history.h"
-#include "export/json_values.h"
+#include "text/json.h"
 
 #include <string.h>
 
@@ -41,13 +41,28 @@ static const struct prof_function *function_at(const struct firefox *file, uint3
     return table_pointer(&file->functions, number);
 }
 
-static void write_line(struct json *json, uint32_t line)
+static void write_if(struct json *json, bool is_known, uint32_t number)
 {
-    if (line > 0) {
-        json_number(json, NULL, line);
+    if (is_known) {
+        json_number(json, NULL, number);
     } else {
-        json_literal(json, NULL, "null");
+        json_null(json, NULL);
     }
+}
+
+static void write_nulls(struct json *json, const char *key, uint32_t count)
+{
+    JSON_ARRAY(json, key, i, count, json_null(json, NULL));
+}
+
+static void write_empty_table(struct json *json, const char *key, const char *const *columns)
+{
+    json_open(json, key, '{');
+    json_number(json, "length", 0);
+    for (; *columns; columns++) {
+        write_nulls(json, *columns, 0);
+    }
+    json_close(json, '}');
 }
 
 /* The tree's root is no stack, so stack N is node N + 1. */
@@ -57,16 +72,10 @@ static void write_stacks(struct json *json, const struct stack_tree *tree)
     json_open(json, "stackTable", '{');
     json_number(json, "length", count);
     JSON_NUMBERS(json, "frame", i, count, stack_tree_node(tree, i + 1).place);
-    json_open(json, "prefix", '[');
-    for (uint32_t i = 0; i < count; i++) {
+    JSON_ARRAY(json, "prefix", i, count, {
         uint32_t parent = stack_tree_node(tree, i + 1).parent;
-        if (parent > 0) {
-            json_number(json, NULL, parent - 1);
-        } else {
-            json_literal(json, NULL, "null");
-        }
-    }
-    json_close(json, ']');
+        write_if(json, parent > 0, parent - 1);
+    });
     json_close(json, '}');
 }
 
@@ -80,51 +89,17 @@ static void write_frames(struct firefox *file)
                  table_add_pointer(&file->functions, frame_at(file, i)->function));
     JSON_NUMBERS(json, "category", i, count, frame_at(file, i)->function->kind);
     JSON_NUMBERS(json, "inlineDepth", i, count, frame_at(file, i)->is_inlined);
-    json_open(json, "line", '[');
-    for (uint32_t i = 0; i < count; i++) {
-        /* The profiler takes a frame's line to be in its function's file. */
+    /* The profiler takes a frame's line to be in its function's file. */
+    JSON_ARRAY(json, "line", i, count, {
         const struct prof_frame *frame = frame_at(file, i);
-        write_line(json, strcmp(frame->file, frame->function->file) == 0 ? frame->line : 0);
-    }
-    json_close(json, ']');
-    json_repeat(json, "address", "-1", count);
-    json_repeat(json, "subcategory", "0", count);
-    json_repeat(json, "innerWindowID", "0", count);
-    json_repeat(json, "nativeSymbol", "null", count);
-    json_repeat(json, "column", "null", count);
+        write_if(json, frame->line && strcmp(frame->file, frame->function->file) == 0, frame->line);
+    });
+    JSON_ARRAY(json, "address", i, count, json_signed(json, NULL, -1));
+    JSON_NUMBERS(json, "subcategory", i, count, 0);
+    JSON_NUMBERS(json, "innerWindowID", i, count, 0);
+    write_nulls(json, "nativeSymbol", count);
+    write_nulls(json, "column", count);
     json_close(json, '}');
-}
-
-static void write_function_origins(struct firefox *file)
-{
-    struct json *json = &file->json;
-    json_open(json, "resource", '[');
-    for (uint32_t i = 0; i < file->functions.count; i++) {
-        const struct prof_module *module = function_at(file, i)->module;
-        if (module) {
-            json_number(json, NULL, table_add_text(&file->modules, module->name));
-        } else {
-            json_literal(json, NULL, "-1");
-        }
-    }
-    json_close(json, ']');
-
-    json_open(json, "source", '[');
-    for (uint32_t i = 0; i < file->functions.count; i++) {
-        const char *path = function_at(file, i)->file;
-        if (*path) {
-            json_number(json, NULL, table_add_text(&file->files, path));
-        } else {
-            json_literal(json, NULL, "null");
-        }
-    }
-    json_close(json, ']');
-
-    json_open(json, "lineNumber", '[');
-    for (uint32_t i = 0; i < file->functions.count; i++) {
-        write_line(json, function_at(file, i)->line);
-    }
-    json_close(json, ']');
 }
 
 static void write_functions(struct firefox *file)
@@ -136,15 +111,23 @@ static void write_functions(struct firefox *file)
     JSON_NUMBERS(json, "name", i, count,
                  table_add_text(&file->strings, function_at(file, i)->name));
     /* This makes the profiler's "JavaScript" filter show script and JIT frames. */
-    json_open(json, "isJS", '[');
-    for (uint32_t i = 0; i < count; i++) {
+    JSON_ARRAY(json, "isJS", i, count, {
         enum prof_code_kind kind = function_at(file, i)->kind;
         json_boolean(json, NULL, kind == PROF_CODE_SCRIPT || kind == PROF_CODE_JIT);
-    }
-    json_close(json, ']');
-    write_function_origins(file);
-    json_repeat(json, "relevantForJS", "false", count);
-    json_repeat(json, "columnNumber", "null", count);
+    });
+    JSON_ARRAY(json, "resource", i, count, {
+        const struct prof_module *module = function_at(file, i)->module;
+        json_signed(json, NULL,
+                    module ? (int64_t)table_add_text(&file->modules, module->name) : -1);
+    });
+    JSON_ARRAY(json, "source", i, count, {
+        const char *path = function_at(file, i)->file;
+        write_if(json, *path, *path ? table_add_text(&file->files, path) : 0);
+    });
+    JSON_ARRAY(json, "lineNumber", i, count,
+               write_if(json, function_at(file, i)->line, function_at(file, i)->line));
+    JSON_ARRAY(json, "relevantForJS", i, count, json_boolean(json, NULL, false));
+    write_nulls(json, "columnNumber", count);
     json_close(json, '}');
 }
 
@@ -165,19 +148,20 @@ static void write_shared(struct firefox *file)
     json_number(json, "length", file->modules.count);
     write_strings(file, "name", &file->modules);
     JSON_NUMBERS(json, "type", i, file->modules.count, RESOURCE_TYPE_UNKNOWN);
-    json_repeat(json, "lib", "null", file->modules.count);
-    json_repeat(json, "host", "null", file->modules.count);
+    write_nulls(json, "lib", file->modules.count);
+    write_nulls(json, "host", file->modules.count);
     json_close(json, '}');
 
     json_open(json, "sources", '{');
     json_number(json, "length", file->files.count);
     write_strings(file, "filename", &file->files);
-    json_repeat(json, "uuid", "null", file->files.count);
+    write_nulls(json, "uuid", file->files.count);
     json_close(json, '}');
 
-    json_literal(json, "nativeSymbols",
-                 "{\"length\":0,\"libIndex\":[],\"address\":[],\"name\":[],\"functionSize\":[]}");
-    json_inert_array(json, "stringArray", &file->strings);
+    write_empty_table(json, "nativeSymbols",
+                      (const char *[]){"libIndex", "address", "name", "functionSize", NULL});
+    JSON_ARRAY(json, "stringArray", i, file->strings.count,
+               json_inert(json, NULL, file->strings.rows[i]));
     json_close(json, '}');
 }
 
@@ -191,16 +175,9 @@ static void write_samples(struct firefox *file, const struct history_thread *thr
     json_text(json, "weightType", "tracing-ms");
     JSON_NUMBERS(json, "stack", i, count, moments[i].node - 1);
     JSON_NUMBERS(json, "threadCPUDelta", i, count, moments[i].is_waiting ? 0 : moments[i].ns);
-    json_open(json, "time", '[');
-    for (size_t i = 0; i < count; i++) {
-        json_ms(json, NULL, history_offset_ns(&file->history, moments[i].time_ns));
-    }
-    json_close(json, ']');
-    json_open(json, "weight", '[');
-    for (size_t i = 0; i < count; i++) {
-        json_ms(json, NULL, moments[i].ns);
-    }
-    json_close(json, ']');
+    JSON_ARRAY(json, "time", i, count,
+               json_ms(json, NULL, history_offset_ns(&file->history, moments[i].time_ns)));
+    JSON_ARRAY(json, "weight", i, count, json_ms(json, NULL, moments[i].ns));
     json_close(json, '}');
 }
 
@@ -215,13 +192,13 @@ static void write_thread(struct firefox *file, const struct history_thread *thre
     json_number(json, "tid", thread->info->tid);
     json_boolean(json, "isMainThread", thread->info->tid == thread->info->pid);
     json_number(json, "processStartupTime", 0);
-    json_literal(json, "processShutdownTime", "null");
+    json_null(json, "processShutdownTime");
     json_number(json, "registerTime", 0);
-    json_literal(json, "unregisterTime", "null");
-    json_literal(json, "pausedRanges", "[]");
-    json_literal(json, "markers",
-                 "{\"length\":0,\"data\":[],\"name\":[],\"startTime\":[],\"endTime\":[],"
-                 "\"phase\":[],\"category\":[]}");
+    json_null(json, "unregisterTime");
+    write_nulls(json, "pausedRanges", 0);
+    write_empty_table(
+        json, "markers",
+        (const char *[]){"data", "name", "startTime", "endTime", "phase", "category", NULL});
     write_samples(file, thread);
     json_close(json, '}');
 }
@@ -233,7 +210,7 @@ static void write_categories(struct json *json)
         json_open(json, NULL, '{');
         json_inert(json, "name", categories[i].name);
         json_inert(json, "color", categories[i].color);
-        json_literal(json, "subcategories", "[\"Other\"]");
+        JSON_ARRAY(json, "subcategories", only, 1, json_text(json, NULL, "Other"));
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -255,9 +232,12 @@ static void write_meta(struct firefox *file, const struct export_source *source)
     json_boolean(json, "symbolicated", true);
     json_boolean(json, "symbolicationNotSupported", true);
     json_boolean(json, "sourceCodeIsNotOnSearchfox", true);
-    json_literal(json, "markerSchema", "[]");
-    json_literal(json, "sampleUnits",
-                 "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
+    write_nulls(json, "markerSchema", 0);
+    json_open(json, "sampleUnits", '{');
+    json_text(json, "time", "ms");
+    json_text(json, "eventDelay", "ms");
+    json_text(json, "threadCPUDelta", "ns");
+    json_close(json, '}');
     write_categories(json);
     json_close(json, '}');
 }
@@ -270,13 +250,10 @@ static int write_firefox(FILE *out, struct export_source *source)
         history_sort_by_time(&file.history);
         json_open(&file.json, NULL, '{');
         write_meta(&file, source);
-        json_literal(&file.json, "libs", "[]");
+        write_nulls(&file.json, "libs", 0);
         write_shared(&file);
-        json_open(&file.json, "threads", '[');
-        for (uint32_t i = 0; i < file.history.threads.count; i++) {
-            write_thread(&file, file.history.threads.rows[i]);
-        }
-        json_close(&file.json, ']');
+        JSON_ARRAY(&file.json, "threads", i, file.history.threads.count,
+                   write_thread(&file, file.history.threads.rows[i]));
         json_close(&file.json, '}');
     }
     history_clear(&file.history);

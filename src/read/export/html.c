@@ -221,7 +221,8 @@ static void write_page(FILE *out, const struct timing *timing, const struct expo
     }
     struct json json = page_begin(out);
     json_inert(&json, "title", source_title(source));
-    json_inert_array(&json, "warnings", &source->caveats);
+    JSON_ARRAY(&json, "warnings", i, source->caveats.count,
+               json_inert(&json, NULL, source->caveats.rows[i]));
     page_write_stacks(&json, tree, functions);
     write_timing(&json, timing, source->is_wall);
     page_finish(&json);

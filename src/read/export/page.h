@@ -2,8 +2,8 @@
 #ifndef PROF_EXPORT_PAGE_H
 #define PROF_EXPORT_PAGE_H
 
-#include "export/json_values.h"
 #include "export/stack_tree.h"
+#include "text/json.h"
 
 /* The page on either side of its data; embed.cmake makes these from the files in page/. */
 extern const unsigned char page_start[];

@@ -2,7 +2,7 @@
 #include "export/allocate.h"
 #include "export/formats.h"
 #include "export/history.h"
-#include "export/json_values.h"
+#include "text/json.h"
 
 #include <stdlib.h>
 

@@ -64,7 +64,7 @@ static void write_recording(struct json *json, const struct prof_recording_info 
     json_number(json, "pid", recording->pid);
     json_number(json, "parent_pid", recording->parent_pid);
     json_boolean(json, "has_header", recording->has_header);
-    json_time(json, "start_ns", recording->start_ns);
+    json_signed(json, "start_ns", recording->start_ns);
     json_number(json, "length_ns", length_ns(recording));
     json_text(json, "end", prof_event_code_text(PROF_EVENT_END, recording->end_reason));
     json_number(json, "hz", recording->hz);

@@ -212,7 +212,7 @@ static void write_stay(struct json *json, const struct stay *stay)
 static void write_stall(struct json *json, const struct stall *stall)
 {
     json_open(json, NULL, '{');
-    json_time(json, "start_ns", stall->stay.start_ns);
+    json_signed(json, "start_ns", stall->stay.start_ns);
     json_number(json, "duration_ns", length_of(stall));
     json_boolean(json, "began_earlier", stall->stay.began_unseen);
     json_boolean(json, "unfinished", stall->is_unfinished);

@@ -158,7 +158,7 @@ static void write_notes(struct json *json, const prof_profile *profile)
         json_text(json, "meaning", prof_event_code_text(note->type, note->code));
         json_number(json, "value", note->value);
         json_text(json, "text", note->text);
-        json_time(json, "time_ns", note->time_ns);
+        json_signed(json, "time_ns", note->time_ns);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -170,8 +170,8 @@ void summary_write_json(struct json *json, const prof_reader *reader, const prof
     const struct prof_totals *totals = prof_profile_totals(profile);
     json_number(json, "recordings", log->recordings);
     totals_write_json(json, totals);
-    json_time(json, "first_ns", totals->first_ns);
-    json_time(json, "last_ns", totals->last_ns);
+    json_signed(json, "first_ns", totals->first_ns);
+    json_signed(json, "last_ns", totals->last_ns);
     json_number(json, "bytes", log->bytes);
     json_number(json, "damaged_bytes", log->damaged_bytes);
     json_number(json, "missing_chunks", log->missing_chunks);
