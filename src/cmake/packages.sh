@@ -1,5 +1,6 @@
 # The Debian packages that libprof needs, and a way to install the missing ones.
 # examples/run, tests/run and .ci/run read this file.
+# shellcheck shell=sh disable=SC2034
 
 BUILD_PACKAGES="
   build-essential
@@ -63,6 +64,8 @@ LINT_PACKAGES="
   ninja-build
   git
   libclang-rt-dev
+  shellcheck
+  pyflakes3
 "
 
 # install_packages NAME...

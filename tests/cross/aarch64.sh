@@ -1,4 +1,5 @@
 # The aarch64 part of ./run.
+# shellcheck shell=bash disable=SC2154 # ./run sets the variables
 
 step "aarch64: build, with signed return addresses"
 export PROF_SYSROOT=$work/sysroot
@@ -16,7 +17,7 @@ fi
 
 # A CPU with pointer authentication and 64 KB pages, and one with neither. With such pages and SVE,
 # qemu 7.2 crashes on a plain memcpy.
-new_cpu=(qemu-aarch64 -L "$PROF_SYSROOT" -cpu max,pauth-impdef=on,sve=off -p 65536)
+new_cpu=(qemu-aarch64 -L "$PROF_SYSROOT" -cpu "max,pauth-impdef=on,sve=off" -p 65536)
 old_cpu=(qemu-aarch64 -L "$PROF_SYSROOT" -cpu cortex-a72)
 log=$work/aarch64.log
 
@@ -47,6 +48,7 @@ expect_stack "$log" 'libc[^;]*;libc[^;]*;worker;hot_known_split_50'
 step "aarch64: a log reads the same on both CPU types"
 native_log=$work/native.log
 rm -f "$native_log"
+# shellcheck disable=SC2016
 "$PROF" record -o "$native_log" -- sh -c 'for i in $(seq 100000); do :; done'
 expect_stack "$native_log" '.*__libc_start_main.*'
 for each in "$log" "$native_log" tests/golden/*.log; do

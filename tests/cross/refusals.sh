@@ -1,4 +1,5 @@
 # The part of ./run that configures for platforms that libprof does not support.
+# shellcheck shell=bash disable=SC2154 # ./run sets the variables
 
 # expect_refusal NAME CMAKE_ARGUMENT...
 expect_refusal() {
