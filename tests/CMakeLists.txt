@@ -10,7 +10,11 @@ set(CMAKE_C_STANDARD 11)
 add_compile_definitions(_GNU_SOURCE)
 
 # Tests labelled "concurrent" also run under ThreadSanitizer; "tools" and "unsanitized" under none.
+# tests/run leaves to --all both "tools" and "extra": those that are slow, or need another package.
+# The others get the label "quick".
 add_custom_target(concurrent-tests)
+add_custom_target(quick-tests)
+add_dependencies(quick-tests prof-program)
 
 # prof_add_test(unit/ring_test.c [SOURCES ...] [LINK ...] [LABELS ...]) makes the test unit/ring.
 function(prof_add_test source)
@@ -21,13 +25,32 @@ function(prof_add_test source)
   add_executable(${target} ${source} ${arg_SOURCES})
   target_link_libraries(${target} PRIVATE ${arg_LINK} test-support)
   add_test(NAME ${name} COMMAND ${target})
+  if(NOT arg_LABELS MATCHES "tools|extra")
+    list(APPEND arg_LABELS quick)
+    add_dependencies(quick-tests ${target})
+  endif()
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}")
   if("concurrent" IN_LIST arg_LABELS)
     add_dependencies(concurrent-tests ${target})
   endif()
 endfunction()
 
-add_library(test-support STATIC support/command.c support/scratch.c)
+# prof_add_script_test(NAME INTERPRETER SCRIPT ARGUMENT...) has the label "tools".
+function(prof_add_script_test name interpreter script)
+  add_test(NAME ${name} COMMAND sh -c
+           "command -v $0 >/dev/null && exec $0 \"$@\" || echo SKIPPED: $0 is missing && exit 77"
+           ${interpreter} ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS tools
+                                          ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
+endfunction()
+
+# Stands for a test that cannot be built, so that it is not left out in silence.
+function(prof_add_skipped_test name reason)
+  add_test(NAME ${name} COMMAND sh -c "echo SKIPPED: ${reason} && exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+add_library(test-support STATIC support/command.c support/scratch.c support/skip.c)
 target_include_directories(test-support PUBLIC . ${PROF_SOURCE_GROUPS}
                                                ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test-support PUBLIC PkgConfig::CMOCKA Threads::Threads m)

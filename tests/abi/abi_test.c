@@ -47,8 +47,7 @@ TEST(growth_is_allowed)
 int main(void)
 {
     if (run("gcc --version && gdb -nx -batch -ex 'python pass'")->status != 0) {
-        puts("Skipped: this needs gcc, and gdb with Python.");
-        return EXIT_SKIPPED;
+        exit_skipped("this needs gcc, and gdb with Python");
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_recorded_fact_still_holds),

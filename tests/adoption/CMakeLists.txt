@@ -12,12 +12,5 @@ endforeach()
 add_library(user-programs OBJECT users/main_job.c users/plugin.c users/plugin_host.c)
 target_link_libraries(user-programs PRIVATE prof::prof)
 
-find_program(PYTHON_PROGRAM python3)
-if(PYTHON_PROGRAM)
-  add_test(NAME adoption/snippets
-           COMMAND ${PYTHON_PROGRAM} -B ${CMAKE_CURRENT_SOURCE_DIR}/snippets.py
-                   ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
-else()
-  add_test(NAME adoption/snippets COMMAND sh -c "echo 'Skipped: this needs python3.'; exit 77")
-endif()
-set_tests_properties(adoption/snippets PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS tools)
+prof_add_script_test(adoption/snippets python3 snippets.py
+                     ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})

@@ -53,9 +53,9 @@ int main(void)
     require(scratch_enter(&scratch) == 0);
     int status = EXIT_SKIPPED;
     if (run("apt-get --version && dpkg-shlibdeps --version && file --version")->status != 0) {
-        puts("Skipped: this needs apt, dpkg-dev and file.");
+        puts("SKIPPED: this needs apt, dpkg-dev and file");
     } else if (!shield_the_machine()) {
-        puts("Skipped: this needs the right to mount overlays in a mount namespace.");
+        puts("SKIPPED: this needs root, to mount overlays in a mount namespace");
     } else {
         status = cmocka_run_group_tests(tests, NULL, NULL);
     }

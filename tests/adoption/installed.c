@@ -11,12 +11,3 @@ int install_and_move(void **state)
     run_ok("mv first prefix");
     return result;
 }
-
-void skip_unless(const char *command)
-{
-    const struct command_result *result = run("%s", command);
-    if (result->status != 0) {
-        print_message("Skipped, since this failed: %s\n%s", command, result->err);
-        skip();
-    }
-}

@@ -10,7 +10,4 @@
 /* A group's set-up: enters a scratch directory, installs the build, and moves it to prefix/. */
 int install_and_move(void **state);
 
-/* Skips the test, saying why, unless the shell command succeeds. */
-void skip_unless(const char *command);
-
 #endif

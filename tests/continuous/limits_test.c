@@ -170,7 +170,7 @@ static void end_on_full_pipe(void)
 TEST(an_end_that_cannot_be_written_keeps_no_process_alive)
 {
     if (IS_SANITIZED) {
-        skip(); /* a fork beside threads can hang the sanitizer's allocator */
+        skip_because("a fork beside threads can hang the sanitizer's allocator");
     }
     pid_t other = start_child(end_on_full_disk);
     in_child(end_on_full_pipe);

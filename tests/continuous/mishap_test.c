@@ -97,16 +97,16 @@ static void mount_small_disk(void)
     uid_t user = geteuid();
     gid_t group = getegid();
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) {
-        _exit(EXIT_SKIPPED);
+        exit_skipped("no user namespace can be made here");
     }
     int groups = open("/proc/self/setgroups", O_WRONLY);
     if (dprintf(groups, "deny") < 0) {
-        _exit(EXIT_SKIPPED);
+        exit_skipped("a user namespace has no rights here");
     }
     map_id("/proc/self/uid_map", user);
     map_id("/proc/self/gid_map", group);
     if (mkdir("disk", 0777) != 0 || mount("small", "disk", "tmpfs", 0, "size=1m") != 0) {
-        _exit(EXIT_SKIPPED);
+        exit_skipped("no tmpfs can be mounted here");
     }
 }
 

@@ -1,10 +1,12 @@
 # The libunwind 1.8 part of ./run.
+# shellcheck shell=bash disable=SC2154 # ./run sets the variables
 
 step "libunwind 1.8: build"
 prefix=$work/libunwind-1.8
 if [ ! -e "$prefix/lib/pkgconfig/libunwind-generic.pc" ]; then
   if ! command -v micromamba >/dev/null; then
     echo "SKIPPED: libunwind 1.8 comes from conda-forge, and micromamba is not installed" >&2
+    [ -z "${CONFIGURATION:-}" ] || fail "that is not expected in $CONFIGURATION"
     return
   fi
   micromamba create -q -y -p "$prefix" --override-channels -c conda-forge --no-deps libunwind=1.8
@@ -32,5 +34,4 @@ chosen='unit/|hosts/|runtimes/(jit|perf_map)|integration/(record|process)'
 if $is_short; then
   chosen=unit/walker
 fi
-LD_LIBRARY_PATH=$prefix/lib ctest --test-dir "$newer" --output-on-failure --no-tests=error \
-  -j "$jobs" -R "$chosen"
+LD_LIBRARY_PATH=$prefix/lib tests/support/run_ctest "$newer" -R "$chosen"

@@ -14,16 +14,12 @@ target_compile_definitions(real_profile_test PRIVATE
 
 add_executable(write-export-logs write_logs.c)
 target_link_libraries(write-export-logs PRIVATE test-export-logs)
-add_test(NAME exports/page
-  COMMAND sh -c "command -v node || exit 77; exec node \"$@\"" sh
-          ${CMAKE_CURRENT_SOURCE_DIR}/page_test.js
-          $<TARGET_FILE:prof-program> $<TARGET_FILE:write-export-logs>)
-set_tests_properties(exports/page PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS tools)
+prof_add_script_test(exports/page node page_test.js
+                     $<TARGET_FILE:prof-program> $<TARGET_FILE:write-export-logs>)
 
 if(PROF_HAS_MICROHTTPD)
   prof_add_test(serve_test.c SOURCES server.c LINK test-export-logs)
   prof_add_test(serve_pprof_test.c SOURCES server.c LINK test-export-logs prof::prof LABELS tools)
 else()
-  add_test(NAME exports/serve COMMAND sh -c "echo libmicrohttpd is missing; exit 77")
-  set_tests_properties(exports/serve PROPERTIES SKIP_RETURN_CODE 77)
+  prof_add_skipped_test(exports/serve "built without libmicrohttpd")
 endif()

@@ -16,7 +16,7 @@ const TRACK_NAME_WIDTH = 170;
 const [prof, writeLogs] = process.argv.slice(2);
 
 function skip(reason) {
-    console.log(`skipped: ${reason}`);
+    console.log(`SKIPPED: ${reason}`);
     process.exit(EXIT_SKIPPED);
 }
 

@@ -1,4 +1,4 @@
-/* Skips a test whose tool is missing. */
+/* The tools that read our exports. */
 #ifndef TESTS_EXPORTS_TOOLS_H
 #define TESTS_EXPORTS_TOOLS_H
 
@@ -9,13 +9,5 @@
 
 /* It must keep its files in the scratch directory, and take names from the profile alone. */
 #define GO_PPROF "PPROF_TMPDIR=. go tool pprof -symbolize=none -unit=ms "
-
-static inline void skip_unless(const char *probe)
-{
-    if (run("%s", probe)->status != 0) {
-        print_message("skipped, since this fails: %s\n", probe);
-        skip();
-    }
-}
 
 #endif

@@ -47,5 +47,5 @@ foreach(plugin plugin_a plugin_b)
 endforeach()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-prof_add_test(hosts_test.c LINK test-recording)
+prof_add_test(hosts_test.c LINK test-recording LABELS extra)
 add_dependencies(hosts_test hosts prof-program)

@@ -49,7 +49,7 @@ static const struct host hosts[] = {
     {.name = "exit_in_handler", .traits = NO_SANITIZER},
     {.name = "fork_exec", .traits = NO_SANITIZER},
     {.name = "fork_own_allocator", .traits = NO_SANITIZER},
-    {.name = "jemalloc_storm", .hot = "*hot_malloc_storm*"},
+    {.name = "jemalloc_storm", .hot = "*hot_malloc_storm*", .traits = NO_SANITIZER},
     {.name = "jit_code", .traits = NO_SANITIZER, .never = "*hot_jit_code;*unknown*"},
     {.name = "keeps_errno", .traits = WHOLE_STACKS},
     {.name = "known_split", .traits = WHOLE_STACKS},
@@ -145,8 +145,11 @@ static void host_is_unharmed_and_profiled(void **state)
     const struct host *host = *state;
     char path[128];
     snprintf(path, sizeof path, "hosts/%s", host->name);
-    if (access(path, X_OK) != 0 || (IS_SANITIZED && host->traits & NO_SANITIZER)) {
-        skip();
+    if (IS_SANITIZED && host->traits & NO_SANITIZER) {
+        skip_because("the host cannot live with a sanitizer");
+    }
+    if (access(path, X_OK) != 0) {
+        skip_because("the host was not built, for want of a library");
     }
     if (repeats == 0) {
         try_way(host, (struct way){.hz = 250});

@@ -149,7 +149,7 @@ static void record_without_ever_yielding(void)
     CPU_SET(sched_getcpu(), &one_core);
     if (!has_another_core || sched_setaffinity(0, sizeof one_core, &one_core) != 0 ||
         sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) != 0) {
-        _exit(EXIT_SKIPPED);
+        exit_skipped("this needs two cores and the right to run in real time");
     }
     child_requires(prof_enable(create_log("log"), NULL) == 0);
     child_work(500);

@@ -15,7 +15,7 @@
 static void need(const char *program)
 {
     if (run("command -v %s", program)->status != 0) {
-        skip();
+        skip_because("%s is missing", program);
     }
 }
 
@@ -134,7 +134,7 @@ TEST(a_failed_exec_goes_on_recording)
 TEST(a_host_can_enter_a_user_namespace)
 {
     if (run("unshare --user true")->status != 0) {
-        skip();
+        skip_because("no user namespace can be made here");
     }
     run_ok(RECORD "unshare --user " HOSTS "abrupt_exit 0.1");
     measure("prof.log");
@@ -144,7 +144,7 @@ TEST(a_host_can_enter_a_user_namespace)
 TEST(a_host_can_give_up_its_privilege)
 {
     if (getuid() != 0) {
-        skip();
+        skip_because("this needs root");
     }
     copy_programs_here();
     run_ok("cp " HOSTS
@@ -216,7 +216,7 @@ TEST(it_works_in_a_host_built_with_address_sanitizer)
     if (run("c++ -O1 -g -fsanitize=address -pthread -o asan " TEST_SOURCE_DIR
             "/hosts/cxx_throw.cpp")
             ->status) {
-        skip();
+        skip_because("c++ cannot build with AddressSanitizer");
     }
     assert_contains(run_ok(RECORD "--hz 2000 ./asan 0.4"), "ok ");
     measure("prof.log");

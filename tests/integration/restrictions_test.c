@@ -33,7 +33,7 @@ static void refuse(long number)
     struct sock_fprog filter = {COUNT_OF(steps), steps};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter)) {
-        _exit(EXIT_SKIPPED);
+        exit_skipped("no seccomp filter can be set here");
     }
 }
 
@@ -208,7 +208,7 @@ static void without_proc(void)
     if (unshare(CLONE_NEWNS | (getuid() ? CLONE_NEWUSER : 0)) != 0 ||
         mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) != 0 ||
         mount("none", "/proc", "tmpfs", 0, NULL) != 0) {
-        _exit(EXIT_SKIPPED);
+        exit_skipped("/proc cannot be hidden in a mount namespace here");
     }
     record_two_threads();
 }
@@ -268,7 +268,7 @@ TEST(modules_leave_a_descriptor_for_finding_threads)
 static void with_foreign_proc(void)
 {
     if (unshare(CLONE_NEWPID | (getuid() ? CLONE_NEWUSER : 0)) != 0) {
-        _exit(EXIT_SKIPPED);
+        exit_skipped("no PID namespace can be made here");
     }
     int status;
     child_requires(waitpid(start_child(record_two_threads), &status, 0) > 0 && status == 0);

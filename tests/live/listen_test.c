@@ -149,7 +149,7 @@ TEST(the_next_listener_clears_the_default_place_of_the_dead)
 TEST(another_user_is_turned_away_even_from_an_open_file)
 {
     if (!without_privilege()[0]) {
-        skip();
+        skip_because("this needs root");
     }
     copy_programs_here();
     prof_recording *listening;
@@ -186,7 +186,7 @@ static void outlive_main_thread(void)
 TEST(a_forked_child_has_no_part_in_it)
 {
     if (IS_SANITIZED) {
-        skip(); /* a fork beside threads can hang the sanitizer's allocator */
+        skip_because("a fork beside threads can hang the sanitizer's allocator");
     }
     assert_int_equal(prof_listen("a.sock", NULL, &parents), 0);
     int viewer = connect_to_socket("a.sock");
@@ -232,7 +232,7 @@ static void exit_while_stopping(void)
 TEST(an_exit_during_a_stop_is_harmless)
 {
     if (IS_SANITIZED) {
-        skip(); /* a fork beside threads can hang the sanitizer's allocator */
+        skip_because("a fork beside threads can hang the sanitizer's allocator");
     }
     in_child(exit_while_stopping);
 }

@@ -54,7 +54,7 @@ static void wait_in_plugin(const char *path, const char *function, void (*wait)(
 TEST(a_wait_never_gets_the_name_of_a_later_plugin)
 {
     if (access("/proc/thread-self/syscall", R_OK) != 0) {
-        skip(); /* no blocked thread is walked */
+        skip_because("/proc does not show the registers of blocked threads");
     }
     sem_init(&walk_begins, 0, 0);
     sem_init(&plugin_is_replaced, 0, 0);

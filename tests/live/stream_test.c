@@ -74,7 +74,7 @@ TEST(failures_name_their_cause)
 TEST(prof_record_listens_through_exec_and_in_children)
 {
     if (IS_SANITIZED) {
-        skip(); /* the sanitized library cannot be preloaded into the system's programs */
+        skip_because("a library with a sanitizer cannot be preloaded into the system's programs");
     }
     pid_t host = start_host(PROF_PROGRAM " record --listen r.sock --no-log -- sh -c "
                                          "'cd /; sleep 60 & echo $!; exec sleep 61'");

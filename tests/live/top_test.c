@@ -213,8 +213,7 @@ static int clean_up(void **state)
 int main(void)
 {
     if (system("command -v tmux >/dev/null") != 0) {
-        puts("tmux is missing");
-        return EXIT_SKIPPED;
+        exit_skipped("tmux is missing");
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(the_examples_stall_is_diagnosed_while_it_lasts, clean_up),

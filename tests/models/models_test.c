@@ -14,9 +14,7 @@ static const char *search(const char *model, const char *flags)
 
 static void check_model(const char *model)
 {
-    if (run("command -v spin")->status != 0) {
-        skip();
-    }
+    skip_unless("command -v spin");
     const char *result = search(model, "");
     assert_contains(result, "errors: 0");
     assert_lacks(result, "depth too small");

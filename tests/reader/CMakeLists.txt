@@ -4,11 +4,13 @@ foreach(feature LIBDW LIBIBERTY ZLIB ZSTD)
   add_compile_definitions(HAS_${feature}=$<BOOL:${PROF_HAS_${feature}}>)
 endforeach()
 
-foreach(name damage filter inputs lines program recordings round_trip)
+foreach(name damage filter inputs program recordings round_trip)
   prof_add_test(${name}_test.c LINK test-logs)
   add_dependencies(${name}_test prof-program)
 endforeach()
 
+prof_add_test(lines_test.c LINK test-logs LABELS extra)
+add_dependencies(lines_test prof-program)
 prof_add_test(text_test.c LINK prof-part-text)
 prof_add_test(reader_memory_test.c LINK prof::reader-internals)
 target_link_options(reader_memory_test PRIVATE

@@ -62,7 +62,7 @@ static void check_compression(const char *tool)
 TEST(gzip_logs_read_like_plain_ones)
 {
     if (!HAS_ZLIB) {
-        skip();
+        skip_because("built without zlib");
     }
     check_compression("gzip");
     run_ok("(gzip <b.log | head -c -8; printf 12345678; cat c.log) >packed");
@@ -74,7 +74,7 @@ TEST(gzip_logs_read_like_plain_ones)
 TEST(zstd_logs_read_like_plain_ones)
 {
     if (!HAS_ZSTD || run("which zstd")->status != 0) {
-        skip();
+        skip_because("this needs libzstd and zstd");
     }
     check_compression("zstd");
 }

@@ -160,7 +160,7 @@ TEST(debuginfod_is_asked_only_if_the_user_set_it_up)
 {
     if (run("ldconfig -p | grep -q libdebuginfod || /sbin/ldconfig -p | grep libdebuginfod")
             ->status) {
-        skip();
+        skip_because("libdebuginfod is missing");
     }
     build_stripped();
     run_ok("at=debug/buildid/$(readelf -n app | sed -n 's/.*Build ID: //p') && mkdir -p $at && "
@@ -278,8 +278,7 @@ int main(void)
 {
     unsetenv("DEBUGINFOD_URLS");
     if (!HAS_LIBDW || run("which gcc clang ld.lld mold llvm-symbolizer xz")->status != 0) {
-        puts("This needs libdw, gcc, clang, lld, mold, llvm-symbolizer and xz.");
-        return EXIT_SKIPPED;
+        exit_skipped("this needs libdw, gcc, clang, lld, mold, llvm-symbolizer and xz");
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_compiler_linker_and_dwarf_version_agrees),

@@ -150,7 +150,7 @@ TEST(long_names_are_shortened_in_text_only)
 TEST(rust_names_are_demangled_and_endless_names_are_not)
 {
     if (!HAS_LIBIBERTY) {
-        skip();
+        skip_because("built without libiberty");
     }
     /* Each parameter holds the one before it twice. */
     char bomb[512] = "_Z1f1A1BIS_S_E";

@@ -10,10 +10,10 @@ foreach(test script_test jit_test perf_map_test churn_test)
   target_compile_options(${test} PRIVATE -fno-optimize-sibling-calls)
 endforeach()
 
-prof_add_test(node_test.c LINK test-recording LABELS unsanitized)
+prof_add_test(node_test.c LINK test-recording LABELS unsanitized extra)
 add_dependencies(node_test prof-program)
 
-prof_add_test(lua_test.c LINK test-recording)
+prof_add_test(lua_test.c LINK test-recording LABELS extra)
 target_compile_definitions(lua_test PRIVATE EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
 if(TARGET example-lua_host)
   add_dependencies(lua_test example-lua_host prof-program)

@@ -162,7 +162,7 @@ static void *doze_in_generated_code(void *code)
 TEST(a_wait_outlives_the_name_of_its_code)
 {
     if (getenv("TEST_IS_EMULATED")) {
-        skip(); /* /proc shows the emulator's registers */
+        skip_because("/proc shows the emulator's registers");
     }
     add(0, PROF_JIT_FIXED_FRAME, "SLEEPER");
     int log = begin_recording((struct prof_options){.flags = PROF_WALL});

@@ -93,7 +93,7 @@ TEST(stacks_are_right_after_errors_and_in_coroutines)
 int main(void)
 {
     if (!LUA_HOST[0]) {
-        return EXIT_SKIPPED;
+        exit_skipped("built without Lua");
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_known_split_comes_out_within_three_points),

@@ -11,7 +11,7 @@ uint8_t *map_code_page(void)
     void *page =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED) {
-        skip();
+        skip_because("no page may be both written and run here");
     }
     return page;
 }

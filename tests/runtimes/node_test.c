@@ -32,7 +32,7 @@ TEST(the_hot_function_is_named_under_its_callers)
 int main(void)
 {
     if (system("node --version >/dev/null 2>&1") != 0) {
-        return EXIT_SKIPPED;
+        exit_skipped("node is missing");
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_hot_function_is_named_under_its_callers),

@@ -27,7 +27,7 @@ void await_child(pid_t child)
     int status;
     require(waitpid(child, &status, 0) == child);
     if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED) {
-        skip();
+        _skip(__FILE__, __LINE__); /* the child has said why */
     }
     assert_int_equal(status, 0);
 }

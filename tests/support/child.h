@@ -18,7 +18,7 @@
 /* The child leaves by _exit(0) when `run` returns, and is killed if it hangs. */
 pid_t start_child(void (*run)(void));
 
-/* Fails the test unless the child's status is 0, and skips it if that is EXIT_SKIPPED. */
+/* Fails the test unless the child's status is 0, and skips it after exit_skipped. */
 void await_child(pid_t child);
 
 void in_child(void (*run)(void));

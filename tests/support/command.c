@@ -81,3 +81,10 @@ const char *run_ok(const char *format, ...)
     }
     return result.out;
 }
+
+void skip_unless(const char *probe)
+{
+    if (run("%s", probe)->status != 0) {
+        skip_because("this fails: %s", probe);
+    }
+}

@@ -15,4 +15,7 @@ __attribute__((format(printf, 1, 2))) const struct command_result *run(const cha
 /* The same, but fails the test unless the status is 0. Returns the standard output. */
 __attribute__((format(printf, 1, 2))) const char *run_ok(const char *format, ...);
 
+/* Skips the test unless the command succeeds. */
+void skip_unless(const char *probe);
+
 #endif

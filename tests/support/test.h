@@ -16,7 +16,12 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* The exit status by which a whole test program tells ctest that it was skipped. */
+/* Every skip has a reason, which the summary shows and .ci/expected-skips must allow. */
+__attribute__((format(printf, 1, 2), noreturn)) void skip_because(const char *format, ...);
+
+/* Ends the process as skipped: the whole test program from main, or a child of support/child.h. */
+__attribute__((format(printf, 1, 2), noreturn)) void exit_skipped(const char *format, ...);
+
 enum { EXIT_SKIPPED = 77 };
 
 /* Like assert_true, and the static analyser knows that it does not return on failure. */

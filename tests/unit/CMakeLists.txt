@@ -19,3 +19,4 @@ file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/tests/signal_safe_objects
 prof_add_test(signal_safety_test.c LABELS unsanitized)
 add_dependencies(signal_safety_test prof)
 prof_add_test(layers_test.c LABELS unsanitized)
+prof_add_test(summary_test.c LABELS unsanitized)
