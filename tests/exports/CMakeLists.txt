@@ -19,6 +19,7 @@ prof_add_script_test(exports/page node page_test.js
 
 if(PROF_HAS_MICROHTTPD)
   prof_add_test(serve_test.c SOURCES server.c LINK test-export-logs)
+  prof_add_test(serve_memory_test.c SOURCES server.c LINK test-export-logs LABELS unsanitized)
   prof_add_test(serve_pprof_test.c SOURCES server.c LINK test-export-logs prof::prof LABELS tools)
 else()
   prof_add_skipped_test(exports/serve "built without libmicrohttpd")

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define PROFILE "/debug/pprof/profile"
@@ -126,16 +125,6 @@ TEST(requests_at_once_all_get_their_answer)
     for (size_t i = 0; i < COUNT_OF(clients); i++) {
         assert_answer(server_receive(clients[i]), " 200", "[\"query\",");
     }
-}
-
-/* Stands for a process that listens for viewers. */
-static int listen_as_host(const char *path)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    require(bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, 16) == 0);
-    return fd;
 }
 
 TEST(a_process_that_is_silent_or_gone_gives_503)

@@ -8,7 +8,9 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -55,6 +57,20 @@ int server_stop(void **state)
         server_pid = 0;
     }
     return status;
+}
+
+void server_limit_memory(size_t bytes)
+{
+    require(prlimit(server_pid, RLIMIT_DATA, &(struct rlimit){bytes, bytes}, NULL) == 0);
+}
+
+int listen_as_host(const char *path)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    require(bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && listen(fd, 16) == 0);
+    return fd;
 }
 
 unsigned server_port(void)

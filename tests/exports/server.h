@@ -2,6 +2,7 @@
 #ifndef TESTS_EXPORTS_SERVER_H
 #define TESTS_EXPORTS_SERVER_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* Returns once it listens. */
@@ -11,6 +12,10 @@ void server_start(const char *arguments);
 int server_stop(void **state);
 
 unsigned server_port(void);
+void server_limit_memory(size_t bytes);
+
+/* Stands for a process that listens for viewers. */
+int listen_as_host(const char *path);
 
 /* Sends a request and returns the socket. */
 int server_send(const char *request);

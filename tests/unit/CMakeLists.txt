@@ -20,3 +20,10 @@ prof_add_test(signal_safety_test.c LABELS unsanitized)
 add_dependencies(signal_safety_test prof)
 prof_add_test(layers_test.c LABELS unsanitized)
 prof_add_test(summary_test.c LABELS unsanitized)
+
+set(parts_below_cli pool text reader export command serve live)
+list(TRANSFORM parts_below_cli REPLACE "(.+)" "$<TARGET_OBJECTS:prof-part-\\1>")
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/tests/objects_below_cli
+     CONTENT "$<JOIN:${parts_below_cli},\n>\n")
+prof_add_test(no_exit_test.c LINK prof-part-pool)
+add_dependencies(no_exit_test prof-program)

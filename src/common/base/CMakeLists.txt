@@ -1,4 +1,5 @@
 prof_add_part(base arena.c memory.c number_map.c)
+prof_add_part(pool pool.c table.c)
 prof_add_part(units units.c)
 prof_add_part(signal-names signal_names.c)
 prof_add_part(runtime failure.c own_fd.c own_thread.c pipe_read.c thread_stack.c)

@@ -13,7 +13,6 @@ add_custom_command(OUTPUT ${embedded_page}
   VERBATIM)
 
 prof_add_part(export
-  allocate.c
   callgrind.c
   comparison.c
   comparison_html.c
@@ -27,7 +26,6 @@ prof_add_part(export
   source.c
   speedscope.c
   stack_tree.c
-  table.c
   ${embedded_page})
 
 if(PROF_HAS_ZLIB)

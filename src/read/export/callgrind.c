@@ -1,5 +1,5 @@
 /* The Callgrind format, for KCachegrind and callgrind_annotate: own time by line, and calls. */
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "export/formats.h"
 #include "text/inert.h"
 
@@ -110,7 +110,7 @@ static int by_function_and_line(const void *left, const void *right)
 static void write_costs(struct callgrind *graph)
 {
     size_t count = graph->costs.count;
-    struct cost *costs = must_have(calloc(count + 1, sizeof *costs));
+    struct cost *costs = pool_alloc(count, sizeof *costs);
     for (size_t i = 0; i < count; i++) {
         costs[i] = *(const struct cost *)graph->costs.rows[i];
     }
@@ -134,7 +134,6 @@ static void write_costs(struct callgrind *graph)
         }
         fprintf(graph->out, "%u %" PRIu64 "\n", cost->key.line, cost->ns);
     }
-    free(costs);
 }
 
 static void write_header(FILE *out, const struct export_source *source, uint64_t total_ns)
@@ -171,13 +170,6 @@ static int write_callgrind(FILE *out, struct export_source *source)
         write_header(out, source, total_ns);
         write_costs(&graph);
     }
-    table_clear(&graph.stacks);
-    table_clear(&graph.functions);
-    table_clear(&graph.costs);
-    table_clear(&graph.cost_files);
-    table_clear(&graph.objects);
-    table_clear(&graph.files);
-    table_clear(&graph.names);
     return source->error;
 }
 

@@ -1,9 +1,8 @@
 #include "export/comparison.h"
 
-#include "export/allocate.h"
+#include "base/pool.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* The chance that sampling alone makes any one of a comparison's changes look significant. */
 static const double FALSE_ALARM_RATE = 0.05;
@@ -27,8 +26,8 @@ static double variance_of(const struct prof_event *event)
 static void note_new_functions(struct comparison *comparison, const struct prof_stack *stack)
 {
     struct table *places = &comparison->tree.places;
-    comparison->functions = array_reserve(comparison->functions, &comparison->function_capacity,
-                                          places->count, sizeof *comparison->functions);
+    comparison->functions = pool_reserve(comparison->functions, &comparison->function_capacity,
+                                         places->count, sizeof *comparison->functions);
     for (; stack; stack = stack->caller) {
         struct function_change *entry = &comparison->functions[place_by_name(places, stack->frame)];
         if (!entry->function) {
@@ -39,8 +38,8 @@ static void note_new_functions(struct comparison *comparison, const struct prof_
 
 static void make_room_for_nodes(struct comparison *comparison)
 {
-    comparison->nodes = array_reserve(comparison->nodes, &comparison->node_capacity,
-                                      comparison->tree.nodes.count, sizeof *comparison->nodes);
+    comparison->nodes = pool_reserve(comparison->nodes, &comparison->node_capacity,
+                                     comparison->tree.nodes.count, sizeof *comparison->nodes);
 }
 
 static int add_run(struct comparison *comparison, struct export_source *source, enum run run)
@@ -73,7 +72,7 @@ static void add_up_functions(struct comparison *comparison)
 {
     const struct stack_tree *tree = &comparison->tree;
     /* A recursive function takes each stack's time once. */
-    uint32_t *last_leaf = must_have(calloc(tree->places.count + 1, sizeof *last_leaf));
+    uint32_t *last_leaf = pool_alloc(tree->places.count, sizeof *last_leaf);
     for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++) {
         const struct change *own = &comparison->nodes[leaf];
         if (own->variance == 0) {
@@ -90,7 +89,6 @@ static void add_up_functions(struct comparison *comparison)
             number = node.parent;
         }
     }
-    free(last_leaf);
 }
 
 /* If nothing changed, each sample was as likely to be in either run, and Hoeffding's inequality
@@ -116,13 +114,6 @@ int comparison_load(struct comparison *comparison, struct export_source sources[
         comparison->sigmas = choose_sigmas(comparison->tree.places.count);
     }
     return error;
-}
-
-void comparison_clear(struct comparison *comparison)
-{
-    stack_tree_clear(&comparison->tree);
-    free(comparison->nodes);
-    free(comparison->functions);
 }
 
 double change_ns(const struct change *change)

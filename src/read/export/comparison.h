@@ -30,9 +30,8 @@ struct comparison {
     double sigmas; /* the standard errors that a change must exceed to be significant */
 };
 
-/* Returns 0 or a reader's error. The readers must outlast it, and either way it must be cleared. */
+/* Returns 0 or a reader's error. The readers must outlast it. */
 int comparison_load(struct comparison *comparison, struct export_source sources[RUN_COUNT]);
-void comparison_clear(struct comparison *comparison);
 
 /* After minus before. */
 double change_ns(const struct change *change);

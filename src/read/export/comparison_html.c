@@ -1,9 +1,7 @@
 /* The HTML view of a comparison. */
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "export/comparison.h"
 #include "export/page.h"
-
-#include <stdlib.h>
 
 static void write_warnings(struct json *json, const struct export_source sources[RUN_COUNT],
                            const char *const names[RUN_COUNT])
@@ -35,7 +33,7 @@ void comparison_write_html(FILE *out, const struct comparison *comparison,
                            const char *const names[RUN_COUNT])
 {
     uint32_t count = comparison->tree.places.count;
-    const struct prof_function **functions = must_have(calloc(count + 1, sizeof(void *)));
+    const struct prof_function **functions = pool_alloc(count, sizeof(void *));
     for (uint32_t i = 0; i < count; i++) {
         functions[i] = comparison->functions[i].function;
     }
@@ -45,5 +43,4 @@ void comparison_write_html(FILE *out, const struct comparison *comparison,
     page_write_stacks(&json, &comparison->tree, functions);
     write_changes(&json, comparison, sources[RUN_BEFORE].is_wall);
     page_finish(&json);
-    free(functions);
 }

@@ -1,4 +1,4 @@
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "export/compress.h"
 
 #define ZLIB_CONST
@@ -11,7 +11,7 @@ void compress_and_write(FILE *out, const uint8_t *bytes, size_t size)
     z_stream stream = {.next_in = bytes};
     int result = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, WINDOW_BITS_FOR_GZIP,
                               MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
-    must_have(result == Z_OK ? stream.state : NULL);
+    pool_require(result == Z_OK);
     do {
         size_t left = size - stream.total_in;
         uint8_t packed[STEP];

@@ -256,11 +256,6 @@ static int write_firefox(FILE *out, struct export_source *source)
                    write_thread(&file, file.history.threads.rows[i]));
         json_close(&file.json, '}');
     }
-    history_clear(&file.history);
-    table_clear(&file.functions);
-    table_clear(&file.modules);
-    table_clear(&file.files);
-    table_clear(&file.strings);
     return error;
 }
 

@@ -1,15 +1,14 @@
 /* Folded stacks: one line of `root;...;leaf NANOSECONDS` for each path through the call tree. */
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "export/formats.h"
 #include "text/inert.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 static void write_line(FILE *out, const struct prof_node *leaf)
 {
     size_t depth = leaf->depth;
-    const char **names = must_have(calloc(depth, sizeof *names));
+    const char **names = pool_alloc(depth, sizeof *names);
     const struct prof_node *node = leaf;
     for (size_t i = depth; i-- > 0; node = node->parent) {
         names[i] = node->function->name;
@@ -19,14 +18,14 @@ static void write_line(FILE *out, const struct prof_node *leaf)
         fputc(i + 1 < depth ? ';' : ' ', out);
     }
     fprintf(out, "%" PRIu64 "\n", leaf->self_ns);
-    free(names);
+    pool_free(names);
 }
 
 static int write_folded(FILE *out, struct export_source *source)
 {
-    prof_profile *profile = NULL;
+    prof_profile *profile;
     const struct prof_node *node = NULL;
-    int error = prof_profile_load(source->reader, NULL, &profile);
+    int error = source_load(source->reader, NULL, &profile);
     if (error == 0) {
         error = prof_profile_view(profile, PROF_VIEW_TREE, &node);
     }
@@ -35,7 +34,6 @@ static int write_folded(FILE *out, struct export_source *source)
             write_line(out, node);
         }
     }
-    prof_profile_free(profile);
     return error;
 }
 

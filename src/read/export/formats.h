@@ -11,7 +11,8 @@ struct export_format {
     const char *suffix;  /* of the files that are taken to mean this format */
     unsigned read_flags; /* that the source's reader must have */
     bool is_binary;
-    /* Returns 0, or the reader's error with nothing written. Write errors stay in `out`. */
+    /* Returns 0, or the reader's error with nothing written. Write errors stay in `out`.
+     * It runs within a pool. */
     int (*write)(FILE *out, struct export_source *source);
 };
 

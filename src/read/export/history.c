@@ -1,8 +1,7 @@
 #include "export/history.h"
 
-#include "export/allocate.h"
+#include "base/pool.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 static struct history_thread *find_thread(struct history *history, const struct prof_event *event)
@@ -26,7 +25,7 @@ static void add_moment(struct history *history, struct moment moment, int64_t en
         history->last_ns = end_ns;
     }
     history->moments =
-        array_reserve(history->moments, &history->capacity, history->count + 1, sizeof moment);
+        pool_reserve(history->moments, &history->capacity, history->count + 1, sizeof moment);
     history->moments[history->count++] = moment;
 }
 
@@ -69,9 +68,7 @@ int history_load(struct history *history, struct export_source *source, place_of
             continue;
         }
         const struct prof_tags *tags = prof_reader_keep_tags(source->reader);
-        if (!tags) {
-            return -ENOMEM;
-        }
+        pool_require(tags);
         add_event(history, event, tags, wait_ns);
     }
     return source->error;
@@ -113,13 +110,4 @@ uint32_t history_busiest_thread(const struct history *history)
         }
     }
     return busiest ? row_number(busiest) : 0;
-}
-
-void history_clear(struct history *history)
-{
-    stack_tree_clear(&history->tree);
-    table_clear(&history->threads);
-    table_clear(&history->tags);
-    table_clear(&history->recordings);
-    free(history->moments);
 }

@@ -44,7 +44,7 @@ struct history {
     int64_t last_ns;
 };
 
-/* Returns 0 or the reader's error. Either way the history must be cleared. */
+/* Returns 0 or the reader's error. */
 int history_load(struct history *history, struct export_source *source, place_of_frame *place_of,
                  bool with_waits);
 
@@ -53,8 +53,6 @@ void history_sort_by_time(struct history *history);
 
 /* The thread with the most CPU time, or 0. */
 uint32_t history_busiest_thread(const struct history *history);
-
-void history_clear(struct history *history);
 
 static inline const char *history_thread_name(const struct history_thread *thread)
 {

@@ -1,5 +1,5 @@
 /* The HTML view of a profile. It cuts time into slices, so that its size follows the stacks. */
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "export/formats.h"
 #include "export/history.h"
 #include "export/page.h"
@@ -106,14 +106,13 @@ static void add_moments(struct timing *timing)
         const struct moment *moment = &history->moments[next];
         size_t count = 0;
         do {
-            holders = array_reserve(holders, &capacity, count + 1, sizeof *holders);
+            holders = pool_reserve(holders, &capacity, count + 1, sizeof *holders);
             holders[count++] = history->moments[next++].recording;
         } while (next < history->count && moment->number != 0 &&
                  by_event(moment, &history->moments[next]) == 0);
         add_moment(timing, moment,
                    table_add(&timing->recording_sets, holders, count * sizeof *holders));
     }
-    free(holders);
 }
 
 static void write_threads(struct json *json, const struct table *threads)
@@ -214,8 +213,7 @@ static void write_timing(struct json *json, const struct timing *timing, bool is
 static void write_page(FILE *out, const struct timing *timing, const struct export_source *source)
 {
     const struct stack_tree *tree = &timing->history.tree;
-    const struct prof_function **functions =
-        must_have(calloc(tree->places.count + 1, sizeof(void *)));
+    const struct prof_function **functions = pool_alloc(tree->places.count, sizeof(void *));
     for (uint32_t i = 0; i < tree->places.count; i++) {
         functions[i] = table_pointer(&tree->places, i);
     }
@@ -226,7 +224,6 @@ static void write_page(FILE *out, const struct timing *timing, const struct expo
     page_write_stacks(&json, tree, functions);
     write_timing(&json, timing, source->is_wall);
     page_finish(&json);
-    free(functions);
 }
 
 static int write_html(FILE *out, struct export_source *source)
@@ -239,10 +236,6 @@ static int write_html(FILE *out, struct export_source *source)
         add_moments(&timing);
         write_page(out, &timing, source);
     }
-    history_clear(&timing.history);
-    table_clear(&timing.recording_sets);
-    table_clear(&timing.groups);
-    table_clear(&timing.rows);
     return error;
 }
 

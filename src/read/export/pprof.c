@@ -1,11 +1,10 @@
 /* pprof's format: a gzipped Profile message. An id is a row's number plus one. */
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "export/compress.h"
 #include "export/formats.h"
 #include "export/protobuf.h"
 #include "text/inert.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,13 +104,13 @@ static void add_regions(struct pprof *pprof, struct message *sample, const struc
     for (uint32_t i = 0; i < tags->region_count; i++) {
         size += strlen(tags->regions[i]) + 1;
     }
-    char *path = must_have(calloc(size, 1));
+    char *path = pool_alloc(size, 1);
     char *end = path;
     for (uint32_t i = 0; i < tags->region_count; i++) {
         end = stpcpy(stpcpy(end, i > 0 ? "/" : ""), tags->regions[i]);
     }
     add_label(pprof, sample, "region", path);
-    free(path);
+    pool_free(path);
 }
 
 /* The host's labels keep out of the way of the two that the export adds. */
@@ -129,7 +128,7 @@ static void add_locations(struct pprof *pprof, struct message *sample,
     struct message ids = {0};
     size_t count = 0;
     pprof->frames =
-        array_reserve(pprof->frames, &pprof->frame_capacity, stack->depth, sizeof(void *));
+        pool_reserve(pprof->frames, &pprof->frame_capacity, stack->depth, sizeof(void *));
     for (; stack; stack = stack->caller) {
         pprof->frames[count++] = stack->frame;
         if (!stack->frame->is_inlined || !stack->caller) {
@@ -275,9 +274,11 @@ static void add_tables(struct pprof *pprof)
         add_function(pprof, pprof->functions.rows[i]);
     }
     for (uint32_t i = 0; i < pprof->strings.count; i++) {
-        char *text = must_have(inert_copy(pprof->strings.rows[i]));
+        char *text = inert_copy(pprof->strings.rows[i]);
+        void *held = pool_defer(free, text);
+        pool_require(text);
         message_add_bytes(&pprof->profile, PROFILE_STRING, text, strlen(text));
-        free(text);
+        pool_free(held);
     }
 }
 
@@ -289,9 +290,7 @@ static int read_samples(struct pprof *pprof, struct export_source *source)
         }
         struct sample wanted = {.key = {event->stack, prof_reader_keep_tags(source->reader),
                                         table_add_text(&pprof->strings, event->thread->name)}};
-        if (!wanted.key.tags) {
-            return -ENOMEM;
-        }
+        pool_require(wanted.key.tags);
         struct sample *sample =
             table_row(&pprof->samples, &wanted.key, sizeof wanted.key, sizeof wanted);
         sample->count += event->type == PROF_EVENT_SAMPLE;
@@ -310,13 +309,6 @@ static int write_pprof(FILE *out, struct export_source *source)
         add_tables(&pprof);
         compress_and_write(out, pprof.profile.bytes, pprof.profile.size);
     }
-    message_clear(&pprof.profile);
-    table_clear(&pprof.samples);
-    table_clear(&pprof.locations);
-    table_clear(&pprof.mappings);
-    table_clear(&pprof.functions);
-    table_clear(&pprof.strings);
-    free(pprof.frames);
     return error;
 }
 

@@ -1,16 +1,15 @@
 #include "export/protobuf.h"
 
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "format/numbers.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { WIRE_VARINT = 0, WIRE_LENGTH_DELIMITED = 2, WIRE_TYPE_BITS = 3 };
 
 static uint8_t *make_room(struct message *message, size_t size)
 {
-    message->bytes = array_reserve(message->bytes, &message->capacity, message->size + size, 1);
+    message->bytes = pool_reserve(message->bytes, &message->capacity, message->size + size, 1);
     return message->bytes + message->size;
 }
 
@@ -41,11 +40,5 @@ void message_add_bytes(struct message *message, unsigned field, const void *byte
 void message_add_part(struct message *message, unsigned field, struct message *part)
 {
     message_add_bytes(message, field, part->bytes, part->size);
-    message_clear(part);
-}
-
-void message_clear(struct message *message)
-{
-    free(message->bytes);
-    *message = (struct message){0};
+    pool_free(part->bytes);
 }

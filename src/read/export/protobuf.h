@@ -17,9 +17,7 @@ void message_add_bytes(struct message *message, unsigned field, const void *byte
 /* Adds an element to `list`, which then goes into a message as a packed repeated field. */
 void message_pack_uint(struct message *list, uint64_t value);
 
-/* Adds `part`, and clears it. */
+/* Adds `part`, and frees it. */
 void message_add_part(struct message *message, unsigned field, struct message *part);
-
-void message_clear(struct message *message);
 
 #endif

@@ -66,9 +66,16 @@ const struct prof_event *source_next(struct export_source *source)
     }
 }
 
-void source_clear(struct export_source *source)
+static void free_profile(void *profile)
 {
-    table_clear(&source->caveats);
+    prof_profile_free(profile);
+}
+
+int source_load(prof_reader *reader, const char *group_by, prof_profile **profile)
+{
+    int error = prof_profile_load(reader, group_by, profile);
+    pool_defer(free_profile, *profile);
+    return error;
 }
 
 const char *source_title(const struct export_source *source)

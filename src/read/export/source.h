@@ -2,7 +2,7 @@
 #ifndef PROF_EXPORT_SOURCE_H
 #define PROF_EXPORT_SOURCE_H
 
-#include "export/table.h"
+#include "base/table.h"
 
 #include <prof/reader.h>
 
@@ -20,8 +20,8 @@ struct export_source {
 /* Gives the next sample, wait or loss. Returns NULL at the end, or with `error` set. */
 const struct prof_event *source_next(struct export_source *source);
 
-/* Frees what reading has set; the reader stays the caller's. */
-void source_clear(struct export_source *source);
+/* prof_profile_load, for a profile that the pool frees. */
+int source_load(prof_reader *reader, const char *group_by, prof_profile **profile);
 
 /* The first recording's command. */
 const char *source_title(const struct export_source *source);

@@ -1,10 +1,8 @@
 /* speedscope's file format: one sampled profile for each thread, in order of time. */
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "export/formats.h"
 #include "export/history.h"
 #include "text/json.h"
-
-#include <stdlib.h>
 
 struct speedscope {
     struct json json;
@@ -36,7 +34,7 @@ static void write_stack(struct speedscope *file, uint32_t leaf)
     size_t depth = 0;
     for (uint32_t number = leaf; number != 0;) {
         struct stack_node node = stack_tree_node(&file->history.tree, number);
-        file->path = array_reserve(file->path, &file->path_capacity, depth + 1, sizeof *file->path);
+        file->path = pool_reserve(file->path, &file->path_capacity, depth + 1, sizeof *file->path);
         file->path[depth++] = node.place;
         number = node.parent;
     }
@@ -112,8 +110,6 @@ static int write_speedscope(FILE *out, struct export_source *source)
         history_sort_by_time(&file.history);
         write_file(&file, source);
     }
-    history_clear(&file.history);
-    free(file.path);
     return error;
 }
 

@@ -1,8 +1,6 @@
 #include "export/stack_tree.h"
 
-#include "export/allocate.h"
-
-#include <stdlib.h>
+#include "base/pool.h"
 
 uint32_t place_by_frame(struct table *places, const struct prof_frame *frame)
 {
@@ -23,25 +21,17 @@ void stack_tree_init(struct stack_tree *tree, place_of_frame *place_of)
 
 void stack_tree_change_reader(struct stack_tree *tree)
 {
-    free(tree->node_of_stack);
+    pool_free(tree->node_of_stack);
     tree->node_of_stack = NULL;
     tree->stack_capacity = 0;
 }
 
-void stack_tree_clear(struct stack_tree *tree)
-{
-    table_clear(&tree->nodes);
-    table_clear(&tree->places);
-    free(tree->node_of_stack);
-    free(tree->pending);
-}
-
 uint32_t stack_tree_add(struct stack_tree *tree, const struct prof_stack *stack)
 {
-    tree->node_of_stack = array_reserve(tree->node_of_stack, &tree->stack_capacity,
-                                        (size_t)stack->id + 1, sizeof *tree->node_of_stack);
+    tree->node_of_stack = pool_reserve(tree->node_of_stack, &tree->stack_capacity,
+                                       (size_t)stack->id + 1, sizeof *tree->node_of_stack);
     tree->pending =
-        array_reserve(tree->pending, &tree->pending_capacity, stack->depth, sizeof(void *));
+        pool_reserve(tree->pending, &tree->pending_capacity, stack->depth, sizeof(void *));
 
     size_t pending_count = 0;
     for (; stack && tree->node_of_stack[stack->id] == 0; stack = stack->caller) {

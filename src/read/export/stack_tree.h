@@ -2,7 +2,7 @@
 #ifndef PROF_EXPORT_STACK_TREE_H
 #define PROF_EXPORT_STACK_TREE_H
 
-#include "export/table.h"
+#include "base/table.h"
 
 #include <prof/reader.h>
 
@@ -29,7 +29,6 @@ struct stack_tree {
 };
 
 void stack_tree_init(struct stack_tree *tree, place_of_frame *place_of);
-void stack_tree_clear(struct stack_tree *tree);
 
 /* Returns the stack's node. */
 uint32_t stack_tree_add(struct stack_tree *tree, const struct prof_stack *stack);

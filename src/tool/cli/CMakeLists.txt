@@ -36,6 +36,7 @@ target_link_libraries(prof-program PRIVATE
   prof-part-format
   prof-part-export
   prof-part-live
+  prof-part-pool
   prof-part-segment-file
   prof-part-serve
   prof-part-signal-names

@@ -1,4 +1,5 @@
 /* prof annotate: a function's source beside its times. */
+#include "base/pool.h"
 #include "cli/functions.h"
 #include "cli/rows.h"
 #include "cli/view.h"
@@ -201,10 +202,7 @@ static int print_functions(FILE *out, prof_profile *profile, const struct functi
     for (const struct prof_node *row = lines->first_child; row; row = row->next) {
         line_count++;
     }
-    const struct prof_node **rows = calloc(line_count + 1, sizeof(void *));
-    if (!rows) {
-        return fail_no_memory();
-    }
+    const struct prof_node **rows = pool_alloc(line_count, sizeof(void *));
     struct listing listing = {out, flat->total_ns,
                               .recorded_ns = prof_profile_totals(profile)->last_ns};
     bool has_any_line = false;
@@ -216,7 +214,6 @@ static int print_functions(FILE *out, prof_profile *profile, const struct functi
             separator = "\n";
         }
     }
-    free(rows);
     return has_any_line ? STATUS_DONE
                         : fail_with("there are no source lines for '%s'; compile it with -g, or "
                                     "name its debug file's directory with --debug-dir",
@@ -234,7 +231,6 @@ static int annotate(const struct invocation *invocation, prof_reader *reader, FI
     if (status == STATUS_DONE) {
         status = print_functions(out, profile, &choice);
     }
-    prof_profile_free(profile);
     return status;
 }
 

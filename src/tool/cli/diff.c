@@ -1,8 +1,8 @@
 /* prof diff: what got slower or faster between two runs, beyond the sampling error. */
+#include "base/pool.h"
 #include "command/input.h"
 #include "command/message.h"
 #include "command/output.h"
-#include "export/allocate.h"
 #include "export/comparison.h"
 #include "text/inert.h"
 #include "text/quantity.h"
@@ -83,11 +83,11 @@ static int by_importance(const void *left, const void *right)
 }
 
 /* The changes worth listing, the largest first. With callees, those are the ones that the list of
- * own time does not explain. The caller frees them. */
+ * own time does not explain. */
 static struct row *list_changes(const struct comparison *comparison, bool with_callees,
                                 size_t *count)
 {
-    struct row *rows = must_have(calloc(comparison->tree.places.count + 1, sizeof *rows));
+    struct row *rows = pool_alloc(comparison->tree.places.count, sizeof *rows);
     *count = 0;
     for (uint32_t i = 0; i < comparison->tree.places.count; i++) {
         const struct function_change *entry = &comparison->functions[i];
@@ -133,9 +133,7 @@ static bool print_list(FILE *out, const struct comparison *comparison, bool with
     if (shown < count) {
         fprintf(out, "and %zu more; --all lists them\n", count - shown);
     }
-    bool any_is_significant = count > 0 && rows[0].is_significant;
-    free(rows);
-    return any_is_significant;
+    return count > 0 && rows[0].is_significant;
 }
 
 static void print_comparison(FILE *out, const struct comparison *comparison, bool is_wall)
@@ -249,7 +247,6 @@ static int compare(const struct invocation *invocation, struct diff *diff)
     if (status == STATUS_DONE && limit_text) {
         status = check_limit(diff);
     }
-    comparison_clear(&diff->comparison);
     return status;
 }
 
@@ -264,14 +261,7 @@ static int run_diff(const struct invocation *invocation)
         diff.sources[run].is_wall = invocation->read_flags & PROF_READ_WALL;
         status = input_open(&one_log, 0, &diff.sources[run].reader);
     }
-    if (status == STATUS_DONE) {
-        status = compare(invocation, &diff);
-    }
-    for (size_t run = 0; run < RUN_COUNT; run++) {
-        source_clear(&diff.sources[run]);
-        prof_reader_close(diff.sources[run].reader);
-    }
-    return status;
+    return status ? status : compare(invocation, &diff);
 }
 
 const struct command diff_command = {

@@ -1,5 +1,5 @@
 /* prof export: writes a profile as a web page, or in another tool's format. */
-#include "command/input.h"
+#include "cli/view.h"
 #include "command/message.h"
 #include "command/output.h"
 #include "command/suggest.h"
@@ -16,6 +16,7 @@ static const struct export_format *const formats[] = {
 
 static const char *format_name;
 static const char *output_path;
+static const struct export_format *format;
 
 static bool ends_with(const char *text, const char *suffix)
 {
@@ -47,26 +48,18 @@ static const struct export_format *choose_format(const struct command *command)
     return NULL;
 }
 
+static int write_export(const struct invocation *invocation, prof_reader *reader, FILE *out)
+{
+    struct export_source source = {reader, .is_wall = invocation->read_flags & PROF_READ_WALL};
+    return format->write(out, &source) < 0 ? fail_reading() : STATUS_DONE;
+}
+
 static int run_export(const struct invocation *invocation)
 {
-    const struct export_format *format = choose_format(invocation->command);
-    if (!format) {
-        return STATUS_USAGE;
-    }
-    struct export_source source = {.is_wall = invocation->read_flags & PROF_READ_WALL};
-    int status = input_open(invocation, format->read_flags, &source.reader);
-    if (status != STATUS_DONE) {
-        return status;
-    }
-    struct output output;
-    status = output_open(&output, output_path, invocation, format->is_binary);
-    if (status == STATUS_DONE && format->write(output.file, &source) < 0) {
-        status = fail_reading();
-    }
-    status = output_close(&output, status);
-    source_clear(&source);
-    prof_reader_close(source.reader);
-    return status;
+    format = choose_format(invocation->command);
+    return format ? view_run(invocation, format->read_flags, output_path, format->is_binary,
+                             write_export)
+                  : STATUS_USAGE;
 }
 
 const struct command export_command = {

@@ -98,7 +98,6 @@ static int show_info(const struct invocation *invocation, prof_reader *reader, F
     } else if (status == STATUS_DONE) {
         print_info(out, reader, profile, invocation->read_flags & PROF_READ_WALL);
     }
-    prof_profile_free(profile);
     return status;
 }
 

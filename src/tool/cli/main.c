@@ -1,4 +1,5 @@
 /* The prof program: finds the subcommand and runs it. */
+#include "base/pool.h"
 #include "command/command.h"
 #include "command/message.h"
 #include "command/output.h"
@@ -74,7 +75,21 @@ static int run(int argc, char **argv)
     return run_command(2, (char *[]){argv[2], help_option, NULL});
 }
 
+struct program {
+    int argc;
+    char **argv;
+    int status;
+};
+
+static void run_program(void *argument)
+{
+    struct program *program = argument;
+    program->status = run(program->argc, program->argv);
+}
+
 int main(int argc, char **argv)
 {
-    return output_finish_standard(run(argc, argv));
+    struct program program = {argc, argv, STATUS_DONE};
+    return output_finish_standard(pool_run(run_program, &program) ? program.status
+                                                                  : fail_no_memory());
 }

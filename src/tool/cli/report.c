@@ -234,7 +234,6 @@ static int show_report(const struct invocation *invocation, prof_reader *reader,
         status = asked.json ? write_report(report, reader, profile, is_wall)
                             : print_report(&report, reader, profile, is_wall);
     }
-    prof_profile_free(profile);
     return status;
 }
 

@@ -2,6 +2,7 @@
  * to reach their processes: it touches a file that they watch, and watches their segments in turn.
  */
 #include "base/clock.h"
+#include "base/pool.h"
 #include "base/units.h"
 #include "command/message.h"
 #include "format/segment_file.h"
@@ -11,7 +12,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,6 +29,7 @@ struct watch {
     DIR *directory;
     struct segment_name *segments; /* those that were open */
     size_t count;
+    size_t capacity;
 };
 
 static void pause_briefly(void)
@@ -59,7 +60,7 @@ static bool next_segment(DIR *directory, struct segment_name *segment)
     return entry != NULL;
 }
 
-static int list_open_segments(struct watch *watch)
+static void list_open_segments(struct watch *watch)
 {
     rewinddir(watch->directory);
     struct segment_name segment;
@@ -67,25 +68,19 @@ static int list_open_segments(struct watch *watch)
         if (segment.end[0] || !is_being_written(watch, &segment)) {
             continue;
         }
-        struct segment_name *more = reallocarray(watch->segments, watch->count + 1, sizeof segment);
-        if (!more) {
-            return fail_no_memory();
-        }
-        watch->segments = more;
+        watch->segments =
+            pool_reserve(watch->segments, &watch->capacity, watch->count + 1, sizeof segment);
         watch->segments[watch->count++] = segment;
     }
-    return STATUS_DONE;
 }
 
-static int find_recordings(struct watch *watch)
+static void find_recordings(struct watch *watch)
 {
     uint64_t deadline_ns = clock_now() + LONGEST_SWITCH_NS;
-    int status;
-    while ((status = list_open_segments(watch)) == STATUS_DONE && watch->count == 0 &&
-           clock_now() < deadline_ns) {
+    for (list_open_segments(watch); watch->count == 0 && clock_now() < deadline_ns;
+         list_open_segments(watch)) {
         pause_briefly();
     }
-    return status;
 }
 
 static int touch_request(const struct watch *watch)
@@ -147,11 +142,11 @@ static void print_finished(const struct watch *watch)
 
 static int rotate(struct watch *watch, uint64_t timeout_ns)
 {
-    int status = find_recordings(watch);
-    if (status == STATUS_DONE && watch->count == 0) {
+    find_recordings(watch);
+    if (watch->count == 0) {
         return fail_with("nothing is recording into %s: no segment there is open", watch->path);
     }
-    status = status ? status : touch_request(watch);
+    int status = touch_request(watch);
     if (status == STATUS_DONE) {
         status = await_switches(watch, timeout_ns);
         print_finished(watch);
@@ -176,7 +171,6 @@ static int run_rotate(const struct invocation *invocation)
         return fail_with("cannot open %s: %s", watch.path, strerror(errno));
     }
     int status = rotate(&watch, timeout_ns);
-    free(watch.segments);
     closedir(watch.directory);
     return status;
 }

@@ -26,11 +26,7 @@ static int check_filters(const struct invocation *invocation)
                            "--from, --to and --wall do not apply: each request chooses its time");
     }
     prof_reader *trial;
-    int status = input_new(invocation, 0, &trial);
-    if (status == STATUS_DONE) {
-        prof_reader_close(trial);
-    }
-    return status;
+    return input_new_in_pool(invocation, 0, &trial);
 }
 
 static int find_target(struct service *service)

@@ -1,9 +1,9 @@
 #include "cli/stalls.h"
 
+#include "base/pool.h"
+#include "base/table.h"
 #include "command/input.h"
 #include "command/message.h"
-#include "export/allocate.h"
-#include "export/table.h"
 #include "live/describe.h"
 #include "text/inert.h"
 #include "text/json.h"
@@ -44,7 +44,7 @@ static void keep_stall(void *argument, const struct stall *stall)
     }
     struct place *place =
         table_row(&findings->table, &key, offsetof(struct place, stalls), sizeof key);
-    place->stalls = array_reserve(place->stalls, &place->capacity, place->count + 1, sizeof *stall);
+    place->stalls = pool_reserve(place->stalls, &place->capacity, place->count + 1, sizeof *stall);
     place->stalls[place->count++] = *stall;
     findings->stall_count++;
 }
@@ -67,7 +67,7 @@ static int compare_places(const void *left_item, const void *right_item)
 static void sort_findings(struct findings *findings)
 {
     size_t count = findings->table.count;
-    findings->places = must_have(calloc(count + 1, sizeof(struct place *)));
+    findings->places = pool_alloc(count, sizeof(struct place *));
     for (size_t i = 0; i < count; i++) {
         struct place *place = findings->table.rows[i];
         qsort(place->stalls, place->count, sizeof *place->stalls, compare_stalls);
@@ -86,7 +86,9 @@ static int find_stalls(prof_reader *reader, uint64_t shortest_ns, struct finding
     const struct prof_event *event;
     int result;
     while ((result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
-        tracker_add(&tracker, event, must_have((void *)(uintptr_t)prof_reader_keep_tags(reader)));
+        const struct prof_tags *tags = prof_reader_keep_tags(reader);
+        pool_require(tags);
+        tracker_add(&tracker, event, tags);
     }
     tracker_finish(&tracker);
     progress_clear();
@@ -253,10 +255,5 @@ int stalls_report(FILE *out, prof_reader *reader, const struct stall_options *op
     } else if (status == STATUS_DONE) {
         print_findings(out, &findings, options);
     }
-    for (size_t i = 0; i < findings.table.count; i++) {
-        free(findings.places[i]->stalls);
-    }
-    free(findings.places);
-    table_clear(&findings.table);
     return status;
 }

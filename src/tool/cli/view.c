@@ -7,15 +7,8 @@ int view_run(const struct invocation *invocation, unsigned read_flags, const cha
              bool is_binary, view_writer *write)
 {
     prof_reader *reader;
-    int status = input_open(invocation, read_flags, &reader);
-    if (status != STATUS_DONE) {
-        return status;
-    }
     struct output output;
-    status = output_open(&output, output_path, invocation, is_binary);
-    if (status == STATUS_DONE) {
-        status = output_close(&output, write(invocation, reader, output.file));
-    }
-    prof_reader_close(reader);
-    return status;
+    int status = input_open(invocation, read_flags, &reader);
+    status = status ? status : output_open(&output, output_path, invocation, is_binary);
+    return status ? status : output_close(&output, write(invocation, reader, output.file));
 }

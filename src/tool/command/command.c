@@ -1,8 +1,10 @@
 #include "command/command.h"
 
+#include "base/pool.h"
 #include "command/message.h"
 #include "command/suggest.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -51,9 +53,7 @@ struct option_table {
 
 static void table_add(struct option_table *table, const char *name, char letter, bool has_argument)
 {
-    if (table->count == MAX_OPTIONS - 1) {
-        abort();
-    }
+    assert(table->count < MAX_OPTIONS - 1);
     int code = letter ? letter : FIRST_OPTION_CODE + (int)table->count;
     table->options[table->count++] =
         (struct option){name, has_argument ? required_argument : no_argument, NULL, code};
@@ -214,14 +214,12 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 
 int command_main(const struct command *command, int argc, char **argv)
 {
-    struct filter_argument *filters = calloc((size_t)argc, sizeof *filters);
-    const char **debug_dirs = calloc((size_t)argc, sizeof *debug_dirs);
     struct invocation invocation = {
-        .command = command, .filters = filters, .debug_dirs = debug_dirs};
-    int status = filters && debug_dirs ? parse_and_run(&invocation, argc, argv) : fail_no_memory();
-    free(filters);
-    free(debug_dirs);
-    return status;
+        .command = command,
+        .filters = pool_alloc((size_t)argc, sizeof *invocation.filters),
+        .debug_dirs = pool_alloc((size_t)argc, sizeof *invocation.debug_dirs),
+    };
+    return parse_and_run(&invocation, argc, argv);
 }
 
 int command_parse_number(const struct invocation *invocation, const char *option, const char *text,

@@ -1,6 +1,6 @@
 /*
- * What a subcommand is. Each has a file in src/tool/cli that defines a struct command, and a line in
- * commands.def. Parsing, --help and usage errors all follow from that struct.
+ * What a subcommand is. Each has a file in src/tool/cli that defines a struct command, and a line
+ * in commands.def. Parsing, --help and usage errors all follow from that struct.
  */
 #ifndef PROF_COMMAND_COMMAND_H
 #define PROF_COMMAND_COMMAND_H
@@ -53,7 +53,8 @@ struct command {
     int (*run)(const struct invocation *invocation); /* returns an exit status */
 };
 
-/* Parses `argv`, whose first element is the command's name, and runs the command. */
+/* Parses `argv`, whose first element is the command's name, and runs the command. The caller
+ * provides the pool. */
 int command_main(const struct command *command, int argc, char **argv);
 
 /* Parses the argument of `option` as a whole number. Returns an exit status, having said why. */

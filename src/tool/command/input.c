@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "command/message.h"
+#include "export/source.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -52,22 +53,25 @@ static int configure(const struct invocation *invocation, prof_reader *reader)
     return STATUS_DONE;
 }
 
-static int close_on_failure(int status, prof_reader **reader)
-{
-    if (status != STATUS_DONE) {
-        prof_reader_close(*reader);
-        *reader = NULL;
-    }
-    return status;
-}
-
 int input_new(const struct invocation *invocation, unsigned flags, prof_reader **reader)
 {
     flags |= invocation->read_flags | (invocation->debug_dir_count ? PROF_READ_LINES : 0);
     if (prof_reader_new(flags, reader) < 0) {
         return fail_reading();
     }
-    return close_on_failure(configure(invocation, *reader), reader);
+    return configure(invocation, *reader);
+}
+
+static void close_reader(void *reader)
+{
+    prof_reader_close(reader);
+}
+
+int input_new_in_pool(const struct invocation *invocation, unsigned flags, prof_reader **reader)
+{
+    int status = input_new(invocation, flags, reader);
+    pool_defer(close_reader, *reader);
+    return status;
 }
 
 int input_add(prof_reader *reader, const char *log)
@@ -97,12 +101,11 @@ int input_open(const struct invocation *invocation, unsigned flags, prof_reader 
 {
     static _Thread_local uint64_t progress_due_ns;
     const char *const *logs = input_logs(invocation);
-    *reader = NULL;
     if (invocation->operand_count == 0 && access(logs[0], F_OK) != 0) {
         return usage_error(invocation->command, "name a log; there is no %s here", logs[0]);
     }
     flags |= invocation->command->keeps_logged_names ? 0U : PROF_READ_NAMES;
-    int status = input_new(invocation, flags, reader);
+    int status = input_new_in_pool(invocation, flags, reader);
     for (size_t i = 0; status == STATUS_DONE && logs[i]; i++) {
         status = input_add(*reader, logs[i]);
     }
@@ -110,13 +113,13 @@ int input_open(const struct invocation *invocation, unsigned flags, prof_reader 
         progress_due_ns = clock_now() + ns_of_ms(PROGRESS_DELAY_MS);
         prof_reader_on_progress(*reader, print_progress, &progress_due_ns);
     }
-    return close_on_failure(status, reader);
+    return status;
 }
 
 int input_load(const struct invocation *invocation, prof_reader *reader, const char *group_by,
                prof_profile **profile)
 {
-    int error = prof_profile_load(reader, group_by, profile);
+    int error = source_load(reader, group_by, profile);
     progress_clear();
     if (error == -EINVAL && group_by) {
         return usage_error(invocation->command, "%s", prof_reader_last_error());

@@ -4,16 +4,18 @@
 
 #include "command/command.h"
 
-/* A reader with the invocation's filters and `flags`, and no input yet. It prints its warnings. */
+/* A reader with the invocation's filters and `flags`, and no input yet. It prints its warnings.
+ * Even after a failure, the first is the caller's to close. The pool closes the second. */
 int input_new(const struct invocation *invocation, unsigned flags, prof_reader **reader);
+int input_new_in_pool(const struct invocation *invocation, unsigned flags, prof_reader **reader);
 
 /* Adds a file, a directory or "-". */
 int input_add(prof_reader *reader, const char *log);
 
-/* Both, for all operands, or for prof.log if there are none. A long read shows its progress. */
+/* A reader in the pool, of all operands or else of prof.log. A long read shows its progress. */
 int input_open(const struct invocation *invocation, unsigned flags, prof_reader **reader);
 
-/* Loads a profile from a reader; `group_by` may be NULL. */
+/* Loads a profile, which the pool frees; `group_by` may be NULL. */
 int input_load(const struct invocation *invocation, prof_reader *reader, const char *group_by,
                prof_profile **profile);
 

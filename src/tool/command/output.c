@@ -1,5 +1,6 @@
 #include "command/output.h"
 
+#include "base/pool.h"
 #include "command/input.h"
 #include "command/message.h"
 
@@ -61,20 +62,25 @@ static int open_standard(struct output *output, const struct invocation *invocat
     return STATUS_DONE;
 }
 
-static char doomed_path[PATH_MAX];
+static char draft_path[PATH_MAX + sizeof ".2147483647.tmp"];
+
+/* This may run at any time: once the draft has been renamed, there is nothing under its name. */
+static void remove_draft(void *unused)
+{
+    (void)unused;
+    unlink(draft_path);
+}
 
 static void remove_draft_and_die(int number)
 {
-    unlink(doomed_path);
+    remove_draft(NULL);
     raise(number);
 }
 
-/* The handlers may stay: once the draft has been renamed, there is nothing under its name. */
-static void remove_if_interrupted(const char *path)
+static void remove_draft_if_interrupted(void)
 {
     static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
     struct sigaction action = {.sa_handler = remove_draft_and_die, .sa_flags = (int)SA_RESETHAND};
-    snprintf(doomed_path, sizeof doomed_path, "%s", path);
     for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
         struct sigaction old;
         if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL) {
@@ -86,16 +92,12 @@ static void remove_if_interrupted(const char *path)
 /* `old` is the file that it will replace, or NULL. */
 static FILE *open_draft(struct output *output, const struct stat *old)
 {
-    if (asprintf(&output->draft_path, "%s.%d.tmp", output->final_path, getpid()) < 0) {
-        output->draft_path = NULL;
-        return NULL;
-    }
-    remove_if_interrupted(output->draft_path);
-    FILE *file = fopen(output->draft_path, "wxe");
-    if (!file) {
-        free(output->draft_path);
-        output->draft_path = NULL;
-    } else if (old) {
+    snprintf(draft_path, sizeof draft_path, "%s.%d.tmp", output->final_path, getpid());
+    remove_draft_if_interrupted();
+    pool_defer(remove_draft, NULL);
+    FILE *file = fopen(draft_path, "wxe");
+    output->is_draft = file != NULL;
+    if (file && old) {
         fchmod(fileno(file), old->st_mode & 0777);
     }
     return file;
@@ -105,7 +107,7 @@ static int open_file(struct output *output, const char *path, const struct invoc
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    output->final_path = exists ? realpath(path, NULL) : strdup(path);
+    output->final_path = exists ? realpath(path, pool_alloc(PATH_MAX, 1)) : path;
     if (exists && S_ISREG(old.st_mode) &&
         (is_input(invocation, &old) ||
          (output->final_path && is_segment_of_input(invocation, output->final_path)))) {
@@ -130,8 +132,7 @@ int output_open(struct output *output, const char *path, const struct invocation
     if (!path || strcmp(path, "-") == 0) {
         return open_standard(output, invocation, is_binary);
     }
-    int status = open_file(output, path, invocation);
-    return status == STATUS_DONE ? status : output_close(output, status);
+    return open_file(output, path, invocation);
 }
 
 static int check_written(const struct output *output, int status)
@@ -161,16 +162,8 @@ int output_close(struct output *output, int status)
             status = fail_writing(output);
         }
     }
-    if (output->draft_path) {
-        if (status == STATUS_DONE && rename(output->draft_path, output->final_path) != 0) {
-            status = fail_writing(output);
-        }
-        if (status != STATUS_DONE) {
-            unlink(output->draft_path);
-        }
+    if (status == STATUS_DONE && output->is_draft && rename(draft_path, output->final_path) != 0) {
+        status = fail_writing(output);
     }
-    free(output->draft_path);
-    free(output->final_path);
-    *output = (struct output){0};
     return status;
 }

@@ -10,8 +10,8 @@ struct output {
     FILE *file;
     const char *name;
     /* A regular file is written beside its place, so that a failure leaves the old one whole. */
-    char *draft_path;
-    char *final_path;
+    bool is_draft;
+    const char *final_path;
 };
 
 /*

@@ -1,6 +1,6 @@
 #include "live/cells.h"
 
-#include "export/allocate.h"
+#include "base/pool.h"
 #include "text/inert.h"
 
 #include <stdbool.h>
@@ -9,14 +9,16 @@
 FILE *text_begin(struct text *text)
 {
     *text = (struct text){0};
-    text->out = must_have(open_memstream(&text->bytes, &text->size));
+    text->out = open_memstream(&text->bytes, &text->size);
+    pool_require(text->out);
     return text->out;
 }
 
 char *text_end(struct text *text)
 {
     fclose(text->out);
-    return must_have(text->bytes);
+    pool_require(text->bytes);
+    return text->bytes;
 }
 
 int cells_take(const char **text, wchar_t *character)

@@ -1,7 +1,7 @@
 #include "live/ledger.h"
 
 #include "base/clock.h"
-#include "export/allocate.h"
+#include "live/cells.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -64,15 +64,13 @@ const struct prof_tags *ledger_keep_tags(struct ledger *ledger, const struct pro
     if (tags->region_count + tags->label_count == 0) {
         return &none;
     }
-    char *key = NULL;
-    size_t key_size = 0;
-    FILE *out = must_have(open_memstream(&key, &key_size));
-    write_key(out, tags);
-    fclose(out);
-    size_t offset = (key_size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    struct text text;
+    write_key(text_begin(&text), tags);
+    char *key = text_end(&text);
+    size_t offset = (text.size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
     size_t size = sizeof(struct kept_tags) + tags->label_count * sizeof(struct prof_tag) +
                   tags->region_count * sizeof(const char *);
-    char *row = table_row(&ledger->tags, must_have(key), key_size, offset + size);
+    char *row = table_row(&ledger->tags, key, text.size, offset + size);
     free(key);
     struct kept_tags *kept = (void *)(row + offset);
     if (!kept->tags.regions) {
@@ -111,8 +109,8 @@ void ledger_add(struct ledger *ledger, const struct prof_event *event, const str
     if (ledger->span_count >= FEWEST_SPANS_TO_TRIM + ledger->spans_after_trim * 3 / 2) {
         trim_spans(ledger);
     }
-    ledger->spans = array_reserve(ledger->spans, &ledger->span_capacity, ledger->span_count + 1,
-                                  sizeof *ledger->spans);
+    ledger->spans = pool_reserve(ledger->spans, &ledger->span_capacity, ledger->span_count + 1,
+                                 sizeof *ledger->spans);
     ledger->spans[ledger->span_count++] =
         (struct span){row_number(cell), event->time_ns, {event->cpu_ns, event->wait_ns}};
 }
@@ -145,6 +143,6 @@ void ledger_clear(struct ledger *ledger)
 {
     table_clear(&ledger->cells);
     table_clear(&ledger->tags);
-    free(ledger->spans);
+    pool_free(ledger->spans);
     *ledger = (struct ledger){0};
 }

@@ -2,7 +2,7 @@
 #ifndef PROF_LIVE_LEDGER_H
 #define PROF_LIVE_LEDGER_H
 
-#include "export/table.h"
+#include "base/table.h"
 
 #include <prof/reader.h>
 

@@ -1,8 +1,7 @@
 #include "live/loop.h"
 
-#include "export/allocate.h"
+#include "base/pool.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { STUB_SIZE = 16, LONGEST_BLIND_NS = 100000000 };
@@ -93,7 +92,7 @@ void loop_add_sample(struct loop *loop, const struct prof_event *sample,
     }
     uint32_t depth = place->depth;
     const struct prof_function *function = place->frame->function;
-    loop->levels = array_reserve(loop->levels, &loop->capacity, depth, sizeof *loop->levels);
+    loop->levels = pool_reserve(loop->levels, &loop->capacity, depth, sizeof *loop->levels);
     const struct prof_stack *common = place;
     while (common && (common->depth > loop->depth ||
                       !is_same_call(common, loop->levels[common->depth - 1].stack))) {
@@ -125,6 +124,6 @@ const struct loop_level *loop_current(const struct loop *loop, int64_t shortest_
 
 void loop_release(struct loop *loop)
 {
-    free(loop->levels);
+    pool_free(loop->levels);
     *loop = (struct loop){0};
 }

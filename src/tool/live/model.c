@@ -1,10 +1,9 @@
 #include "live/model.h"
 
 #include "base/clock.h"
-#include "export/allocate.h"
+#include "base/pool.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #define LONGEST_READ_NS (100 * NS_PER_MS)
 
@@ -16,8 +15,8 @@ enum { EVENTS_BETWEEN_CLOCKS = 1024 };
 
 static void drop_snapshot(struct model *model)
 {
-    free(model->snapshot.cells);
-    free(model->snapshot.threads);
+    pool_free(model->snapshot.cells);
+    pool_free(model->snapshot.threads);
     model->snapshot = (struct snapshot){0};
 }
 
@@ -161,9 +160,9 @@ void model_take_snapshot(struct model *model, int64_t window_ns)
     int64_t since_ns = ledger->last_ns - window_ns;
     const struct prof_reader_summary *summary = prof_reader_summarize(model->feed.reader);
     model->snapshot = (struct snapshot){
-        .cells = must_have(calloc(ledger->cells.count + thread_count + 1, sizeof(struct cell))),
+        .cells = pool_alloc(ledger->cells.count + thread_count, sizeof(struct cell)),
         .cell_count = ledger->cells.count,
-        .threads = must_have(calloc(thread_count + 1, sizeof(struct thread_row))),
+        .threads = pool_alloc(thread_count, sizeof(struct thread_row)),
         .first_ns = ledger->first_ns,
         .since_ns = since_ns > ledger->first_ns ? since_ns : ledger->first_ns,
         .last_ns = ledger->last_ns,

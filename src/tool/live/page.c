@@ -1,7 +1,7 @@
 #include "live/page.h"
 
 #include "base/clock.h"
-#include "export/table.h"
+#include "base/table.h"
 #include "live/cells.h"
 #include "live/describe.h"
 #include "text/inert.h"

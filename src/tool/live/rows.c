@@ -1,7 +1,7 @@
 #include "live/rows.h"
 
 #include "base/hash.h"
-#include "export/allocate.h"
+#include "base/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -103,7 +103,7 @@ static void sort_rows(struct top_row *list, size_t count, const struct choices *
 
 static void add_row(struct top_rows *rows, struct top_row row)
 {
-    rows->list = array_reserve(rows->list, &rows->capacity, rows->count + 1, sizeof row);
+    rows->list = pool_reserve(rows->list, &rows->capacity, rows->count + 1, sizeof row);
     rows->list[rows->count++] = row;
 }
 
@@ -206,7 +206,7 @@ static void add_functions(struct top_rows *rows, const struct choices *choices)
             push_children(&stack, &row, choices);
         }
     }
-    free(stack.list);
+    pool_free(stack.list);
 }
 
 static void load_profile(struct top_rows *rows, const struct model *model,
@@ -225,7 +225,7 @@ static void load_profile(struct top_rows *rows, const struct model *model,
     }
     enum prof_view view = is_tree ? PROF_VIEW_TREE : PROF_VIEW_FLAT;
     result = result ? result : prof_profile_view(rows->profile, view, &rows->root);
-    must_have(result == 0 ? rows->profile : NULL);
+    pool_require(result == 0);
 }
 
 void top_rows_build(struct top_rows *rows, const struct model *model, const struct choices *choices)
@@ -262,6 +262,6 @@ void top_rows_release(struct top_rows *rows)
 {
     prof_profile_free(rows->profile);
     table_clear(&rows->branches);
-    free(rows->list);
+    pool_free(rows->list);
     *rows = (struct top_rows){0};
 }

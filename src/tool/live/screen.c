@@ -1,6 +1,7 @@
 #include "live/screen.h"
 
 #include "base/clock.h"
+#include "base/pool.h"
 #include "command/message.h"
 #include "live/display.h"
 
@@ -79,11 +80,20 @@ static bool can_move_cursor(void)
     return sequence && (intptr_t)sequence != -1;
 }
 
+static void restore_terminal(void *terminal)
+{
+    if (terminal) {
+        endwin();
+        delscreen(terminal);
+    }
+}
+
 int screen_run(struct model *model, struct choices *choices, const struct display_options *options)
 {
     /* Standard input may be the log. */
     FILE *keyboard = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
     SCREEN *terminal = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
+    void *restoration = pool_defer(restore_terminal, terminal);
     bool is_usable = terminal && can_move_cursor();
     if (is_usable) {
         struct screen screen = {.model = model, .choices = choices};
@@ -96,10 +106,7 @@ int screen_run(struct model *model, struct choices *choices, const struct displa
         run(&screen, keyboard, options);
         top_rows_release(&screen.rows);
     }
-    if (terminal) {
-        endwin();
-        delscreen(terminal);
-    }
+    pool_free(restoration);
     if (keyboard && keyboard != stdin) {
         fclose(keyboard);
     }

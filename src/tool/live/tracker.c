@@ -1,8 +1,7 @@
 #include "live/tracker.h"
 
-#include "export/allocate.h"
+#include "base/pool.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MS INT64_C(1000000)
@@ -51,10 +50,10 @@ static size_t find_or_add(struct tracker *tracker, const struct prof_thread_info
     if (low == tracker->count || comes_before(thread, tracker->threads[low]->thread)) {
         size_t size = sizeof(struct tracked_thread *);
         tracker->threads =
-            array_reserve(tracker->threads, &tracker->capacity, tracker->count + 1, size);
+            pool_reserve(tracker->threads, &tracker->capacity, tracker->count + 1, size);
         memmove(tracker->threads + low + 1, tracker->threads + low,
                 (tracker->count++ - low) * size);
-        tracker->threads[low] = must_have(calloc(1, sizeof **tracker->threads));
+        tracker->threads[low] = pool_alloc(1, sizeof **tracker->threads);
     }
     tracker->threads[low]->thread = thread;
     return low;
@@ -244,7 +243,7 @@ static void add_sample(struct tracker *tracker, struct tracked_thread *thread,
 static void remove_thread(struct tracker *tracker, size_t index)
 {
     loop_release(&tracker->threads[index]->loop);
-    free(tracker->threads[index]);
+    pool_free(tracker->threads[index]);
     memmove(tracker->threads + index, tracker->threads + index + 1,
             (--tracker->count - index) * sizeof(struct tracked_thread *));
 }
@@ -309,7 +308,7 @@ void tracker_finish(struct tracker *tracker)
     while (tracker->count) {
         remove_thread(tracker, tracker->count - 1);
     }
-    free(tracker->threads);
+    pool_free(tracker->threads);
     tracker->threads = NULL;
     tracker->capacity = 0;
 }

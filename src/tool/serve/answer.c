@@ -1,9 +1,10 @@
 #include "serve/answer.h"
 
+#include "base/hash.h"
+#include "base/pool.h"
 #include "base/units.h"
 #include "command/input.h"
 #include "command/message.h"
-#include "export/allocate.h"
 #include "export/formats.h"
 #include "serve/window.h"
 #include "text/inert.h"
@@ -39,10 +40,12 @@ struct answer answer_error(unsigned status, const char *format, ...)
     va_end(arguments);
 
     struct answer answer = {.status = status, .content_type = "text/plain; charset=utf-8"};
-    FILE *body = must_have(open_memstream(&answer.body, &answer.size));
-    inert_print(body, text);
-    fputc('\n', body);
-    fclose(body);
+    FILE *body = open_memstream(&answer.body, &answer.size);
+    if (body) {
+        inert_print(body, text);
+        fputc('\n', body);
+        fclose(body);
+    }
     return answer;
 }
 
@@ -50,12 +53,16 @@ struct answer answer_error(unsigned status, const char *format, ...)
 static void warn_once(void *unused, const char *message)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct table said;
+    static uint64_t said[MAX_WARNINGS]; /* their hashes, and then zeros */
     (void)unused;
+    uint64_t hash = hash_bytes(0, message, strlen(message));
     pthread_mutex_lock(&lock);
-    uint32_t count = said.count;
-    if (count < MAX_WARNINGS && table_add_text(&said, message) == count) {
-        warn_user("%s", message);
+    for (size_t i = 0; i < MAX_WARNINGS && said[i] != hash; i++) {
+        if (said[i] == 0) {
+            said[i] = hash;
+            warn_user("%s", message);
+            break;
+        }
     }
     pthread_mutex_unlock(&lock);
 }
@@ -71,68 +78,64 @@ static int add_window(prof_reader *reader, const struct service *service,
     return error < 0 ? error : prof_reader_add_path(reader, service->target);
 }
 
-static struct answer write_profile(const struct route *route, struct export_source *source)
-{
-    struct answer answer = {
-        .status = MHD_HTTP_OK,
-        .content_type =
-            route->format->is_binary ? "application/octet-stream" : "text/html; charset=utf-8",
-    };
-    FILE *body = must_have(open_memstream(&answer.body, &answer.size));
-    int error = route->format->write(body, source);
-    bool is_whole = !ferror(body);
-    is_whole &= fclose(body) == 0;
-    bool has_no_wall_time = route->is_wall && !prof_reader_recording(source->reader, 0);
-    if (error == 0 && is_whole && !has_no_wall_time) {
-        return answer;
-    }
-    free(answer.body);
-    if (error < 0 || !is_whole) {
-        return answer_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s",
-                            error < 0 ? prof_reader_last_error() : "out of memory");
-    }
-    return answer_error(MHD_HTTP_SERVICE_UNAVAILABLE,
-                        "no wall time was recorded; record with --wall or PROF_WALL");
-}
+/* One request's work. */
+struct job {
+    const struct service *service;
+    const struct route *route;
+    struct window window;
+    FILE *body;
+    const char *problem; /* or NULL */
+};
 
-static struct answer read_window(const struct service *service, const struct route *route,
-                                 const struct window *window)
+static void write_profile(void *argument)
 {
+    struct job *job = argument;
+    const struct service *service = job->service;
+    const struct route *route = job->route;
+    struct window *window = &job->window;
+    if (!(service->is_directory ? window_of_directory : window_of_process)(window,
+                                                                           service->target)) {
+        job->problem = window->problem;
+        return;
+    }
     struct export_source source = {
         .is_wall = route->is_wall,
         .from_ns = window->from_ns,
         .to_ns = window->to_ns,
     };
     unsigned flags = route->format->read_flags | (route->is_wall ? PROF_READ_WALL : 0);
-    struct answer answer;
-    if (input_new(service->invocation, flags, &source.reader) != STATUS_DONE ||
-        add_window(source.reader, service, window) < 0) {
-        answer = answer_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", prof_reader_last_error());
-    } else {
-        answer = write_profile(route, &source);
+    if (input_new_in_pool(service->invocation, flags, &source.reader) != STATUS_DONE ||
+        add_window(source.reader, service, window) < 0 ||
+        route->format->write(job->body, &source) < 0) {
+        job->problem = prof_reader_last_error();
+    } else if (route->is_wall && !prof_reader_recording(source.reader, 0)) {
+        job->problem = "no wall time was recorded; record with --wall or PROF_WALL";
     }
-    source_clear(&source);
-    prof_reader_close(source.reader);
-    return answer;
 }
 
 static struct answer take_profile(const struct service *service, const struct route *route,
                                   unsigned seconds, int client_fd)
 {
-    /* A scraper would count old data again and again, but a person wants to see what there is. */
-    struct window window = {
-        .seconds = seconds,
-        .is_wall = route->is_wall,
-        .may_be_old = route->format == &html_format,
-        .client_fd = client_fd,
+    struct answer answer = {
+        .status = MHD_HTTP_OK,
+        .content_type =
+            route->format->is_binary ? "application/octet-stream" : "text/html; charset=utf-8",
     };
-    bool is_found = service->is_directory ? window_of_directory(&window, service->target)
-                                          : window_of_process(&window, service->target);
-    struct answer answer = is_found
-                               ? read_window(service, route, &window)
-                               : answer_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s", window.problem);
-    free(window.log);
-    return answer;
+    /* A scraper would count old data again and again, but a person wants to see what there is. */
+    struct job job = {
+        .service = service,
+        .route = route,
+        .window = {seconds, route->is_wall, .may_be_old = route->format == &html_format, client_fd},
+        .body = open_memstream(&answer.body, &answer.size),
+    };
+    bool is_whole = job.body && pool_run(write_profile, &job) && !ferror(job.body);
+    is_whole &= job.body && fclose(job.body) == 0;
+    if (is_whole && !job.problem) {
+        return answer;
+    }
+    free(answer.body);
+    return answer_error(MHD_HTTP_SERVICE_UNAVAILABLE, "%s",
+                        job.problem ? job.problem : "out of memory; ask for fewer seconds");
 }
 
 static struct answer follow_route(const struct service *service, const struct route *route,

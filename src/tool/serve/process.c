@@ -1,6 +1,6 @@
 /* A window on a live process: what it sends to a viewer in that time. */
+#include "base/pool.h"
 #include "command/target.h"
-#include "export/allocate.h"
 #include "serve/window.h"
 
 #include <errno.h>
@@ -25,7 +25,7 @@ static enum outcome receive(struct window *window, int fd, unsigned seconds)
             continue;
         }
         window->log =
-            array_reserve(window->log, &window->log_capacity, window->log_size + READ_SIZE, 1);
+            pool_reserve(window->log, &window->log_capacity, window->log_size + READ_SIZE, 1);
         ssize_t size = read(fd, window->log + window->log_size, READ_SIZE);
         if (size > 0) {
             window->log_size += (size_t)size;
@@ -61,14 +61,20 @@ static const char *watch(struct window *window, int fd)
     }
 }
 
+static void hang_up(void *fd)
+{
+    close((int)(intptr_t)fd);
+}
+
 bool window_of_process(struct window *window, const char *target)
 {
     struct target_problem refusal;
     const char *problem = refusal.text;
     int fd = target_connect(target, &refusal);
     if (fd >= 0) {
+        void *connection = pool_defer(hang_up, (void *)(intptr_t)fd);
         problem = watch(window, fd);
-        close(fd);
+        pool_free(connection);
     }
     if (problem) {
         snprintf(window->problem, sizeof window->problem, "%s", problem);

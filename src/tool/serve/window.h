@@ -26,7 +26,7 @@ struct window {
     /* Found. */
     int64_t from_ns;
     int64_t to_ns;
-    char *log; /* from a live process; the caller frees it */
+    char *log; /* from a live process, in the pool */
     size_t log_size;
     size_t log_capacity;
     char problem[512];

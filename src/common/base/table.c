@@ -1,12 +1,10 @@
-#include "export/table.h"
+#include "base/table.h"
 
 #include "base/hash.h"
-#include "export/allocate.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_SLOT_COUNT = 64 };
+enum { FIRST_SLOT_COUNT = 64, SLAB_WORDS = 1024 };
 
 /* Stands before each row. */
 struct row_header {
@@ -41,12 +39,26 @@ static uint32_t *find_slot(const struct table *table, const void *key, size_t ke
 
 static void add_slots(struct table *table)
 {
-    free(table->slots);
+    pool_free(table->slots);
     table->slot_count = table->slot_count ? 2 * table->slot_count : FIRST_SLOT_COUNT;
-    table->slots = must_have(calloc(table->slot_count, sizeof *table->slots));
+    table->slots = pool_alloc(table->slot_count, sizeof *table->slots);
     for (uint32_t i = 0; i < table->count; i++) {
         *find_slot(table, table->rows[i], row_key_size(table->rows[i])) = i + 1;
     }
+}
+
+static void *cut_from_slab(struct table *table, size_t size)
+{
+    size_t words = (size + sizeof(void *) - 1) / sizeof(void *);
+    if (table->used_words + words > table->slab_words) {
+        void **older = table->slab;
+        table->slab_words = SLAB_WORDS + words;
+        table->slab = pool_alloc(table->slab_words, sizeof(void *));
+        table->slab[0] = older;
+        table->used_words = 1;
+    }
+    table->used_words += words;
+    return table->slab + table->used_words - words;
 }
 
 void *table_row(struct table *table, const void *key, size_t key_size, size_t row_size)
@@ -56,11 +68,11 @@ void *table_row(struct table *table, const void *key, size_t key_size, size_t ro
     }
     uint32_t *slot = find_slot(table, key, key_size);
     if (*slot == 0) {
-        struct row_header *header = must_have(calloc(1, sizeof *header + row_size));
+        struct row_header *header = cut_from_slab(table, sizeof *header + row_size);
         *header = (struct row_header){table->count, (uint32_t)key_size};
         memcpy(header + 1, key, key_size);
         table->rows =
-            array_reserve(table->rows, &table->capacity, table->count + 1, sizeof *table->rows);
+            pool_reserve(table->rows, &table->capacity, table->count + 1, sizeof *table->rows);
         table->rows[table->count] = header + 1;
         *slot = ++table->count;
     }
@@ -89,10 +101,11 @@ const void *table_pointer(const struct table *table, uint32_t number)
 
 void table_clear(struct table *table)
 {
-    for (uint32_t i = 0; i < table->count; i++) {
-        free((struct row_header *)table->rows[i] - 1);
+    for (void **older; table->slab; table->slab = older) {
+        older = table->slab[0];
+        pool_free(table->slab);
     }
-    free(table->rows);
-    free(table->slots);
+    pool_free(table->rows);
+    pool_free(table->slots);
     *table = (struct table){0};
 }

@@ -1,10 +1,12 @@
 /*
- * Distinct rows, numbered from 0 in order of appearance: what every format's tables are made of.
+ * Distinct rows, numbered from 0 in order of appearance: what the formats' tables are made of.
  * A row starts with its key, which must have no padding; the rest of a new row is zero. Rows never
- * move. All zeros is an empty table.
+ * move. All zeros is an empty table. Its memory is from the pool.
  */
-#ifndef PROF_EXPORT_TABLE_H
-#define PROF_EXPORT_TABLE_H
+#ifndef PROF_BASE_TABLE_H
+#define PROF_BASE_TABLE_H
+
+#include "base/pool.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -15,6 +17,9 @@ struct table {
     size_t capacity;
     uint32_t *slots; /* a row's number plus one, or 0 */
     size_t slot_count;
+    void **slab; /* that new rows are cut from; its first word points to the slab before */
+    size_t slab_words;
+    size_t used_words;
 };
 
 /* Finds or adds a row. */
