@@ -47,8 +47,8 @@ static int resolve(struct prof_directory_options *options,
                    const struct prof_directory_options *given)
 {
     static const struct prof_directory_options none = PROF_DIRECTORY_OPTIONS_INIT;
-    int result = copy_sized_struct(options, sizeof *options, given ? given : &none, sizeof none,
-                                   "PROF_DIRECTORY_OPTIONS_INIT");
+    int result = copy_sized_struct(options, sizeof *options, given ? given : &none,
+                                   FIRST_DIRECTORY_OPTIONS_SIZE, "PROF_DIRECTORY_OPTIONS_INIT");
     if (result != 0) {
         return result;
     }

@@ -64,9 +64,8 @@ static int check(const struct prof_options *options)
 int options_resolve(struct prof_options *options, const struct prof_options *given)
 {
     static const struct prof_options none = PROF_OPTIONS_INIT;
-    size_t first_size = sizeof *options; /* as long as no release has had fewer fields */
-    int result = copy_sized_struct(options, sizeof *options, given ? given : &none, first_size,
-                                   "PROF_OPTIONS_INIT");
+    int result = copy_sized_struct(options, sizeof *options, given ? given : &none,
+                                   FIRST_OPTIONS_SIZE, "PROF_OPTIONS_INIT");
     if (result != 0) {
         return result;
     }

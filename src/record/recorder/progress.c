@@ -114,7 +114,7 @@ static int get_stats(const prof_recording *handle, int fd, struct prof_recording
         return failure(EINVAL, "the stats need a struct to go into; it was NULL");
     }
     struct prof_recording_stats given;
-    int result = copy_sized_struct(&given, sizeof given, out, sizeof given, "PROF_STATS_INIT");
+    int result = copy_sized_struct(&given, sizeof given, out, FIRST_STATS_SIZE, "PROF_STATS_INIT");
     if (result != 0) {
         return result;
     }
@@ -131,7 +131,7 @@ static int get_stats(const prof_recording *handle, int fd, struct prof_recording
     }
     struct prof_recording_stats stats = stats_of(recording);
     stats.size = given.size;
-    *out = stats;
+    memcpy(out, &stats, given.size < sizeof stats ? given.size : sizeof stats);
     return 0;
 }
 

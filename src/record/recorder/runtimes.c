@@ -17,7 +17,8 @@ int runtimes_jit_add(const struct prof_jit_code *code)
     struct host_call call;
     host_call_begin(&call);
     struct prof_jit_code whole;
-    int result = copy_sized_struct(&whole, sizeof whole, code, sizeof whole, "PROF_JIT_CODE_INIT");
+    int result =
+        copy_sized_struct(&whole, sizeof whole, code, FIRST_JIT_CODE_SIZE, "PROF_JIT_CODE_INIT");
     result = result ? result : jit_ranges_add(&whole);
     host_call_end(&call);
     return result;
