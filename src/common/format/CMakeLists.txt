@@ -1,2 +1,2 @@
-prof_add_part(format checksum.c checksum_${PROF_CPU}.c)
+prof_add_part(format checksum.c checksum_portable.c checksum_${PROF_CPU}.c)
 prof_add_part(segment-file segment_file.c)

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "process/modules.h"
-#include "stacks/finish_walk.h"
+#include "stacks/code_reading.h"
 #include "unwind/aarch64/instruction.h"
 
 enum {

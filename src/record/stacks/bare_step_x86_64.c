@@ -1,7 +1,7 @@
 #include "stacks/bare_step.h"
 
 #include "process/modules.h"
-#include "stacks/finish_walk.h"
+#include "stacks/code_reading.h"
 
 enum { LONGEST_SEARCH_FOR_SETUP = 4096 };
 

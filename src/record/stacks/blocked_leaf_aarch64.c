@@ -5,6 +5,7 @@
 
 #include "base/safe_read.h"
 #include "process/modules.h"
+#include "stacks/code_reading.h"
 #include "stacks/finish_walk.h"
 #include "unwind/aarch64/instruction.h"
 

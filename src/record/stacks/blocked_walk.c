@@ -5,6 +5,7 @@
 
 #include "process/modules.h"
 #include "stacks/blocked_leaf.h"
+#include "stacks/code_reading.h"
 #include "stacks/finish_walk.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "stacks/bare_step.h"
-#include "stacks/finish_walk.h"
+#include "stacks/code_reading.h"
 #include "unwind/learner.h"
 
 #include <string.h>

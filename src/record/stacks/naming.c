@@ -2,7 +2,7 @@
 
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
-#include "stacks/finish_walk.h"
+#include "stacks/code_reading.h"
 
 enum { MAX_REMEMBERED_FRAMES = 24000 };
 
