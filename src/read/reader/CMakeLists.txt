@@ -1,6 +1,6 @@
 set(sources
   ../../common/base/arena.c ../../common/base/number_map.c ../../common/text/quantity.c
-  code.c decoder.c definitions.c diagnose.c directory.c event_text.c events.c filter.c grouping.c
+  code.c decoder.c definitions.c diagnose.c event_text.c events.c filter.c grouping.c
   input.c input_queue.c intern.c memory.c profile.c range_set.c reader.c recordings.c report.c
   scanner.c store.c stream.c times.c totals.c views.c)
 set(libraries "")
@@ -55,4 +55,4 @@ endif()
 prof_add_part(reader ${sources})
 target_include_directories(prof-part-reader SYSTEM PRIVATE ${include_dirs})
 prof_add_library(prof-reader ALIAS reader VERSION_SCRIPT ${CMAKE_CURRENT_SOURCE_DIR}/reader.map
-                 PARTS reader format units LINK ${libraries})
+                 PARTS reader format segment-file segment-list units LINK ${libraries})

@@ -1,6 +1,7 @@
 #include "reader/input.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,29 +21,18 @@ struct input *input_create(const char *name, struct reporter *reporter, bool fol
     return input;
 }
 
-void input_set_segment(struct input *input, const struct segment *segment)
-{
-    input->has_span = true;
-    input->key = segment->key;
-    input->start_ns = segment->start_ns;
-    input->end_ns = segment->end_ns;
-    input->scanner.may_be_unfinished = segment->end_ns == INT64_MAX;
-}
-
 /* An open segment may have got its final name since the directory was listed. */
 static int open_finished_segment(struct input *input, int flags)
 {
-    struct list segments;
+    struct segment_list segments;
     int fd = -1;
-    directory_list(input->directory, &segments);
+    segment_list_load(&segments, input->directory);
     for (size_t i = 0; i < segments.count && fd < 0; i++) {
-        const struct segment *segment = segments.items[i];
-        if (segment->key.pid == input->key.pid && segment->key.number == input->key.number &&
-            segment->start_ns == input->start_ns) {
-            fd = open(segment->path, flags);
+        if (segment_is_same(&segments.items[i], &input->segment)) {
+            fd = open(segments.items[i].path, flags);
         }
     }
-    directory_free_list(&segments);
+    segment_list_clear(&segments);
     errno = ENOENT;
     return fd;
 }
@@ -63,7 +53,7 @@ static int start(struct input *input)
             return fail_from_errno("open", input->name);
         }
     }
-    bool is_finished_segment = input->has_span && !input->scanner.may_be_unfinished;
+    bool is_finished_segment = input->is_segment && !input->scanner.may_be_unfinished;
     stream->may_grow =
         stream->must_not_block && stream->fd >= 0 && input->is_regular && !is_finished_segment;
     return 0;

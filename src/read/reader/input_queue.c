@@ -31,7 +31,10 @@ static struct input *append(struct input_queue *queue, const char *name, const s
 static void note_segment(struct input_queue *queue, struct input *input,
                          const struct segment *segment)
 {
-    input_set_segment(input, segment);
+    input->is_segment = true;
+    input->segment = *segment;
+    input->segment.path = NULL;
+    input->scanner.may_be_unfinished = segment->end_ns == INT64_MAX;
     int64_t latest_ns = segment->end_ns == INT64_MAX ? segment->start_ns : segment->end_ns;
     if (latest_ns > queue->newest_segment_ns) {
         queue->newest_segment_ns = latest_ns;
@@ -41,7 +44,7 @@ static void note_segment(struct input_queue *queue, struct input *input,
 static int add_segment(struct input_queue *queue, const char *directory,
                        const struct segment *segment)
 {
-    uint64_t identity[] = {(uintptr_t)directory, segment->key.pid, segment->key.number,
+    uint64_t identity[] = {(uintptr_t)directory, segment->name.pid, segment->name.number,
                            (uint64_t)segment->start_ns};
     uint64_t key = hash_bytes(0, identity, sizeof identity);
     if (number_map_get(&queue->seen_segments, key)) {
@@ -61,8 +64,8 @@ static int add_segment(struct input_queue *queue, const char *directory,
 
 static int add_new_segments(struct input_queue *queue, const char *directory)
 {
-    struct list segments;
-    int error = directory_list(directory, &segments);
+    struct segment_list segments;
+    int error = segment_list_load(&segments, directory) ? 0 : fail_from_errno("open", directory);
     if (error == 0 && segments.count == 0 && !queue->follows) {
         error = fail_because(ENODATA,
                              "%s is a directory with no logs in it (segments named prof-*.log); "
@@ -70,9 +73,9 @@ static int add_new_segments(struct input_queue *queue, const char *directory)
                              directory);
     }
     for (size_t i = 0; error == 0 && i < segments.count; i++) {
-        error = add_segment(queue, directory, segments.items[i]);
+        error = add_segment(queue, directory, &segments.items[i]);
     }
-    directory_free_list(&segments);
+    segment_list_clear(&segments);
     return error;
 }
 
@@ -103,9 +106,8 @@ int input_queue_add_path(struct input_queue *queue, const char *path)
         return fail_no_memory();
     }
     input->has_path = true;
-    const char *slash = strrchr(path, '/');
     struct segment segment;
-    if (segment_parse_name(slash ? slash + 1 : path, &segment)) {
+    if (segment_of_path(path, &segment)) {
         note_segment(queue, input, &segment);
     }
     return 0;
@@ -143,11 +145,11 @@ int input_queue_add_memory(struct input_queue *queue, const void *data, size_t s
 
 static bool is_needed(struct input_queue *queue, const struct input *input)
 {
-    if (!input->has_span || input->is_started || !queue->filter->has_range) {
+    if (!input->is_segment || input->is_started || !queue->filter->has_range) {
         return true;
     }
-    filter_set_origin(queue->filter, input->start_ns, queue->newest_segment_ns);
-    return filter_takes_span(queue->filter, input->start_ns, input->end_ns);
+    filter_set_origin(queue->filter, input->segment.start_ns, queue->newest_segment_ns);
+    return filter_takes_span(queue->filter, input->segment.start_ns, input->segment.end_ns);
 }
 
 static void report_progress(struct input_queue *queue, uint64_t done, uint64_t total)

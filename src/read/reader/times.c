@@ -107,7 +107,8 @@ static int64_t time_on_date(struct tm date, const struct time_point *clock)
     return unix_seconds * SECOND_NS + clock->ns % SECOND_NS;
 }
 
-const char *time_parse_stamp(const char *text, int64_t *ns)
+/* As in the names of segments: 20260131T235959.999Z. */
+static const char *take_stamp(const char *text, int64_t *ns)
 {
     struct tm date;
     struct time_point clock = {.has_zone = true};
@@ -120,7 +121,7 @@ const char *time_parse_stamp(const char *text, int64_t *ns)
 static bool parse_clock_time(const char *text, struct time_point *point)
 {
     *point = (struct time_point){0};
-    const char *rest = time_parse_stamp(text, &point->ns);
+    const char *rest = take_stamp(text, &point->ns);
     if (rest) {
         return *rest == '\0';
     }

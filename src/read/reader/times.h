@@ -1,4 +1,4 @@
-/* Times as people type them, and as the names of segments have them. */
+/* Times as people type them. */
 #ifndef PROF_READER_TIMES_H
 #define PROF_READER_TIMES_H
 
@@ -19,8 +19,5 @@ int time_parse(const char *text, struct time_point *point);
 
 /* `day_ns` is some time on the day that a time of day refers to. */
 int64_t time_resolve(const struct time_point *point, int64_t log_start_ns, int64_t day_ns);
-
-/* Parses "20260131T235959.999Z". Returns what follows it, or NULL. */
-const char *time_parse_stamp(const char *text, int64_t *ns);
 
 #endif

@@ -38,6 +38,7 @@ target_link_libraries(prof-program PRIVATE
   prof-part-live
   prof-part-pool
   prof-part-segment-file
+  prof-part-segment-list
   prof-part-serve
   prof-part-signal-names
   prof-part-text

@@ -2,16 +2,16 @@
  * to reach their processes: it touches a file that they watch, and watches their segments in turn.
  */
 #include "base/clock.h"
-#include "base/pool.h"
 #include "base/units.h"
 #include "command/message.h"
-#include "format/segment_file.h"
+#include "format/segment_list.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,69 +24,48 @@
 
 static const char *timeout = "10s";
 
-struct watch {
-    const char *path;
-    DIR *directory;
-    struct segment_name *segments; /* those that were open */
-    size_t count;
-    size_t capacity;
-};
-
 static void pause_briefly(void)
 {
     struct timespec pause = timespec_of_ns(LOOK_INTERVAL_NS);
     nanosleep(&pause, NULL);
 }
 
-static bool is_being_written(const struct watch *watch, const struct segment_name *segment)
+static bool is_being_written(const struct segment *segment)
 {
-    char name[SEGMENT_NAME_SIZE];
-    segment_name_format(segment, name);
-    int fd = openat(dirfd(watch->directory), name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0) {
-        return errno == EACCES;
-    }
-    bool is_claimed = segment_claimed_size(fd) > 0;
-    close(fd);
-    return is_claimed;
+    return !segment->name.end[0] && segment_has_writer(segment);
 }
 
-static bool next_segment(DIR *directory, struct segment_name *segment)
+/* Lists the segments that are being written. */
+static int find_recordings(const char *directory, struct segment_list *segments)
 {
-    const struct dirent *entry;
-    do {
-        entry = readdir(directory);
-    } while (entry && !segment_name_parse(entry->d_name, segment));
-    return entry != NULL;
-}
-
-static void list_open_segments(struct watch *watch)
-{
-    rewinddir(watch->directory);
-    struct segment_name segment;
-    while (next_segment(watch->directory, &segment)) {
-        if (segment.end[0] || !is_being_written(watch, &segment)) {
-            continue;
+    for (uint64_t deadline_ns = clock_now() + LONGEST_SWITCH_NS;; pause_briefly()) {
+        if (!segment_list_load(segments, directory)) {
+            return fail_with("cannot open %s: %s", directory, strerror(errno));
         }
-        watch->segments =
-            pool_reserve(watch->segments, &watch->capacity, watch->count + 1, sizeof segment);
-        watch->segments[watch->count++] = segment;
+        size_t count = 0;
+        for (size_t i = 0; i < segments->count; i++) {
+            if (is_being_written(&segments->items[i])) {
+                segments->items[count++] = segments->items[i];
+            } else {
+                free(segments->items[i].path);
+            }
+        }
+        segments->count = count;
+        if (count > 0) {
+            return STATUS_DONE;
+        }
+        segment_list_clear(segments);
+        if (clock_now() >= deadline_ns) {
+            return fail_with("nothing is recording into %s: no segment there is open", directory);
+        }
     }
 }
 
-static void find_recordings(struct watch *watch)
+static int touch_request(const char *directory)
 {
-    uint64_t deadline_ns = clock_now() + LONGEST_SWITCH_NS;
-    for (list_open_segments(watch); watch->count == 0 && clock_now() < deadline_ns;
-         list_open_segments(watch)) {
-        pause_briefly();
-    }
-}
-
-static int touch_request(const struct watch *watch)
-{
-    int flags = O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    int fd = openat(dirfd(watch->directory), SEGMENT_REQUEST_FILE, flags, 0666);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" SEGMENT_REQUEST_FILE, directory);
+    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
     /* The kernel's own idea of "now" moves only on its tick, but anyone who can write may use it.
      */
     struct timespec now = timespec_of_ns(clock_read(CLOCK_REALTIME));
@@ -97,24 +76,24 @@ static int touch_request(const struct watch *watch)
         close(fd);
     }
     return is_touched ? STATUS_DONE
-                      : fail_with("cannot leave the request %s/" SEGMENT_REQUEST_FILE ": %s",
-                                  watch->path, strerror(error));
+                      : fail_with("cannot leave the request %s: %s", path, strerror(error));
 }
 
-static int await_switches(const struct watch *watch, uint64_t timeout_ns)
+static int await_switches(const char *directory, const struct segment_list *open,
+                          uint64_t timeout_ns)
 {
     uint64_t deadline_ns = clock_now() + timeout_ns;
     uint64_t repeat_ns = clock_now() + REPEAT_INTERVAL_NS;
-    for (size_t i = 0; i < watch->count; i++) {
-        while (is_being_written(watch, &watch->segments[i])) {
+    for (size_t i = 0; i < open->count; i++) {
+        while (is_being_written(&open->items[i])) {
             if (clock_now() >= deadline_ns) {
                 return fail_with("process %" PRIu64 " has not switched after %s; it may be "
                                  "stopped, or the disk may be full",
-                                 watch->segments[i].pid, timeout);
+                                 open->items[i].name.pid, timeout);
             }
             if (clock_now() >= repeat_ns) {
                 repeat_ns = NEVER;
-                touch_request(watch);
+                touch_request(directory);
             }
             pause_briefly();
         }
@@ -122,36 +101,18 @@ static int await_switches(const struct watch *watch, uint64_t timeout_ns)
     return STATUS_DONE;
 }
 
-static void print_finished(const struct watch *watch)
+static void print_finished(const char *directory, const struct segment_list *open)
 {
-    const char *slash = watch->path[strlen(watch->path) - 1] == '/' ? "" : "/";
-    rewinddir(watch->directory);
-    struct segment_name segment;
-    while (next_segment(watch->directory, &segment)) {
-        for (size_t i = 0; i < watch->count && segment.end[0]; i++) {
-            const struct segment_name *was_open = &watch->segments[i];
-            if (segment.pid == was_open->pid && segment.number == was_open->number &&
-                strcmp(segment.start, was_open->start) == 0) {
-                char name[SEGMENT_NAME_SIZE];
-                segment_name_format(&segment, name);
-                printf("%s%s%s\n", watch->path, slash, name);
+    struct segment_list now;
+    segment_list_load(&now, directory);
+    for (size_t i = 0; i < now.count; i++) {
+        for (size_t j = 0; j < open->count && now.items[i].name.end[0]; j++) {
+            if (segment_is_same(&now.items[i], &open->items[j])) {
+                puts(now.items[i].path);
             }
         }
     }
-}
-
-static int rotate(struct watch *watch, uint64_t timeout_ns)
-{
-    find_recordings(watch);
-    if (watch->count == 0) {
-        return fail_with("nothing is recording into %s: no segment there is open", watch->path);
-    }
-    int status = touch_request(watch);
-    if (status == STATUS_DONE) {
-        status = await_switches(watch, timeout_ns);
-        print_finished(watch);
-    }
-    return status;
+    segment_list_clear(&now);
 }
 
 static int run_rotate(const struct invocation *invocation)
@@ -165,13 +126,15 @@ static int run_rotate(const struct invocation *invocation)
         return usage_error(invocation->command, "--timeout '%s' cannot be used: %s", timeout,
                            problem);
     }
-    struct watch watch = {.path = invocation->operands[0]};
-    watch.directory = opendir(watch.path);
-    if (!watch.directory) {
-        return fail_with("cannot open %s: %s", watch.path, strerror(errno));
+    const char *directory = invocation->operands[0];
+    struct segment_list open;
+    int status = find_recordings(directory, &open);
+    status = status ? status : touch_request(directory);
+    if (status == STATUS_DONE) {
+        status = await_switches(directory, &open, timeout_ns);
+        print_finished(directory, &open);
     }
-    int status = rotate(&watch, timeout_ns);
-    closedir(watch.directory);
+    segment_list_clear(&open);
     return status;
 }
 

@@ -3,10 +3,10 @@
 #include "base/pool.h"
 #include "command/input.h"
 #include "command/message.h"
+#include "format/segment_list.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -31,7 +31,7 @@ static bool is_segment_of_input(const struct invocation *invocation, const char 
 {
     char *copy = strdup(real_path);
     struct stat directory;
-    bool is_segment = copy && fnmatch("*/prof-[0-9]*Z-*", real_path, 0) == 0 &&
+    bool is_segment = copy && segment_of_path(real_path, &(struct segment){0}) &&
                       stat(dirname(copy), &directory) == 0 && is_input(invocation, &directory);
     free(copy);
     return is_segment;

@@ -1,17 +1,13 @@
 /* A window on a directory of segments. */
-#include "format/segment_file.h"
+#include "format/segment_list.h"
 #include "serve/window.h"
 #include "text/quantity.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* How long after it was taken a sample may still be on its way to the segment. */
 enum { WRITE_DELAY_MS = 300 };
@@ -23,48 +19,18 @@ struct activity {
     bool is_recording;
 };
 
-static int64_t parse_stamp(const char *stamp)
-{
-    struct tm fields = {0};
-    const char *fraction = strptime(stamp, "%Y%m%dT%H%M%S.", &fields);
-    int64_t seconds = fraction ? timegm(&fields) : 0;
-    if (seconds <= 0 || seconds >= INT64_MAX / SECOND_NS - 1) {
-        return 0;
-    }
-    return seconds * SECOND_NS + strtol(fraction, NULL, 10) % 1000 * MILLISECOND_NS;
-}
-
-/* A writer holds a lock on its segment. The pid in the name may be of another namespace. */
-static bool writer_is_alive(DIR *directory, const char *name)
-{
-    int fd = openat(dirfd(directory), name, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0) {
-        return false;
-    }
-    bool is_locked = segment_claimed_size(fd) > 0;
-    close(fd);
-    return is_locked;
-}
-
-static struct activity look_at_segments(DIR *directory)
+static struct activity activity_of(const struct segment_list *segments)
 {
     struct activity activity = {0};
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        int64_t end_ns = 0;
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment *segment = &segments->items[i];
+        int64_t end_ns = segment->name.end[0] ? segment->end_ns : 0;
         struct stat file;
-        struct segment_name name;
-        if (!segment_name_parse(entry->d_name, &name)) {
-            continue;
+        if (!segment->name.end[0] && stat(segment->path, &file) == 0) {
+            end_ns = (int64_t)ns_of_timespec(file.st_mtim);
+            activity.is_recording |= segment_has_writer(segment);
         }
-        if (name.end[0]) {
-            end_ns = parse_stamp(name.end);
-        } else if (fstatat(dirfd(directory), entry->d_name, &file, 0) == 0) {
-            end_ns = file.st_mtim.tv_sec * SECOND_NS + file.st_mtim.tv_nsec;
-            activity.is_recording |= writer_is_alive(directory, entry->d_name);
-        }
-        if (end_ns > activity.newest_ns) {
-            activity.newest_ns = end_ns;
-        }
+        activity.newest_ns = end_ns > activity.newest_ns ? end_ns : activity.newest_ns;
     }
     return activity;
 }
@@ -75,14 +41,14 @@ bool window_of_directory(struct window *window, const char *path)
     window->to_ns = unix_time_ns();
     window->from_ns = window->to_ns - length_ns;
 
-    DIR *directory = opendir(path);
-    if (!directory) {
+    struct segment_list segments;
+    if (!segment_list_load(&segments, path)) {
         snprintf(window->problem, sizeof window->problem, "cannot read the directory: %s",
                  strerror(errno));
         return false;
     }
-    struct activity activity = look_at_segments(directory);
-    closedir(directory);
+    struct activity activity = activity_of(&segments);
+    segment_list_clear(&segments);
 
     if (activity.newest_ns == 0) {
         snprintf(window->problem, sizeof window->problem, "the directory holds no segment");

@@ -10,7 +10,6 @@
 
 /* Signed, like the reader's times. */
 #define SECOND_NS ((int64_t)NS_PER_SECOND)
-#define MILLISECOND_NS ((int64_t)NS_PER_MS)
 
 static inline int64_t unix_time_ns(void)
 {
