@@ -199,6 +199,21 @@ TEST(a_bad_start_is_explained)
     }
 }
 
+TEST(compressed_segments_are_served_like_any_other)
+{
+    static const char *const packers[] = {"gzip", "zstd -q --rm"};
+    for (size_t i = 0; i < COUNT_OF(packers); i++) {
+        write_shop_segment("packed", 5);
+        run_ok("%s packed/*.log", packers[i]);
+        server_start("packed");
+        bool is_readable = run(PROF_PROGRAM " info packed")->status == 0;
+        assert_answer(server_get("/"), is_readable ? " 200" : " 503",
+                      is_readable ? "[\"query\"," : "built without");
+        assert_int_equal(server_stop(NULL), 0);
+        run_ok("rm -r packed");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -212,6 +227,7 @@ int main(void)
         cmocka_unit_test_teardown(a_process_that_is_silent_or_gone_gives_503, server_stop),
         cmocka_unit_test_teardown(profiles_under_way_are_limited_and_can_be_ended, server_stop),
         cmocka_unit_test_teardown(a_bad_start_is_explained, server_stop),
+        cmocka_unit_test_teardown(compressed_segments_are_served_like_any_other, server_stop),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);
 }
