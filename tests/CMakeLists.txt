@@ -8,6 +8,7 @@ enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_C_STANDARD 11)
 add_compile_definitions(_GNU_SOURCE)
+add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror=implicit-function-declaration>)
 
 # Tests labelled "concurrent" also run under ThreadSanitizer; "tools" and "unsanitized" under none.
 # tests/run leaves to --all both "tools" and "extra": those that are slow, or need another package.

@@ -1,7 +1,7 @@
 /* Takes the input as a module that a host has loaded, and does to it all that the collector would:
  * reads its headers, symbols and build id, and learns its unwind data. */
 #include "recorder/collector.h"
-#include "stacks/finish_walk.h"
+#include "stacks/code_reading.h"
 
 #include <stdio.h>
 #include <stdlib.h>
