@@ -14,5 +14,5 @@ function(prof_add_fuzzer name)
   add_dependencies(fuzzers ${name}_fuzz)
 endfunction()
 
-prof_add_fuzzer(log prof::reader-internals)
+prof_add_fuzzer(log prof::reader-internals -Wl,--wrap=ZSTD_DCtx_setParameter)
 prof_add_fuzzer(elf prof::prof-internals)

@@ -261,6 +261,7 @@ TEST(what_is_no_log_is_named)
         {": >input", "input is empty"},
         {"echo 'main;work 12' >input", "input is a text file"},
         {"printf 'PERFILE2h\\0\\0' >input", "input is a perf.data file"},
+        {PROF_PROGRAM " export -f pprof -o input good.log", "input is a pprof profile"},
         {"cp /bin/sh input", "input is an ELF program"},
         {"mkdir input", "input is a directory with no logs"},
         {"ln -s /dev/zero input", "input is not a libprof log"},

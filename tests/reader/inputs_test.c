@@ -59,12 +59,34 @@ static void check_compression(const char *tool)
     assert_contains(reading->warnings, "data is cut short");
 }
 
+/* Whatever was cut, and wherever, the log behind it is read whole. */
+static void check_parts_behind_a_cut(const char *tool)
+{
+    static const char *const forms[][2] = {{"cat", "$z"}, {"$z", "cat"}, {"$z", "$z"}};
+    static const char *const cuts[] = {"5", "30", "2001", "70001", "-1000", "-3"};
+    save_log("second.log", "second", 1000);
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        run_ok("z=%s; %s <a.log >first; %s <second.log >second", tool, forms[i][0], forms[i][1]);
+        for (size_t j = 0; j < COUNT_OF(cuts); j++) {
+            run_ok("head -c %s first | head -c -1 | cat - second >joined", cuts[j]);
+            const struct reading *reading = read_to_end(open_path("joined", 0));
+            assert_int_equal(reading->error, 0);
+            assert_contains(reading->stacks, "second 1000\n");
+            assert_contains(reading->warnings, "joined");
+        }
+    }
+}
+
 TEST(gzip_logs_read_like_plain_ones)
 {
     if (!HAS_ZLIB) {
         skip_because("built without zlib");
     }
     check_compression("gzip");
+    check_parts_behind_a_cut("gzip");
+    assert_contains(run("gzip <b.log | gzip | " PROF_PROGRAM " info -")->err, "compressed twice");
+    assert_contains(run("gzip <b.log | head -c 11 | " PROF_PROGRAM " info -")->err,
+                    "cannot be decompressed");
     run_ok("(gzip <b.log | head -c -8; printf 12345678; cat c.log) >packed");
     const struct reading *reading = read_to_end(open_path("packed", 0));
     assert_string_equal(reading->stacks, "b 1\nc 2\n");
@@ -77,6 +99,13 @@ TEST(zstd_logs_read_like_plain_ones)
         skip_because("this needs libzstd and zstd");
     }
     check_compression("zstd");
+    check_parts_behind_a_cut("zstd");
+    run_ok("cat b.log | zstd --long=31 >packed");
+    const struct reading *reading = read_to_end(open_path("packed", 0));
+    assert_string_equal(reading->stacks, "b 1\n");
+    assert_string_equal(reading->warnings, "");
+    run_ok("zstd -q --train -B1000 --maxdict=1000 -o words a.log && zstd -D words <b.log >packed");
+    assert_contains(run(PROF_PROGRAM " info packed")->err, "compressed with a dictionary");
 }
 
 /* Reads what there is. Returns what stopped it. */

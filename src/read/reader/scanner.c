@@ -50,13 +50,26 @@ static void consume(struct scanner *scanner, size_t size)
     scanner->stream.reporter->summary.bytes += size;
 }
 
-/* Skips to the next byte that could start a chunk. */
+static bool may_start_something(uint8_t byte)
+{
+    return byte == (uint8_t)FORMAT_MARKER[0] || byte == GZIP_FIRST_BYTE || byte == ZSTD_FIRST_BYTE;
+}
+
+/* Skips to the next byte that could start a chunk or compressed data. */
 static void skip_damage(struct scanner *scanner, enum verdict verdict)
 {
-    const struct window *window = stream_window(&scanner->stream);
+    struct window *window = stream_window(&scanner->stream);
     const uint8_t *bytes = window->bytes + window->start;
-    const uint8_t *next = memchr(bytes + 1, FORMAT_MARKER[0], window_size(window) - 1);
-    size_t size = next ? (size_t)(next - bytes) : window_size(window);
+    size_t repeated_size = stream_repeated_size(&scanner->stream);
+    size_t size = 1;
+    while (size < window_size(window) && size != repeated_size &&
+           !may_start_something(bytes[size])) {
+        size++;
+    }
+    if (repeated_size > 0) {
+        window->start += size;
+        return;
+    }
     if (scanner->damage_size == 0) {
         scanner->damage_is_cut_chunk = verdict == PARTIAL_CHUNK;
     }
@@ -89,6 +102,10 @@ static void report_damage(struct scanner *scanner, bool is_at_end)
 
 static int refuse_input(const struct scanner *scanner)
 {
+    if (scanner->first_size == 0 && scanner->stream.decoded_until > 0) {
+        return fail_because(EILSEQ, "%s cannot be decompressed as far as its first chunk",
+                            scanner->stream.name);
+    }
     return fail_because(scanner->first_size ? EILSEQ : ENODATA, "%s %s", scanner->stream.name,
                         diagnose(scanner->first_bytes, scanner->first_size));
 }
@@ -151,7 +168,7 @@ static int take_chunk(struct scanner *scanner, const uint8_t *frame, struct chun
 /* Passes what is no chunk: into it if it is compressed, else over it. */
 static int pass_other_bytes(struct scanner *scanner, enum verdict verdict)
 {
-    int entered = scanner->damage_size == 0 ? stream_enter_compressed(&scanner->stream) : 0;
+    int entered = stream_enter_compressed(&scanner->stream, scanner->damage_size > 0);
     if (entered != 0) {
         return entered;
     }

@@ -7,18 +7,43 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WINDOW_CAPACITY = 256 * 1024 };
+enum {
+    READ_SIZE = 256 * 1024,
+    KEPT_SIZE = 1024 * 1024, /* of a member; decoders give up on foreign bytes well within that */
+    WINDOW_CAPACITY = 2 * KEPT_SIZE,
+    REWINDS_PER_BYTE = 4, /* so that no input takes quadratic time */
+};
 
-static bool make_room(struct window *window)
+static uint64_t smaller(uint64_t a, uint64_t b)
 {
-    if (!window->bytes) {
-        window->bytes = malloc(WINDOW_CAPACITY);
-        window->capacity = WINDOW_CAPACITY;
-        return window->bytes != NULL;
+    return a < b ? a : b;
+}
+
+static uint64_t raw_offset(const struct stream *stream)
+{
+    return stream->raw_bytes - window_size(&stream->raw);
+}
+
+/* How far back the raw window may be set. */
+static size_t rewindable_size(const struct stream *stream)
+{
+    uint64_t size = stream->member ? raw_offset(stream) - stream->member_start : 0;
+    return smaller(size, KEPT_SIZE);
+}
+
+/* Makes room for READ_SIZE more bytes, and keeps the `kept` ones before the unread ones. */
+static bool make_room(struct window *window, size_t kept)
+{
+    if (!window->bytes && !(window->bytes = malloc(WINDOW_CAPACITY))) {
+        return false;
     }
-    memmove(window->bytes, window->bytes + window->start, window_size(window));
-    window->end -= window->start;
-    window->start = 0;
+    if (kept == 0 || window->end + READ_SIZE > WINDOW_CAPACITY) {
+        size_t dropped = window->start - kept;
+        memmove(window->bytes, window->bytes + dropped, window->end - dropped);
+        window->start -= dropped;
+        window->end -= dropped;
+    }
+    window->capacity = smaller(window->end + READ_SIZE, WINDOW_CAPACITY);
     return true;
 }
 
@@ -47,7 +72,7 @@ static ssize_t read_some(struct stream *stream, uint8_t *into, size_t room)
 static int fill_raw(struct stream *stream)
 {
     struct window *raw = &stream->raw;
-    if (!make_room(raw)) {
+    if (!make_room(raw, rewindable_size(stream))) {
         return fail_no_memory();
     }
     ssize_t size = read_some(stream, raw->bytes + raw->end, raw->capacity - raw->end);
@@ -62,22 +87,22 @@ static int fill_raw(struct stream *stream)
     return FILL_MORE;
 }
 
-static const struct decompressor *recognise(const struct window *window)
+static const struct decompressor *recognise(const struct window *window, bool is_guess)
 {
     if (window_size(window) < STREAM_MAGIC_SIZE) {
         return NULL;
     }
     uint64_t magic = fixed_get(window->bytes + window->start, STREAM_MAGIC_SIZE);
-    if ((magic & 0xffffff) == 0x088b1f) {
+    if ((magic & 0xe0ffffff) == 0x088b1f) {
         return &gzip_decompressor;
     }
-    bool is_skippable_frame = (magic & 0xfffffff0) == 0x184d2a50;
+    bool is_skippable_frame = (magic & 0xfffffff0) == 0x184d2a50 && !is_guess;
     return magic == 0xfd2fb528 || is_skippable_frame ? &zstd_decompressor : NULL;
 }
 
-static int begin_member(struct stream *stream)
+static int begin_member(struct stream *stream, bool is_guess)
 {
-    const struct decompressor *format = recognise(&stream->raw);
+    const struct decompressor *format = recognise(&stream->raw, is_guess);
     if (!format) {
         return 0;
     }
@@ -88,7 +113,9 @@ static int begin_member(struct stream *stream)
                             stream->name, format->name);
     }
     stream->decompressor = format;
-    stream->is_starved = false;
+    stream->is_starved = stream->is_damaged = false;
+    stream->is_guess = is_guess;
+    stream->member_start = raw_offset(stream);
     stream->member = format->begin();
     return stream->member ? 1 : fail_no_memory();
 }
@@ -101,8 +128,15 @@ static void end_member(struct stream *stream)
 
 static void abandon_member(struct stream *stream, const char *fault)
 {
-    report_warning(stream->reporter, "%s: the %s data is %s", stream->name,
-                   stream->decompressor->name, fault);
+    if (!stream->is_guess) {
+        report_warning(stream->reporter, "%s: the %s data is %s", stream->name,
+                       stream->decompressor->name, fault);
+        stream->decoded_until = raw_offset(stream);
+    }
+    if (stream->rewound_bytes < REWINDS_PER_BYTE * stream->raw_bytes) {
+        stream->rewound_bytes += rewindable_size(stream);
+        stream->raw.start -= rewindable_size(stream);
+    }
     end_member(stream);
     stream->is_damaged = true;
 }
@@ -119,7 +153,7 @@ static int begin_next_member(struct stream *stream)
             return filled;
         }
     }
-    return begin_member(stream);
+    return begin_member(stream, false);
 }
 
 /* Returns FILL_MORE if it got anywhere, even with no output. */
@@ -128,9 +162,18 @@ static int decompress_some(struct stream *stream)
     if (!stream->member) {
         return begin_next_member(stream);
     }
-    switch (stream->decompressor->step(stream->member, &stream->raw, &stream->plain)) {
+    size_t had = stream->plain.end;
+    enum decompress_result result =
+        stream->decompressor->step(stream->member, &stream->raw, &stream->plain);
+    stream->is_guess &= stream->plain.end == had;
+    if (result == DECOMPRESS_NO_DICTIONARY && !stream->is_guess) {
+        return fail_because(ENOTSUP, "%s is compressed with a dictionary; decompress it first",
+                            stream->name);
+    }
+    switch (result) {
     case DECOMPRESS_NO_MEMORY:
         return fail_no_memory();
+    case DECOMPRESS_NO_DICTIONARY:
     case DECOMPRESS_DAMAGED:
         abandon_member(stream, "damaged");
         return FILL_MORE;
@@ -148,7 +191,7 @@ static int decompress_some(struct stream *stream)
 
 static int fill_plain(struct stream *stream)
 {
-    if (!make_room(&stream->plain)) {
+    if (!make_room(&stream->plain, 0)) {
         return fail_no_memory();
     }
     size_t had = window_size(&stream->plain);
@@ -171,9 +214,18 @@ int stream_fill(struct stream *stream)
     return stream->decompressor ? fill_plain(stream) : fill_raw(stream);
 }
 
-int stream_enter_compressed(struct stream *stream)
+int stream_enter_compressed(struct stream *stream, bool is_amid_damage)
 {
-    return stream->decompressor || stream->is_damaged ? 0 : begin_member(stream);
+    bool has_failed_here = stream->is_damaged && raw_offset(stream) == stream->member_start;
+    return stream->decompressor || has_failed_here
+               ? 0
+               : begin_member(stream, is_amid_damage || stream_repeated_size(stream));
+}
+
+size_t stream_repeated_size(const struct stream *stream)
+{
+    bool is_repeating = !stream->decompressor && raw_offset(stream) < stream->decoded_until;
+    return is_repeating ? stream->decoded_until - raw_offset(stream) : 0;
 }
 
 bool stream_leave_compressed(struct stream *stream)

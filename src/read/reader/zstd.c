@@ -1,12 +1,17 @@
 #include "reader/decompress.h"
 
-#include <stdbool.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 static void *zstd_begin(void)
 {
-    return ZSTD_createDCtx();
+    /* By default it refuses what `zstd --long` makes. A window takes memory only as it fills. */
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    if (context) {
+        ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax,
+                               ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+    }
+    return context;
 }
 
 static enum decompress_result zstd_step(void *state, struct window *in, struct window *out)
@@ -16,11 +21,16 @@ static enum decompress_result zstd_step(void *state, struct window *in, struct w
     size_t result = ZSTD_decompressStream(state, &output, &input);
     in->start = input.pos;
     out->end = output.pos;
-    if (ZSTD_isError(result)) {
-        bool is_memory = ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation;
-        return is_memory ? DECOMPRESS_NO_MEMORY : DECOMPRESS_DAMAGED;
+    switch (ZSTD_getErrorCode(result)) {
+    case ZSTD_error_no_error:
+        return result == 0 ? DECOMPRESS_DONE : DECOMPRESS_MORE;
+    case ZSTD_error_memory_allocation:
+        return DECOMPRESS_NO_MEMORY;
+    case ZSTD_error_dictionary_wrong:
+        return DECOMPRESS_NO_DICTIONARY;
+    default:
+        return DECOMPRESS_DAMAGED;
     }
-    return result == 0 ? DECOMPRESS_DONE : DECOMPRESS_MORE;
 }
 
 static void zstd_end(void *state)
