@@ -109,6 +109,21 @@ TEST(time_of_no_thread_has_a_named_track)
     assert_contains(export_as_text("firefox", "process.log"), "\"name\":\"process\"");
 }
 
+TEST(a_limit_on_the_size_of_files_is_named_and_the_old_file_stays)
+{
+    static const char *const commands[] = {"export -f html", "export -f firefox", "dump", "merge"};
+    run_ok("mkdir limited && echo old >limited/out");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const struct command_result *result =
+            run("ulimit -f 1; " PROF_PROGRAM " %s -o limited/out shop.log", commands[i]);
+        assert_int_equal(result->status, 1);
+        assert_contains(result->err, "cannot write limited/out: File too large");
+        assert_string_equal(run_ok("cd limited && ls && cat out"), "out\nold\n");
+        assert_contains(run("ulimit -f 1; " PROF_PROGRAM " %s shop.log >out", commands[i])->err,
+                        "cannot write standard output: File too large");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +136,7 @@ int main(void)
         cmocka_unit_test(what_is_filtered_out_is_not_in_the_file),
         cmocka_unit_test(the_page_says_that_its_log_was_damaged),
         cmocka_unit_test(time_of_no_thread_has_a_named_track),
+        cmocka_unit_test(a_limit_on_the_size_of_files_is_named_and_the_old_file_stays),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);
 }

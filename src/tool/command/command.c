@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -209,6 +210,9 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
     }
     invocation->operands = argv + optind;
     invocation->operand_count = (size_t)(argc - optind);
+    if (!command->runs_program) {
+        signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
+    }
     return command->run(invocation);
 }
 
