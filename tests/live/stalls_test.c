@@ -10,6 +10,7 @@
 #include <fnmatch.h>
 #include <prof/prof.h>
 #include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define assert_matches(text, pattern)                                                              \
@@ -112,6 +113,32 @@ TEST(wrong_requests_name_their_cause)
     assert_int_equal(result->status, 1);
 }
 
+TEST(a_stopped_process_is_not_spinning)
+{
+    pid_t pid = start_host(PATIENT " spin auto stopped.log");
+    eventually(strstr(run(PROF_PROGRAM " report stopped.log")->out, "poll_for_ever"));
+    kill(pid, SIGSTOP);
+    require(waitpid(pid, NULL, WUNTRACED) == pid);
+    double stopped_at = now_seconds();
+    sleep(1);
+    double stop_seconds = now_seconds() - stopped_at;
+    kill(pid, SIGCONT);
+    eventually(strstr(run(PROF_PROGRAM " report --stalls 900ms --thread spinner stopped.log")->out,
+                      "Stopped, or blocked in an unknown place, 1 time"));
+    assert_int_equal(finish_process(pid, SIGTERM), 0);
+
+    /* On a slow machine it may really have spun for long, but not while it was stopped. */
+    assert_string_equal(
+        run_ok(PROF_PROGRAM
+               " report --stalls 100ms --json --thread spinner stopped.log | jq '"
+               ".stalls | (map(select(.state == \"blocked\")) | max_by(.duration_ns)) as $stop | "
+               "($stop.start_ns + $stop.duration_ns / 2) as $middle | $stop.duration_ns > %f and "
+               "all(.state != \"spinning\" or .start_ns > $middle or .start_ns + .duration_ns < "
+               "$middle)'",
+               0.9e9 * stop_seconds),
+        "true\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_spinning_thread_is_a_stall_and_a_working_one_is_not),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(wrong_requests_name_their_cause),
+        cmocka_unit_test_teardown(a_stopped_process_is_not_spinning, kill_processes),
     };
     return cmocka_run_group_tests(tests, record_patients, scratch_leave);
 }

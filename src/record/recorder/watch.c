@@ -12,6 +12,9 @@
 /* How far a balance may stray before it is reported without a place, or forgotten. */
 #define MOST_CARRIED_NS INT64_C(40000000)
 
+/* No look is this late unless the collector stood still too, as it does in a stopped process. */
+#define SHORTEST_STOP_NS INT64_C(200000000)
+
 enum {
     PIECE_GROWTH = 4,
     /* A thread that is found running this often in a row may never block at all. */
@@ -97,6 +100,9 @@ static void report_owed(struct watch *watch)
         return;
     }
     struct log_event wait = {.wait.state = WAIT_BLOCKED};
+    if (watch->owed_at_once_ns >= SHORTEST_STOP_NS) {
+        wait.wait.age_us = (uint64_t)watch->owed_at_once_ns / NS_PER_US;
+    }
     place_describe(&unknown_place, &wait);
     report(watch, &wait, owed_ns, watch->look.time_ns);
 }
@@ -105,6 +111,7 @@ static uint64_t take_owed(struct watch *watch, int64_t most_ns)
 {
     int64_t taken_ns = clamp(watch->owed_ns, 0, most_ns);
     watch->owed_ns -= taken_ns;
+    watch->owed_at_once_ns = clamp(watch->owed_at_once_ns, 0, watch->owed_ns);
     return (uint64_t)taken_ns;
 }
 
@@ -204,7 +211,8 @@ static void begin_wait(struct watch *watch, const struct blocked_thread *blocked
 static void note_running(struct watch *watch)
 {
     watch->running_looks++;
-    if (watch->running_looks == STEADY_LOOKS || !watch->has_block_count) {
+    bool is_due = watch->running_looks == STEADY_LOOKS || !watch->has_block_count;
+    if (is_due && watch->owed_at_once_ns < SHORTEST_STOP_NS) {
         watch->has_block_count = true;
         may_have_blocked(watch); /* so that the next answer is about the time from now on */
     }
@@ -247,6 +255,7 @@ void watch_account(struct watch *watch, const struct look *look,
     if (before.activity == ACTIVITY_ENDED) {
         return;
     }
+    watch->owed_at_once_ns = clamp(watch->owed_at_once_ns, stretch.off_cpu_ns, watch->owed_ns);
     watch->owed_ns = clamp(watch->owed_ns + stretch.off_cpu_ns, -MOST_CARRIED_NS, INT64_MAX);
     if (before.activity == ACTIVITY_BLOCKED && look->activity == ACTIVITY_BLOCKED &&
         look->cpu_ns == before.cpu_ns) {

@@ -25,6 +25,7 @@ struct watch {
      * Either is negative where the clocks were read a little apart. */
     int64_t owed_ns;
     int64_t queue_credit_ns;
+    int64_t owed_at_once_ns; /* the most of it that arose between two looks */
     uint64_t unreported_queue_ns;
     uint64_t reported_until_ns;
     uint32_t running_looks; /* in a row */

@@ -141,8 +141,14 @@ static void print_place(FILE *out, const struct place *place, size_t limit)
         [STAY_DEADLOCKED] = "DEADLOCK",
     };
     const struct stall *longest = &place->stalls[0];
-    fprintf(out, "\n%s in ", titles[place->kind]);
-    describe_function(out, own_code_of(longest->stay.stack)->frame->function);
+    const struct prof_function *function = own_code_of(longest->stay.stack)->frame->function;
+    if (place->kind == STAY_BLOCKED && function->kind == PROF_CODE_MARKER &&
+        longest->stay.stack->is_truncated) {
+        fputs("\nStopped, or blocked in an unknown place", out);
+    } else {
+        fprintf(out, "\n%s in ", titles[place->kind]);
+        describe_function(out, function);
+    }
     fprintf(out, ", %zu time%s\n", place->count, plural(place->count));
     for (size_t i = 0; i < place->count && i < limit; i++) {
         print_stall(out, &place->stalls[i]);

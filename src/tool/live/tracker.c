@@ -1,5 +1,6 @@
 #include "live/tracker.h"
 
+#include "base/clock.h"
 #include "base/pool.h"
 
 #include <string.h>
@@ -10,8 +11,10 @@
 #define ROUNDING_NS 3000
 /* Holders are read at different moments, so waits must overlap this long to prove a deadlock. */
 #define SHORTEST_DEADLOCK_NS (50 * MS)
-/* A longer time with no event, as in a pause or a loss, may hide anything. */
-#define LONGEST_SILENCE_NS (500 * MS)
+/* A longer time with no event, as in a pause, a loss or a stop, may hide anything. */
+#define LONGEST_SILENCE_NS (200 * MS)
+/* Less waiting time than this, if it has no place, may be the noise of reading clocks. */
+#define SHORTEST_BREAK_NS (40 * NS_PER_MS)
 #define PRESUMED_KILLED_NS (60000 * MS)
 /* A stay that seems to start this close to the start of the recording may have been there before.
  */
@@ -229,15 +232,26 @@ static void add_wait(struct tracker *tracker, struct tracked_thread *thread,
 static void add_sample(struct tracker *tracker, struct tracked_thread *thread,
                        const struct prof_event *event, const struct prof_tags *tags)
 {
-    int64_t silence_ns = event->time_ns - (int64_t)event->cpu_ns - thread->work.end_ns;
-    if (tags != thread->loop_tags || silence_ns > LONGEST_SILENCE_NS) {
+    int64_t silence_ns = event->time_ns - (int64_t)event->cpu_ns - thread->explained_until_ns;
+    if (tags != thread->loop_tags || silence_ns > LONGEST_SILENCE_NS ||
+        silence_ns > tracker->shortest_stall_ns / 2) {
         end_loop(tracker, thread, false);
     }
     thread->loop_tags = tags;
+    thread->explained_until_ns = event->time_ns;
     struct reporting reporting = {tracker, thread, false};
     loop_add_sample(&thread->loop, event,
                     &(struct loop_listener){tracker->shortest_stall_ns, report_loop, &reporting});
     thread->work = stay_of_event(event, tags, STAY_RUNNING, event->cpu_ns);
+}
+
+static void add_queue_time(struct tracked_thread *thread, const struct prof_event *event,
+                           const struct prof_tags *tags)
+{
+    thread->explained_until_ns += (int64_t)event->wait_ns;
+    if (event->time_ns - (int64_t)event->wait_ns >= thread->work.end_ns) {
+        thread->work = stay_of_event(event, tags, STAY_QUEUED, event->wait_ns);
+    }
 }
 
 static void remove_thread(struct tracker *tracker, size_t index)
@@ -252,10 +266,7 @@ void tracker_add(struct tracker *tracker, const struct prof_event *event,
                  const struct prof_tags *tags)
 {
     bool is_end = event->type == PROF_EVENT_THREAD_END;
-    bool is_queued = event->type == PROF_EVENT_WAIT && event->code == PROF_WAIT_FOR_CPU;
-    /* Waiting time with no age is what is left of several waits. */
-    bool is_wait = event->type == PROF_EVENT_WAIT && !is_queued && event->age_ns;
-    if (!is_end && !is_queued && !is_wait && event->type != PROF_EVENT_SAMPLE) {
+    if (!is_end && event->type != PROF_EVENT_WAIT && event->type != PROF_EVENT_SAMPLE) {
         return;
     }
     size_t index = find_or_add(tracker, event->thread);
@@ -265,12 +276,14 @@ void tracker_add(struct tracker *tracker, const struct prof_event *event,
         end_loop(tracker, thread, false);
         report_wait(tracker, thread, false);
         remove_thread(tracker, index);
-    } else if (is_wait) {
-        add_wait(tracker, thread, event, tags);
-    } else if (!is_queued) {
+    } else if (event->type == PROF_EVENT_SAMPLE) {
         add_sample(tracker, thread, event, tags);
-    } else if (event->time_ns - (int64_t)event->wait_ns >= thread->work.end_ns) {
-        thread->work = stay_of_event(event, tags, STAY_QUEUED, event->wait_ns);
+    } else if (event->code == PROF_WAIT_FOR_CPU) {
+        add_queue_time(thread, event, tags);
+    } else if (event->age_ns) {
+        add_wait(tracker, thread, event, tags);
+    } else if (event->wait_ns >= SHORTEST_BREAK_NS) {
+        end_loop(tracker, thread, false); /* it is what is left of several waits */
     }
 }
 

@@ -40,7 +40,8 @@ struct tracked_thread {
     struct stall wait; /* the latest in which it was blocked */
     uint64_t wait_age_ns;
     int64_t holder_since_ns;
-    struct stay work; /* the latest sample, or time in a run queue */
+    struct stay work;           /* the latest sample, or time in a run queue */
+    int64_t explained_until_ns; /* by its samples and its time in a run queue */
     struct loop loop;
     const struct prof_tags *loop_tags;
 };
