@@ -4,7 +4,11 @@
 
 KEEP void hot_abrupt_exit(double seconds)
 {
-    SPIN_UNTIL(now() + seconds);
+    /* CPU time, so that a busy machine samples it as often. Each look at that clock is a chance to
+     * lose the CPU between two ticks, so there are few. */
+    for (double end = thread_cpu() + seconds; thread_cpu() < end;) {
+        SPIN(10000000);
+    }
 }
 
 int main(int argc, char **argv)

@@ -89,55 +89,76 @@ static int set_up(void **state)
     return result;
 }
 
-static void run_host(const struct host *host, struct way way)
+/* Returns the CPU time that it was given. */
+static double run_host(const struct host *host, struct way way, double seconds)
 {
     const char *user = way.is_unprivileged ? without_privilege() : "";
     unlink("host.log");
-    const char *output;
+    const struct command_result *result;
     if (way.is_linked) {
-        output = run_ok("HOST_LOG=$PWD/host.log HOST_HZ=%d LD_LIBRARY_PATH=$PWD/%s timeout 60 %s "
-                        "hosts/%s-linked 0.4",
-                        way.hz, PROF_LIBDIR, user, host->name);
+        result = run("HOST_LOG=$PWD/host.log HOST_HZ=%d LD_LIBRARY_PATH=$PWD/%s timeout 60 %s "
+                     "hosts/%s-linked %g",
+                     way.hz, PROF_LIBDIR, user, host->name, seconds);
     } else {
-        output = run_ok("timeout 60 %s bin/prof record --hz %d %s -o host.log -- hosts/%s 0.4 2>&1",
-                        user, way.hz, way.is_wall ? "--wall --listen auto" : "", host->name);
+        result = run("timeout 60 %s bin/prof record --hz %d %s -o host.log -- hosts/%s %g 2>&1",
+                     user, way.hz, way.is_wall ? "--wall --listen auto" : "", host->name, seconds);
     }
-    assert_contains(output, "ok ");
-    assert_lacks(output, "FAIL");
-    assert_lacks(output, "libprof:");
+    if (result->status != 0) {
+        fail_msg("status %d at %d Hz%s:\n%s%s", result->status, way.hz,
+                 way.is_linked ? ", linked" : "", result->out, result->err);
+    }
+    assert_contains(result->out, "ok ");
+    assert_lacks(result->out, "FAIL");
+    assert_lacks(result->out, "libprof:");
+    return result->cpu_seconds;
 }
 
-static void check_log(const struct host *host, struct way way)
+static void assert_nothing_untrue(const struct measured *log, const struct host *host,
+                                  struct way way)
 {
-    const struct measured *log = measure("host.log");
-    char hot[128];
-    snprintf(hot, sizeof hot, "*hot_%s*", host->name);
     assert_int_equal(log->summary.damaged_bytes, 0);
     if (!way.is_linked) {
         assert_int_equal(log->summary.warnings, 0);
     }
     if (way.is_linked && host->linked_loss) {
-        assert_true(log->totals.loss_ns[host->linked_loss] > 0);
         assert_has_no_stack("*ppoll*");
-    }
-    if (!(way.is_linked && host->traits & LINKED_UNSAMPLED)) {
-        assert_has_stack(host->hot ? host->hot : hot);
     }
     if (host->never) {
         assert_has_no_stack(host->never);
     }
     if (host->traits & WHOLE_STACKS) {
-        snprintf(hot, sizeof hot, "?truncated?*hot_%s*", host->name);
-        assert_has_no_stack(hot);
+        char truncated[128];
+        snprintf(truncated, sizeof truncated, "?truncated?*hot_%s*", host->name);
+        assert_has_no_stack(truncated);
     }
     /* A frame with no unwind data of its own must never be given its caller's caller. */
     assert_has_no_stack("*;main;hot_no_data*");
 }
 
+/* A host runs for a time on the wall's clock. If a busy machine denies it a core for that time, it
+ * may do too little to be sampled; only then does it get a longer run. */
 static void try_way(const struct host *host, struct way way)
 {
-    run_host(host, way);
-    check_log(host, way);
+    char by_name[128];
+    snprintf(by_name, sizeof by_name, "*hot_%s*", host->name);
+    const char *hot = host->hot ? host->hot : by_name;
+    bool needs_stack = !(way.is_linked && host->traits & LINKED_UNSAMPLED);
+    bool needs_loss = way.is_linked && host->linked_loss;
+    bool lacks_loss = false;
+    for (int factor = 1; factor <= 16; factor *= 2) {
+        double seconds = 0.4 * factor;
+        bool had_a_core = run_host(host, way, seconds) > 0.9 * seconds;
+        const struct measured *log = measure("host.log");
+        assert_nothing_untrue(log, host, way);
+        lacks_loss = needs_loss && log->totals.loss_ns[host->linked_loss] == 0;
+        if (had_a_core || !(lacks_loss || (needs_stack && seconds_in(hot) == 0))) {
+            break;
+        }
+    }
+    assert_false(lacks_loss);
+    if (needs_stack) {
+        assert_has_stack(hot);
+    }
 }
 
 static void host_is_unharmed_and_profiled(void **state)
