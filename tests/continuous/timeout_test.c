@@ -167,6 +167,7 @@ TEST(the_pause_leaves_other_recordings_and_the_users_pause_alone)
                                              .consumer_timeout_ms = 50};
     prof_recording *recording = start_in("paused", options);
     await(disk_use("paused").finished == 1);
+    assert_true(has_timers());
     prof_resume(); /* unmatched, so it must not end the library's pause */
     while_frozen(50);
     prof_pause();
@@ -188,7 +189,10 @@ TEST(the_pause_leaves_other_recordings_and_the_users_pause_alone)
 /* The library looks for the file every 100 ms, which is longer than this timeout. */
 TEST(a_request_in_time_is_not_overlooked)
 {
-    for (int i = 0; i < 3; i++) {
+    for (int attempts = 0, in_time = 0; in_time < 3; attempts++) {
+        if (attempts == 200) {
+            skip_because("the machine is too busy to make a request within 30 ms");
+        }
         double began_ms = now_ms();
         prof_recording *recording =
             start_in("punctual", (struct prof_directory_options){.consumer_timeout_ms = 30});
@@ -200,6 +204,7 @@ TEST(a_request_in_time_is_not_overlooked)
         if (was_in_time) {
             const char *first = finished_segments("punctual")->gl_pathv[0];
             assert_int_equal(note_value(first, PROF_NOTE_DISCARDED), 0);
+            in_time++;
         }
         assert_int_equal(prof_stop(recording), 0);
         run_ok("rm -r punctual");

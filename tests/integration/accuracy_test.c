@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 DEFINE_WORK(work_a)
+DEFINE_WORK(work_b)
 DEFINE_WORK(hidden_work)
 
 static int fd;
@@ -37,6 +38,12 @@ static const struct measured *end_with_balanced_books(void)
     return log;
 }
 
+/* The books would balance with no sample at all, so most of the time must be where it was spent. */
+static void assert_mostly_sampled(const char *pattern, double spent)
+{
+    assert_between(seconds_in(pattern), 0.75 * spent, spent + 0.024);
+}
+
 /* Five standard deviations of a share that is estimated from so many independent samples. */
 static void assert_share(double share, double truth, double samples)
 {
@@ -50,19 +57,33 @@ static void *work_for(void *milliseconds)
     return NULL;
 }
 
-TEST(the_books_balance_at_every_rate)
+static const struct measured *work_on_two_threads(uint32_t hz)
 {
-    static const uint32_t rates[] = {100, 250, 1000, 10000};
-    for (size_t i = 0; i < COUNT_OF(rates); i++) {
-        begin(rates[i]);
-        pthread_t thread = spawn(work_for, (void *)300);
-        work_a(300);
-        join(thread);
-        const struct measured *log = end_with_balanced_books();
-        double achieved = (double)log->totals.samples / ((double)log->totals.cpu_ns / 1e9);
-        if (rates[i] >= 1000 && !strstr(log->notes, "perf events")) {
-            assert_between(achieved, 0.5 * rates[i], 1.5 * rates[i]);
+    begin(hz);
+    pthread_t thread = spawn(work_for, (void *)300);
+    work_a(300);
+    join(thread);
+    double charged = process_seconds() - start_seconds;
+    const struct measured *log = end_with_balanced_books();
+    assert_mostly_sampled("*work_a*", charged - (double)log->totals.overhead_ns / 1e9);
+    return log;
+}
+
+TEST(the_books_balance_up_to_the_tick_rate)
+{
+    work_on_two_threads(100);
+    work_on_two_threads(250);
+}
+
+TEST(the_books_balance_and_the_rate_is_reached_above_it)
+{
+    for (uint32_t hz = 1000; hz <= 10000; hz *= 10) {
+        const struct measured *log = work_on_two_threads(hz);
+        if (strstr(log->notes, "perf events")) {
+            skip_because("perf events are refused here");
         }
+        double achieved = (double)log->totals.samples / ((double)log->totals.cpu_ns / 1e9);
+        assert_between(achieved, 0.5 * hz, 1.5 * hz);
     }
 }
 
@@ -83,7 +104,11 @@ TEST(threads_too_short_to_find_are_counted_as_unsampled)
     for (int i = 0; i < 300; i++) {
         join(spawn(work_for, (void *)1));
     }
+    double start = thread_seconds();
+    work_b(200);
+    double spent = thread_seconds() - start;
     assert_true(end_with_balanced_books()->totals.loss_ns[PROF_LOSS_NOT_COVERED] > 0);
+    assert_mostly_sampled("*work_b*", spent);
 }
 
 TEST(time_with_the_signal_blocked_goes_to_no_function)
@@ -93,14 +118,17 @@ TEST(time_with_the_signal_blocked_goes_to_no_function)
     sigfillset(&all);
     for (uint32_t hz = 250; hz <= 1000; hz *= 4) {
         begin(hz);
-        work_a(50);
+        double first = thread_seconds();
+        work_a(100);
         double start = thread_seconds();
         pthread_sigmask(SIG_BLOCK, &all, &before);
         hidden_work(400);
         pthread_sigmask(SIG_SETMASK, &before, NULL);
         double hidden = thread_seconds() - start;
-        work_a(50);
+        work_a(100);
+        double visible = thread_seconds() - first - hidden;
         const struct measured *log = end_with_balanced_books();
+        assert_mostly_sampled("*work_a*", visible);
         assert_true((double)log->totals.unsampled_ns / 1e9 > hidden - 0.03);
         assert_true((double)log->totals.loss_ns[PROF_LOSS_SIGNAL_BLOCKED] / 1e9 > hidden / 2);
         assert_has_no_stack("*hidden_work*");
@@ -127,6 +155,7 @@ TEST(kernel_time_goes_to_the_function_that_spent_it)
         double unsampled = (double)end_with_balanced_books()->totals.unsampled_ns / 1e9;
         /* A sample of the longest kind may fall across either end. */
         assert_between(seconds_in("*in_kernel*"), kernel - unsampled - 0.024, kernel + 0.024);
+        assert_mostly_sampled("*in_kernel*", kernel);
     }
     close(zeros);
 }
@@ -147,9 +176,12 @@ TEST(labels_split_identical_stacks)
     pthread_t pool[] = {spawn(serve_requests, (void *)1), spawn(serve_requests, (void *)2)};
     join(pool[0]);
     join(pool[1]);
-    end_with_balanced_books();
+    double charged = process_seconds() - start_seconds;
+    charged -= (double)end_with_balanced_books()->totals.overhead_ns / 1e9;
+    assert_mostly_sampled("*work_a*", charged);
     double large = measure_only("log", PROF_FILTER_LABEL, "type=large")->seconds;
     double small = measure_only("log", PROF_FILTER_LABEL, "type=small")->seconds;
+    assert_true(small + large > 0.75 * charged);
     assert_share(small / (small + large), 0.25, (small + large) * 250);
 }
 
@@ -167,13 +199,14 @@ TEST(short_cycles_add_up)
     const struct measured *log = measure("log");
     assert_int_equal(log->summary.recordings, 1000);
     assert_between(log->seconds, 0.85 * charged, 1.15 * charged);
-    assert_has_stack("*work_a*");
+    assert_between(seconds_in("*work_a*"), 0.5 * charged, 1.15 * charged);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_books_balance_at_every_rate),
+        cmocka_unit_test(the_books_balance_up_to_the_tick_rate),
+        cmocka_unit_test(the_books_balance_and_the_rate_is_reached_above_it),
         cmocka_unit_test(threads_too_short_to_find_are_counted_as_unsampled),
         cmocka_unit_test(time_with_the_signal_blocked_goes_to_no_function),
         cmocka_unit_test(kernel_time_goes_to_the_function_that_spent_it),

@@ -94,6 +94,13 @@ static struct usage peak_usage_for(time_t duration)
     return peak;
 }
 
+static uint64_t samples_of(int fd)
+{
+    struct prof_recording_stats stats = PROF_STATS_INIT;
+    assert_int_equal(prof_fd_stats(fd, &stats), 0);
+    return stats.samples;
+}
+
 TEST(the_recorder_stays_flat)
 {
     plugin = read_file(TEST_BINARY_DIR "/hosts/programs/plugin_a.so", &plugin_size);
@@ -101,14 +108,16 @@ TEST(the_recorder_stays_flat)
     assert_int_equal(
         prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = 10000}), 0);
     struct usage first = peak_usage_for(seconds / 2);
+    uint64_t early_samples = samples_of(fd);
     struct usage second = peak_usage_for(seconds / 2);
+    assert_true(early_samples > 0 && samples_of(fd) > early_samples);
     assert_int_equal(prof_disable(fd), 0);
     close(fd);
     free(plugin);
     /* The slack is one table that doubles, and one batch of modules that waits to be swept. */
     assert_true(second.resident_kb < first.resident_kb + 4096);
     assert_true(second.resident_kb < 20 * 1024);
-    assert_true(second.timers < 16);
+    assert_in_range(second.timers, 1, 15);
     assert_true(second.descriptors < first.descriptors + 40);
 }
 

@@ -267,16 +267,18 @@ TEST(a_stack_goes_through_a_signal_frame)
 
 TEST(nothing_is_left_running_after_the_last_recording)
 {
+    skip_unless("test -e /proc/self/timers");
     int descriptors = count_entries("/proc/self/fd");
     int fd = create_log("log");
     assert_int_equal(
         prof_enable(fd, &(struct prof_options){sizeof(struct prof_options), .hz = 2000}), 0);
     assert_int_equal(count_entries("/proc/self/fd"), descriptors + 1);
+    assert_contains(run_ok("cat /proc/%d/timers", getpid()), "ID:");
     assert_int_equal(prof_disable(fd), 0);
     close(fd);
     await_idle_library();
     assert_int_equal(count_entries("/proc/self/task"), 1);
-    assert_string_equal(run("cat /proc/%d/timers", getpid())->out, "");
+    assert_string_equal(run_ok("cat /proc/%d/timers", getpid()), "");
 }
 
 int main(void)

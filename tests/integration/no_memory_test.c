@@ -16,6 +16,7 @@ DEFINE_WORK(some_work)
 static atomic_long allocations;
 static atomic_long first_failure;
 static atomic_long last_failure;
+static double sampled_seconds;
 
 void *__real_memory_alloc(size_t size);
 
@@ -40,6 +41,7 @@ static bool record_with_failures(long first, long last)
         some_work(5);
         assert_int_equal(prof_disable(fd), 0);
         assert_int_equal(measure("log")->summary.warnings, 0);
+        sampled_seconds += seconds_in("*some_work*");
         assert_has_no_stack("*some_work*;*some_work*");
     } else {
         assert_int_equal(result, -ENOMEM);
@@ -59,7 +61,7 @@ TEST(every_failure_gives_an_error_or_a_valid_log)
         record_with_failures(first, INT32_MAX);
     }
     print_message("%ld allocations\n", first);
-    assert_true(first > 30);
+    assert_true(first > 30 && sampled_seconds > 0);
     assert_int_equal(count_entries("/proc/self/task"), 1);
 }
 

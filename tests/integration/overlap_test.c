@@ -175,6 +175,7 @@ TEST(a_pause_is_counted_and_nothing_in_the_library_undoes_it)
     close(fd);
     /* A sample at either edge may stand for up to six ticks from beyond it. */
     assert_between(measure("log")->seconds, unpaused - 0.03, unpaused + 0.06);
+    assert_has_stack("*outer_work*");
     assert_has_no_stack("*paused_work*");
 }
 

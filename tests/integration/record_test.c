@@ -34,6 +34,7 @@ static void assert_whole_and_complete(const char *command)
     assert_between((double)log->totals.truncated_ns / (double)log->totals.cpu_ns, 0, 0.01);
     double reported = log->seconds + (double)log->totals.overhead_ns / 1e9;
     assert_between(reported / result->cpu_seconds, 0.97, 1.03);
+    assert_between((double)log->totals.cpu_ns / 1e9 / log->seconds, 0.75, 1);
 }
 
 TEST(sqlite_has_whole_stacks_and_its_stripped_functions_have_offsets)
@@ -173,6 +174,7 @@ TEST(loading_a_program_is_counted_once)
     const struct command_result *result = run("exec " RECORD HOSTS "exec_self 0.5");
     const struct measured *log = measure("prof.log");
     assert_true(log->totals.loss_ns[PROF_LOSS_START_UP] > 0);
+    assert_true(log->totals.samples > 0);
     /* Each of the 51 images may report up to a tick too much. */
     assert_between(log->seconds, 0.7 * result->cpu_seconds, result->cpu_seconds + 51 * 0.004);
 }

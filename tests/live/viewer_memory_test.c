@@ -21,24 +21,27 @@ void *__wrap_memory_alloc(size_t size)
     return --allocations_left == 0 ? NULL : __real_memory_alloc(size);
 }
 
-static void watch_briefly(void)
+/* Returns whether the viewer was served. */
+static bool watch_briefly(void)
 {
     int viewer = connect_to_socket("a.sock");
     bool is_served = has_data(viewer);
     assert_int_equal(prof_flush(), 0);
     save_connection(viewer, "viewer.log");
     assert_true(!is_served || measure("viewer.log")->summary.warnings == 0);
+    return is_served;
 }
 
 TEST(every_failure_turns_the_viewer_away_or_gives_it_a_valid_log)
 {
     long failing = 0;
+    long served = 0;
     do {
         allocations_left = ++failing;
         prof_recording *listening = NULL;
         int result = prof_listen("a.sock", NULL, &listening);
         if (result == 0) {
-            watch_briefly();
+            served += watch_briefly();
         } else {
             assert_int_equal(result, -ENOMEM);
         }
@@ -46,7 +49,7 @@ TEST(every_failure_turns_the_viewer_away_or_gives_it_a_valid_log)
         assert_int_equal(access("a.sock", F_OK), -1);
         lifecycle_await_no_threads();
     } while (allocations_left <= 0);
-    assert_true(failing > 20);
+    assert_true(failing > 20 && served > 0);
     eventually(count_entries("/proc/self/task") == 1);
 }
 

@@ -38,13 +38,19 @@ int scratch_leave(void **state)
 
 char *read_descriptor(int fd, size_t *size)
 {
-    struct stat status;
-    require(fstat(fd, &status) == 0);
-    char *content = calloc((size_t)status.st_size + 1, 1);
-    require(content);
-    require(pread(fd, content, (size_t)status.st_size, 0) == status.st_size);
+    /* To the end, since a file in /proc claims to be empty. */
+    char *content;
+    size_t length = 0;
+    FILE *copy = open_memstream(&content, &length);
+    require(copy);
+    char block[65536];
+    ssize_t count;
+    for (off_t at = 0; (count = pread(fd, block, sizeof block, at)) > 0; at += count) {
+        fwrite(block, 1, (size_t)count, copy);
+    }
+    require(fclose(copy) == 0 && count == 0);
     if (size) {
-        *size = (size_t)status.st_size;
+        *size = length;
     }
     return content;
 }

@@ -206,17 +206,21 @@ TEST(the_walker_agrees_with_libgcc_at_every_instruction)
     assert_true(CPU_CALL_PUSH_SIZE > 0 || seen.by_following_code > seen.points / 2);
     /* The trap flag of x86-64 passes over the instruction after a system call. */
     assert_true(CPU_CALL_PUSH_SIZE > 0 || seen.in_frameless_system_call == 2);
-    if (getauxval(AT_SYSINFO_EHDR)) {
-        assert_true(seen.in_vdso > 0);
-    } else {
-        print_message("the vDSO was skipped: this process has none\n");
+}
+
+TEST(those_instructions_included_the_vdsos)
+{
+    if (!getauxval(AT_SYSINFO_EHDR)) {
+        skip_because("this process has no vDSO");
     }
+    assert_true(seen.in_vdso > 0);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_walker_agrees_with_libgcc_at_every_instruction),
+        cmocka_unit_test(those_instructions_included_the_vdsos),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
