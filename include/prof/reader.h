@@ -107,7 +107,8 @@ enum prof_filter {
 
 /*
  * Set filters before the first read. Several of one kind (for labels, of one key) are alternatives;
- * an event must pass every kind. A wait that crosses an end of the time range is clipped to it.
+ * an event must pass every kind. A name, key or value may be a shell pattern, such as "worker-*".
+ * A wait that crosses an end of the time range is clipped to it.
  */
 int prof_reader_filter(prof_reader *reader, enum prof_filter kind, const char *value);
 

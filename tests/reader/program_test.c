@@ -337,6 +337,33 @@ TEST(a_label_of_any_key_comes_back_from_the_json_of_stalls)
         "a\"b\\\n");
 }
 
+TEST(a_pattern_means_the_same_in_every_command)
+{
+    static const char *const commands[] = {"report", "dump", "export -f folded", "top -n 1"};
+    static const char *const filters[] = {
+        "--thread 'w*'", "--thread 'w[1]' --thread 'w2'", "--region 'j?b'", "--label 'k*=v*'",
+        "--label 'k*'",
+    };
+    struct test_log log = {0};
+    struct test_recording *recording = test_recording_begin(&log, "", NULL);
+    test_sample(recording, "left_out", 1000);
+    test_set_tags(recording, "job", "key=value");
+    test_set_thread(recording, 101, "w[1]");
+    test_sample(recording, "first_taken", 1000);
+    test_set_thread(recording, 102, "w2");
+    test_sample(recording, "second_taken", 1000);
+    test_recording_end(recording);
+    test_log_save(&log, "patterns.log");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        for (size_t j = 0; j < COUNT_OF(filters); j++) {
+            const char *text = run_ok(PROF "%s %s patterns.log", commands[i], filters[j]);
+            assert_contains(text, "first_taken");
+            assert_contains(text, "second_taken");
+            assert_lacks(text, "left_out");
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -361,6 +388,7 @@ int main(void)
         cmocka_unit_test(a_filter_of_top_that_matches_nothing_says_what_there_is),
         cmocka_unit_test(an_interruption_leaves_no_draft),
         cmocka_unit_test(a_label_of_any_key_comes_back_from_the_json_of_stalls),
+        cmocka_unit_test(a_pattern_means_the_same_in_every_command),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

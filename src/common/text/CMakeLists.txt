@@ -1,1 +1,1 @@
-prof_add_part(text inert.c json.c quantity.c short_name.c)
+prof_add_part(text inert.c json.c match.c quantity.c short_name.c)

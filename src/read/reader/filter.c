@@ -1,5 +1,6 @@
 #include "reader/filter.h"
 
+#include "text/match.h"
 #include "text/quantity.h"
 
 #include <inttypes.h>
@@ -142,40 +143,22 @@ __attribute__((format(printf, 2, 3))) static void offer(struct named_filter *nam
     }
 }
 
-static void note_match(struct named_filter *named, struct wanted *wanted)
+static bool note_match(struct named_filter *named, struct wanted *wanted, bool is_match)
 {
-    named->unmatched_count -= !wanted->has_matched;
-    wanted->has_matched = true;
-}
-
-static bool wants_text(struct named_filter *named, const char *text)
-{
-    bool is_wanted = false;
-    for (size_t i = 0; i < named->wanted.count; i++) {
-        struct wanted *wanted = named->wanted.items[i];
-        if (strcmp(wanted->text, text) == 0) {
-            note_match(named, wanted);
-            is_wanted = true;
-        }
-    }
-    return is_wanted;
+    named->unmatched_count -= is_match && !wanted->has_matched;
+    wanted->has_matched |= is_match;
+    return is_match;
 }
 
 static bool takes_name_or_number(struct named_filter *named, const char *name, uint32_t number)
 {
-    if (named->wanted.count == 0) {
-        return true;
+    offer(named, name[0] ? "%s (%" PRIu32 ")" : "%s%" PRIu32, name, number);
+    bool is_taken = named->wanted.count == 0;
+    for (size_t i = 0; i < named->wanted.count; i++) {
+        struct wanted *wanted = named->wanted.items[i];
+        is_taken |= note_match(named, wanted, name_or_number_matches(wanted->text, name, number));
     }
-    char digits[sizeof "4294967295"];
-    snprintf(digits, sizeof digits, "%" PRIu32, number);
-    if (name[0]) {
-        offer(named, "%s (%s)", name, digits);
-    } else {
-        offer(named, "%s", digits);
-    }
-    bool has_name = wants_text(named, name);
-    bool has_number = wants_text(named, digits);
-    return has_name || has_number;
+    return is_taken;
 }
 
 bool filter_takes_recording(struct filter *filter, const struct prof_recording_info *recording)
@@ -199,23 +182,12 @@ static bool takes_regions(struct named_filter *named, const struct prof_tags *ta
     bool is_taken = named->wanted.count == 0;
     for (uint32_t i = 0; named->wanted.count && i < tags->region_count; i++) {
         offer(named, "%s", tags->regions[i]);
-        is_taken |= wants_text(named, tags->regions[i]);
-    }
-    return is_taken;
-}
-
-static bool has_label(const struct prof_tags *tags, const struct wanted *wanted)
-{
-    const char *after_key = wanted->text + wanted->key_size;
-    for (uint32_t i = 0; i < tags->label_count; i++) {
-        const struct prof_tag *label = &tags->labels[i];
-        if (strncmp(label->key, wanted->text, wanted->key_size) == 0 &&
-            label->key[wanted->key_size] == '\0' &&
-            (*after_key == '\0' || strcmp(label->value, after_key + 1) == 0)) {
-            return true;
+        for (size_t j = 0; j < named->wanted.count; j++) {
+            struct wanted *wanted = named->wanted.items[j];
+            is_taken |= note_match(named, wanted, name_matches(wanted->text, tags->regions[i]));
         }
     }
-    return false;
+    return is_taken;
 }
 
 /* Whether the tags have any wanted label with the same key as `example`. */
@@ -225,10 +197,12 @@ static bool has_label_like(struct named_filter *named, const struct prof_tags *t
     bool is_found = false;
     for (size_t i = 0; i < named->wanted.count; i++) {
         struct wanted *wanted = named->wanted.items[i];
-        if (wanted->key_size == example->key_size &&
-            memcmp(wanted->text, example->text, wanted->key_size) == 0 && has_label(tags, wanted)) {
-            note_match(named, wanted);
-            is_found = true;
+        bool is_alike = wanted->key_size == example->key_size &&
+                        memcmp(wanted->text, example->text, wanted->key_size) == 0;
+        for (uint32_t j = 0; is_alike && j < tags->label_count; j++) {
+            const struct prof_tag *label = &tags->labels[j];
+            is_found |=
+                note_match(named, wanted, label_matches(wanted->text, label->key, label->value));
         }
     }
     return is_found;

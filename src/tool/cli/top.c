@@ -5,7 +5,6 @@
 #include "live/display.h"
 
 #include <limits.h>
-#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,16 +16,13 @@
 #define LONGEST_NS (LEDGER_SECONDS * NS_PER_SECOND)
 
 static struct {
-    bool wall;
     bool cumulative;
     bool plain;
-    bool script_only;
     const char *view;
     const char *last;
     const char *interval;
     const char *count;
-    const char *filters[TOP_FILTERS];
-    const char *fixed_filters[PROF_FILTER_TO + 1]; /* by kind: those that no key changes */
+    const char *search;
 } asked;
 
 static int parse_time(const struct command *command, const char *option, const char *text,
@@ -50,11 +46,33 @@ static int parse_view(const struct command *command, enum top_view *view)
     return usage_error(command, "--view takes flat, tree or threads, not '%s'", asked.view);
 }
 
-static int parse_choices(const struct command *command, struct choices *choices)
+/* Leaves to the reader all but the filters that keys can change, which are those given once. */
+static void take_filters(struct invocation *reading, const char *texts[TOP_FILTERS])
 {
+    size_t counts[PROF_FILTER_TO + 1] = {0};
+    size_t count = reading->filter_count;
+    for (size_t i = 0; i < count; i++) {
+        counts[reading->filters[i].kind]++;
+    }
+    reading->filter_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct filter_argument filter = reading->filters[i];
+        if (filter.kind >= PROF_FILTER_THREAD && filter.kind <= PROF_FILTER_LABEL &&
+            counts[filter.kind] == 1) {
+            texts[BY_THREAD + filter.kind - PROF_FILTER_THREAD] = filter.value;
+        } else {
+            reading->filters[reading->filter_count++] = filter;
+        }
+    }
+}
+
+static int parse_choices(struct invocation *reading, struct choices *choices)
+{
+    const struct command *command = reading->command;
+    const char *texts[TOP_FILTERS] = {[BY_SEARCH] = asked.search};
+    take_filters(reading, texts);
     for (size_t i = 0; i < TOP_FILTERS; i++) {
-        const char *text = asked.filters[i] ? asked.filters[i] : "";
-        if (snprintf(choices->filters[i], FILTER_SIZE, "%s", text) >= FILTER_SIZE) {
+        if (texts[i] && snprintf(choices->filters[i], FILTER_SIZE, "%s", texts[i]) >= FILTER_SIZE) {
             return usage_error(command, "--%s takes at most %d bytes", filter_names[i],
                                FILTER_SIZE - 1);
         }
@@ -65,7 +83,8 @@ static int parse_choices(const struct command *command, struct choices *choices)
     uint64_t window_ns = DEFAULT_WINDOW_NS;
     int status = parse_time(command, "--last", asked.last, &window_ns);
     choices->window_ns = (int64_t)window_ns;
-    choices->is_wall = asked.wall;
+    choices->is_wall = reading->read_flags & PROF_READ_WALL;
+    reading->read_flags &= ~(unsigned)PROF_READ_WALL; /* a key switches between the two */
     choices->is_cumulative = asked.cumulative;
     return status ? status : parse_view(command, &choices->view);
 }
@@ -73,19 +92,8 @@ static int parse_choices(const struct command *command, struct choices *choices)
 static int show(const struct invocation *invocation, bool is_plain, struct choices *choices,
                 const struct display_options *options)
 {
-    struct filter_argument filters[PROF_FILTER_TO + 1];
-    struct invocation reading = *invocation;
-    reading.read_flags = asked.script_only ? PROF_READ_SCRIPT_ONLY : 0;
-    reading.filters = filters;
-    for (enum prof_filter kind = 0; kind <= PROF_FILTER_TO; kind++) {
-        if (asked.fixed_filters[kind]) {
-            filters[reading.filter_count++] =
-                (struct filter_argument){kind, asked.fixed_filters[kind]};
-        }
-    }
-    setlocale(LC_CTYPE, ""); /* for the widths of characters */
     struct model model;
-    int status = model_open(&model, &reading);
+    int status = model_open(&model, invocation);
     if (status == STATUS_DONE) {
         status = (is_plain ? plain_run : screen_run)(&model, choices, options);
     }
@@ -105,7 +113,8 @@ static int run_top(const struct invocation *invocation)
         .has_chosen_time = asked.last || asked.cumulative,
     };
     struct choices choices = {0};
-    int status = parse_choices(invocation->command, &choices);
+    struct invocation reading = *invocation;
+    int status = parse_choices(&reading, &choices);
     if (status == STATUS_DONE) {
         status =
             parse_time(invocation->command, "--interval", asked.interval, &options.interval_ns);
@@ -114,7 +123,7 @@ static int run_top(const struct invocation *invocation)
         status =
             command_parse_number(invocation, "--count", asked.count, 1, INT_MAX, &options.count);
     }
-    return status == STATUS_DONE ? show(invocation, is_plain, &choices, &options) : status;
+    return status == STATUS_DONE ? show(&reading, is_plain, &choices, &options) : status;
 }
 
 const struct command top_command = {
@@ -130,29 +139,16 @@ const struct command top_command = {
     .options =
         (const struct command_option[]){
             {"view", 0, "VIEW", "flat, tree or threads", &asked.view, NULL},
-            {"wall", 0, NULL, "show elapsed time instead of CPU time", NULL, &asked.wall},
             {"last", 0, "TIME", "show this much recent time, up to 60s (default 5s)", &asked.last,
              NULL},
             {"cumulative", 0, NULL, "show all time since the start", NULL, &asked.cumulative},
-            {"thread", 0, "NAME|TID", "only these threads; names may be patterns",
-             &asked.filters[BY_THREAD], NULL},
-            {"region", 0, "NAME", "only within this region", &asked.filters[BY_REGION], NULL},
-            {"label", 0, "KEY=VALUE", "only with this label", &asked.filters[BY_LABEL], NULL},
-            {"recording", 0, "NAME|N", "only this recording",
-             &asked.fixed_filters[PROF_FILTER_RECORDING], NULL},
-            {"process", 0, "NAME|PID", "only this process",
-             &asked.fixed_filters[PROF_FILTER_PROCESS], NULL},
-            {"from", 0, "WHEN", "from 1.5s (into the log), '5m ago' or 14:30",
-             &asked.fixed_filters[PROF_FILTER_FROM], NULL},
-            {"to", 0, "WHEN", "up to this time", &asked.fixed_filters[PROF_FILTER_TO], NULL},
-            {"search", 0, "TEXT", "only functions with this in their name",
-             &asked.filters[BY_SEARCH], NULL},
-            {"script-only", 0, NULL, "only script and JIT frames", NULL, &asked.script_only},
+            {"search", 0, "TEXT", "only functions with this in their name", &asked.search, NULL},
             {"interval", 0, "TIME", "between refreshes (default 500ms, or 1s when plain)",
              &asked.interval, NULL},
             {"plain", 0, NULL, "print snapshots, even on a terminal", NULL, &asked.plain},
             {"count", 'n', "N", "print N snapshots, and stop", &asked.count, NULL},
             {0},
         },
+    .reads_logs = true,
     .run = run_top,
 };

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,8 @@ static const struct reading_option {
 } reading_options[] = {
     {"recording", "NAME|N", "only this recording", SETS_FILTER, PROF_FILTER_RECORDING},
     {"process", "NAME|PID", "only this process", SETS_FILTER, PROF_FILTER_PROCESS},
-    {"thread", "NAME|TID", "only this thread", SETS_FILTER, PROF_FILTER_THREAD},
+    {"thread", "NAME|TID", "only this thread; names may be patterns such as 'work*'", SETS_FILTER,
+     PROF_FILTER_THREAD},
     {"region", "NAME", "only time within this region", SETS_FILTER, PROF_FILTER_REGION},
     {"label", "KEY=VALUE", "only time with this label", SETS_FILTER, PROF_FILTER_LABEL},
     {"from", "WHEN", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
@@ -212,6 +214,7 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
     invocation->operand_count = (size_t)(argc - optind);
     if (!command->runs_program) {
         signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
+        setlocale(LC_CTYPE, "");  /* for the characters of patterns, and their widths */
     }
     return command->run(invocation);
 }
