@@ -241,9 +241,9 @@ struct prof_recording_info {
     uint64_t process_key; /* changes at fork and exec */
     int64_t start_ns;
     int64_t start_monotonic_ns;
-    uint32_t hz;      /* as asked for */
-    uint32_t tick_ns; /* the length of the kernel's tick */
-    uint32_t max_depth;
+    uint32_t hz;            /* as asked for */
+    uint32_t tick_ns;       /* the length of the kernel's tick */
+    uint32_t max_depth;     /* 0: it only holds a note, about a program that was left out */
     uint32_t machine;       /* as ELF's e_machine */
     uint32_t minor_version; /* of the log format */
     bool is_wall;           /* PROF_WALL */
@@ -286,7 +286,8 @@ enum prof_note_code {
     PROF_NOTE_SLOWER_RATE = 1,     /* value: the rate in use, in Hz */
     PROF_NOTE_MISSING_ABILITY = 2, /* the text says which */
     PROF_NOTE_GAP = 3,             /* value: for how many microseconds nothing was recorded */
-    PROF_NOTE_DISCARDED = 4        /* value: how many microseconds of data were discarded */
+    PROF_NOTE_DISCARDED = 4,       /* value: how many microseconds of data were discarded */
+    PROF_NOTE_LEFT_OUT = 5         /* the text says which program, and why; value: how many runs */
 };
 
 /* One thread's samples come in order of time, and so do its waits. Nothing else is ordered. */
@@ -381,7 +382,7 @@ const struct prof_totals *prof_profile_totals(const prof_profile *profile);
 const struct prof_stack *prof_profile_stack(const prof_profile *profile, size_t index,
                                             uint64_t *ns);
 
-/* Note events, without repeats. */
+/* Note events, without repeats. The runs of a program that was left out are added up. */
 const struct prof_event *prof_profile_note(const prof_profile *profile, size_t index);
 
 /* The groups, heaviest first (by time, earliest first). Each is a profile with a name. */

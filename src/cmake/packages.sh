@@ -40,6 +40,8 @@ TEST_PACKAGES="
   spin
   chromium
   golang-go
+  musl-tools
+  libclang-rt-dev
   valgrind
   git
   dpkg-dev

@@ -18,3 +18,14 @@ add_dependencies(bounded_test plugin_a)
 
 prof_add_test(record_test.c LINK test-recording LABELS unsanitized)
 add_dependencies(record_test prof-program hosts)
+
+prof_add_test(variables_test.c LINK test-recording LABELS unsanitized)
+add_dependencies(variables_test prof-program)
+
+# Lazy binding would take more of its stack than it leaves.
+add_executable(starter programs/starter.c)
+target_include_directories(starter PRIVATE ..)
+target_link_libraries(starter PRIVATE Threads::Threads)
+target_link_options(starter PRIVATE LINKER:-z,now)
+prof_add_test(left_out_test.c LINK test-recording LABELS tools)
+add_dependencies(left_out_test prof-program starter)

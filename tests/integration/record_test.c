@@ -101,10 +101,6 @@ static void assert_refused(const char *arguments, int status, const char *cause)
 TEST(what_cannot_work_is_refused_before_anything_changes)
 {
     write_text("prof.log", "kept");
-    write_text("static.c", "int main(void) { return 0; }\n");
-    run_ok("cc -static -o static static.c && echo \"#!$PWD/static\" >script && chmod +x script");
-    assert_refused("./static", 1, "statically linked");
-    assert_refused("./script", 1, "statically linked");
     assert_refused("no-such-program", 1, "not on the PATH");
     assert_refused("-o no/such/log true", 1, "no/such/log");
     assert_refused("--hz 20000 true", 2, "from 1 to 10000");

@@ -185,3 +185,21 @@ const char *parse_count(const char *text, uint64_t *count)
     };
     return parse_quantity(text, &whole_number, count);
 }
+
+const char *parse_switch(const char *text, uint64_t *is_on)
+{
+    enum { OFF = 1, ON };
+    static const struct unit words[] = {
+        {" false f no n off disable disabled ", OFF},
+        {" true t yes y on enable enabled ", ON},
+        {NULL, 0},
+    };
+    const char *rest = skip_blanks(text);
+    uint64_t word = read_unit(&rest, words);
+    uint64_t number = word == ON;
+    if (word ? *skip_blanks(rest) != '\0' : parse_count(text, &number) != NULL) {
+        return "it must be 1, true, yes or on, or else 0, false, no or off";
+    }
+    *is_on = number != 0;
+    return NULL;
+}

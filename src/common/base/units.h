@@ -17,4 +17,7 @@ const char *parse_rate(const char *text, uint64_t *hertz);
 /* A whole number. */
 const char *parse_count(const char *text, uint64_t *count);
 
+/* "1", "true", "Yes", "ON" give 1, as does any other number but 0; their opposites give 0. */
+const char *parse_switch(const char *text, uint64_t *is_on);
+
 #endif

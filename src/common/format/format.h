@@ -6,7 +6,7 @@
 
 enum {
     FORMAT_MAJOR = 1,
-    FORMAT_MINOR = 0,
+    FORMAT_MINOR = 1,
 };
 
 /* The frame in front of every chunk's payload. */
@@ -105,6 +105,7 @@ enum note_code {
     NOTE_MISSING_ABILITY = 2,
     NOTE_GAP = 3,
     NOTE_DISCARDED = 4,
+    NOTE_LEFT_OUT = 5,
 };
 
 enum end_reason {

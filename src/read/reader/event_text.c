@@ -24,6 +24,7 @@ static const struct {
     {PROF_EVENT_NOTE, PROF_NOTE_MISSING_ABILITY, "an ability was missing"},
     {PROF_EVENT_NOTE, PROF_NOTE_GAP, "nothing was recorded"},
     {PROF_EVENT_NOTE, PROF_NOTE_DISCARDED, "recorded data was discarded"},
+    {PROF_EVENT_NOTE, PROF_NOTE_LEFT_OUT, "a program could not be sampled"},
     {PROF_EVENT_END, PROF_END_NONE, "unfinished"},
     {PROF_EVENT_END, PROF_END_STOPPED, "stopped"},
     {PROF_EVENT_END, PROF_END_EXIT, "exit"},

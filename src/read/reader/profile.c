@@ -140,7 +140,8 @@ static int add_note(prof_profile *profile, const struct prof_event *event)
     const char *text =
         intern(&profile->note_texts, &profile->arena, event->text, strlen(event->text), 0, &is_new);
     bool is_about_time = event->code == PROF_NOTE_GAP || event->code == PROF_NOTE_DISCARDED;
-    uint64_t key[] = {event->code, event->value, (uintptr_t)text,
+    bool is_count = event->code == PROF_NOTE_LEFT_OUT;
+    uint64_t key[] = {event->code, is_count ? 0 : event->value, (uintptr_t)text,
                       is_about_time ? (uint64_t)event->time_ns : 0};
     struct prof_event *note = text ? intern(&profile->known_notes, &profile->arena, key, sizeof key,
                                             sizeof *note, &is_new)
@@ -152,6 +153,8 @@ static int add_note(prof_profile *profile, const struct prof_event *event)
         *note = *event;
         note->text = text;
         note->tags = &no_tags;
+    } else if (is_count) {
+        note->value += event->value;
     }
     return 0;
 }

@@ -1,23 +1,33 @@
+# What `prof record` needs too.
 prof_add_part(continuous continuous.c)
+prof_add_part(obstacles lone_note.c obstacle.c program_image.c program_search.c settings.c)
+
 prof_add_part(preload
   activation.c
   exec.c
+  launch.c
   privilege.c
   process.c
-  settings.c
   signal_actions.c
   signal_masks.c
+  spawn.c
   start_up.c
   threads.c)
 target_compile_options(prof-part-preload PRIVATE -ftls-model=initial-exec -fno-plt)
 
-# A whole copy of the library. It has no version script: a versioned symbol would not stand in for
-# the C library's.
+# A whole copy of the library. Its symbols have no versions of its own, with which they would not
+# stand in for the C library's.
 list(TRANSFORM PROF_RECORDING_PARTS PREPEND prof-part- OUTPUT_VARIABLE parts)
 add_library(prof-preload MODULE)
-target_link_libraries(prof-preload PRIVATE prof-part-preload prof-part-continuous ${parts}
-                                           pthread ${CMAKE_DL_LIBS})
+target_link_libraries(prof-preload PRIVATE prof-part-preload prof-part-continuous
+                                           prof-part-obstacles ${parts} pthread ${CMAKE_DL_LIBS})
 target_link_options(prof-preload PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+# A sanitizer in the executable sees the library's threads joined, so it must see them created.
+target_link_options(prof-preload PRIVATE LINKER:--export-dynamic-symbol=pthread_create)
+if(PROF_CPU STREQUAL x86_64)
+  target_link_options(prof-preload PRIVATE
+                      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload_x86_64.map)
+endif()
 set_target_properties(prof-preload PROPERTIES LINKER_LANGUAGE C)
 if(PROF_INSTALL)
   install(TARGETS prof-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -2,12 +2,15 @@
 
 #include "base/failure.h"
 #include "base/own_thread.h"
+#include "preload/launch.h"
+#include "preload/lone_note.h"
 #include "preload/settings.h"
 #include "preload/signals.h"
 #include "preload/start_up.h"
 #include "recorder/control.h"
 #include "recorder/copies.h"
 #include "recorder/directory.h"
+#include "recorder/left_out.h"
 #include "recorder/lifecycle.h"
 #include "recorder/listener.h"
 #include "sampler/signal_setup.h"
@@ -17,7 +20,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 COPY_NOTE(COPY_IS_PRELOADED);
 
@@ -49,36 +51,11 @@ static void complain(const char *lack)
     syscall(SYS_write, STDERR_FILENO, line, length);
 }
 
-/* A number or a name may stand for another file by now: the host's own, or the next run's log. */
-static bool is_the_log(const struct own_fd *fd)
-{
-    char id[OUTPUT_ID_SIZE];
-    snprintf(id, sizeof id, OUTPUT_ID_FORMAT, (uintmax_t)fd->device, (uintmax_t)fd->inode);
-    return fd->number >= 0 && strcmp(id, settings.output_id) == 0;
-}
-
-/* The limits are for the whole command, so a child gets what is left. Returns whether that is any.
- */
-static bool set_limits(struct prof_options *options, uint64_t log_size)
-{
-    const struct continuous *limits = &settings.continuous;
-    uint64_t elapsed_ms = (clock_now() - settings.started_ns) / NS_PER_MS;
-    if ((limits->duration_ms && elapsed_ms >= limits->duration_ms) ||
-        (limits->size_limit && log_size + PROF_MIN_SIZE_LIMIT > limits->size_limit)) {
-        return false;
-    }
-    options->duration_limit_ms = limits->duration_ms ? limits->duration_ms - elapsed_ms : 0;
-    options->size_limit = limits->size_limit ? limits->size_limit - log_size : 0;
-    return true;
-}
-
 /* `log` is NULL for the directory. */
 static int start_on(const struct own_fd *log)
 {
-    struct stat status;
-    bool has_size = log && fstat(log->number, &status) == 0 && S_ISREG(status.st_mode);
-    struct prof_options options = settings.options;
-    if (!set_limits(&options, has_size ? (uint64_t)status.st_size : 0)) {
+    struct prof_options options;
+    if (!settings_get_options(&settings, log, &options)) {
         return 0;
     }
     prof_recording *started = NULL;
@@ -89,19 +66,15 @@ static int start_on(const struct own_fd *log)
     return result;
 }
 
-static struct own_fd open_log(void)
-{
-    int creation = settings.output_id[0] ? 0 : O_CREAT;
-    return own_fd_open(settings.output, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | creation);
-}
-
 void activation_keep_log_open(void)
 {
     struct host_call call;
     deep_call_begin(&call);
     if (activation_applies() && settings.output_fd >= 0 && fcntl(settings.output_fd, F_GETFD) < 0) {
-        struct own_fd log = open_log();
-        int kept = is_the_log(&log) ? fcntl(log.number, F_DUPFD, settings.output_fd) : -1;
+        struct own_fd log = settings_open_log(&settings);
+        int kept = settings_name_log(&settings, &log)
+                       ? fcntl(log.number, F_DUPFD, settings.output_fd)
+                       : -1;
         if (kept > settings.output_fd) {
             syscall(SYS_close, kept); /* another thread has just taken the number */
         }
@@ -113,16 +86,16 @@ void activation_keep_log_open(void)
 static int start_recording(void)
 {
     struct own_fd log = own_fd_identify(settings.output_fd);
-    if (is_the_log(&log)) {
+    if (settings_name_log(&settings, &log)) {
         return start_on(&log);
     }
-    log = open_log();
+    log = settings_open_log(&settings);
     if (log.number < 0) {
         /* A log that `prof record` made and that is gone again is no longer wanted. */
         bool is_gone = settings.output_id[0] && errno == ENOENT;
         return is_gone ? 0 : failure(errno, ENV_OUTPUT " cannot be opened: %s", errno_text(errno));
     }
-    int result = !settings.output_id[0] || is_the_log(&log) ? start_on(&log) : 0;
+    int result = !settings.output_id[0] || settings_name_log(&settings, &log) ? start_on(&log) : 0;
     own_fd_close(&log);
     return result;
 }
@@ -184,6 +157,25 @@ bool activation_suspend(enum end_reason reason)
     return stop_if_running(&recording, reason) || was_listening;
 }
 
+void activation_note_left_out(const char *text)
+{
+    const prof_recording *running = atomic_load_explicit(&recording, memory_order_relaxed);
+    if (running) {
+        left_out_post(running, text);
+    }
+}
+
+/* The program was started in a way that the library did not see. */
+static void stay_out(struct judgement judgement)
+{
+    char text[JUDGEMENT_TEXT_SIZE];
+    judgement_describe(judgement, program_invocation_name, text);
+    if (!lone_note_write(&settings, program_invocation_name, text)) {
+        failure(ENOTSUP, "%s", text);
+        complain("is not recorded");
+    }
+}
+
 __attribute__((constructor(102))) static void activate(int count, char **arguments)
 {
     (void)count;
@@ -191,7 +183,13 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     lifecycle_initialise(arguments);
     /* If the library is preloaded twice, under two names, the first does the work. */
     int result = copies_elect() == &prof_calls_of_this_copy ? settings_read(&settings) : 0;
-    if (result < 0 || (result > 0 && handler_install() != 0)) {
+    struct judgement judgement = obstacles_prepare();
+    if (judgement.obstacle == OBSTACLE_NONE) {
+        launches_prepare();
+    }
+    if (result > 0 && judgement.obstacle != OBSTACLE_NONE) {
+        stay_out(judgement);
+    } else if (result < 0 || (result > 0 && handler_install() != 0)) {
         complain("is not recorded");
     } else if (result > 0) {
         signals_take_over();

@@ -23,4 +23,7 @@ bool activation_suspend(enum end_reason reason);
 /* Begins a new one, after that something has failed or passed. It leaves errno alone. */
 void activation_resume(void);
 
+/* Notes in the recording that a program is left out. This is safe in a child of vfork. */
+void activation_note_left_out(const char *text);
+
 #endif

@@ -1,12 +1,15 @@
-/* Ends the recording before the process image is replaced, and begins another if that fails. */
+/* The exec family. The recording ends before the process image is replaced, and another begins if
+ * that fails. */
 #include "preload/activation.h"
 #include "preload/interpose.h"
+#include "preload/launch.h"
 #include "preload/start_up.h"
 #include "recorder/lifecycle.h"
 #include "recorder/progress.h"
 
 #include <alloca.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -17,6 +20,8 @@ INTERPOSE(fexecve);
 #if __GLIBC_PREREQ(2, 34)
 INTERPOSE(execveat);
 #endif
+
+enum { DESCRIPTOR_NAME_SIZE = 32 };
 
 enum exec_kind { BY_PATH, BY_SEARCH, BY_DESCRIPTOR, BY_DIRECTORY };
 
@@ -44,8 +49,39 @@ static int call_next(const struct exec_call *call, char *const *environment)
     }
 }
 
+/* Writes the name under which /proc shows a descriptor's file. */
+static const char *name_descriptor(int fd, char name[DESCRIPTOR_NAME_SIZE])
+{
+    static const char directory[] = "/proc/self/fd/";
+    char *start = name + DESCRIPTOR_NAME_SIZE - 1;
+    *start = '\0';
+    unsigned rest = (unsigned)fd;
+    do {
+        *--start = (char)('0' + rest % 10);
+    } while (rest /= 10);
+    return memcpy(start - (sizeof directory - 1), directory, sizeof directory - 1);
+}
+
 static int exec(const struct exec_call *call, char *const *environment)
 {
+    char name[DESCRIPTOR_NAME_SIZE];
+    bool has_path = call->kind != BY_DESCRIPTOR && !(call->flags & AT_EMPTY_PATH && !call->path[0]);
+    struct launch launch = {
+        .program = has_path ? call->path : name_descriptor(call->fd, name),
+        .searches_path = call->kind == BY_SEARCH,
+        .directory = call->kind == BY_DIRECTORY ? call->fd : AT_FDCWD,
+        .environment = environment,
+    };
+    size_t size = launch_judge(&launch);
+    if (size) {
+        launch_adapt_environment(&launch, alloca(size));
+    }
+    environment = launch.environment;
+    if (!has_path && call->arguments && call->arguments[0]) {
+        launch.program = call->arguments[0];
+    }
+    launch_report(&launch);
+
     /* Many programs search the PATH by trying each place in turn. */
     if (!lifecycle_is_own_process() ||
         (call->kind == BY_PATH && access(call->path, F_OK) != 0 && errno == ENOENT)) {

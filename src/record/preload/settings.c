@@ -6,24 +6,52 @@
 #include "format/socket_place.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 typedef const char *quantity_parser(const char *text, uint64_t *value);
 
+/* Values that had to be tidied. They are needed only until the settings are read. */
+static char tidied[4 * PATH_MAX];
+static size_t tidied_size;
+
+/* A file of variables may have been saved with blanks, a carriage return or quotes around a value,
+ * which not every program that reads it takes off. What `prof record` sets is exact. */
 static const char *variable(const char *name)
 {
+    static const char blanks[] = " \t\r\n";
     const char *value = secure_getenv(name);
-    return value ? value : "";
+    if (!value || secure_getenv(ENV_FIRST_PID)) {
+        return value ? value : "";
+    }
+    value += strspn(value, blanks);
+    size_t length = strlen(value);
+    while (length && strchr(blanks, value[length - 1])) {
+        length--;
+    }
+    if (length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0]) {
+        value++;
+        length -= 2;
+    }
+    if (!value[length] || length >= sizeof tidied - tidied_size) {
+        return value;
+    }
+    char *copy = tidied + tidied_size;
+    *(char *)mempcpy(copy, value, length) = '\0';
+    tidied_size += length + 1;
+    return copy;
 }
 
 /* Leaves `value` alone if the variable is not set. */
 static int read_number(const char *name, quantity_parser *parse, uint32_t *value)
 {
     uint64_t number = *value;
-    const char *problem = *variable(name) ? parse(variable(name), &number) : NULL;
+    const char *text = variable(name);
+    const char *problem = text[0] ? parse(text, &number) : NULL;
     if (!problem && number > UINT32_MAX) {
         problem = "it is too large";
     }
@@ -39,7 +67,12 @@ static int read_path(const char *name, char path[PATH_MAX])
 {
     const char *value = variable(name);
     char directory[PATH_MAX] = "";
-    if (value[0] && value[0] != '/' && !getcwd(directory, sizeof directory)) {
+    if (strncmp(value, "~/", 2) == 0 && secure_getenv("HOME")) { /* only a shell expands it */
+        snprintf(directory, sizeof directory, "%s", secure_getenv("HOME"));
+        value += 2;
+    } else if (strcmp(value, "-") == 0) {
+        return failure(EINVAL, "%s must be a path; only `prof record -o` takes -", name);
+    } else if (value[0] && value[0] != '/' && !getcwd(directory, sizeof directory)) {
         return failure(errno, "%s is relative, and there is no current directory", name);
     }
     if (snprintf(path, PATH_MAX, "%s%s%s", directory, directory[0] ? "/" : "", value) >= PATH_MAX) {
@@ -51,9 +84,11 @@ static int read_path(const char *name, char path[PATH_MAX])
 static int read_socket(struct settings *settings)
 {
     const char *value = variable(ENV_LISTEN);
-    settings->listens = value[0] != '\0';
+    uint64_t is_on = 1;
+    bool is_switch = parse_switch(value, &is_on) == NULL;
+    settings->listens = value[0] && is_on;
     settings->socket_pid = (uint32_t)getpid();
-    if (!settings->listens || strcmp(value, SOCKET_DEFAULT_WORD) == 0) {
+    if (!settings->listens || is_switch || strcasecmp(value, SOCKET_DEFAULT_WORD) == 0) {
         return 0;
     }
     int result = read_number(ENV_LISTEN_PID, parse_count, &settings->socket_pid);
@@ -97,8 +132,39 @@ int settings_read(struct settings *settings)
     result = result ? result : read_number(ENV_OUTPUT_FD, parse_count, &output_fd);
     result = result ? result : read_number(ENV_HZ, parse_rate, &options->hz);
     result = result ? result : read_number(ENV_MAX_DEPTH, parse_count, &options->max_depth);
-    result = result ? result : read_number(ENV_WALL, parse_count, &is_wall);
+    result = result ? result : read_number(ENV_WALL, parse_switch, &is_wall);
     settings->output_fd = output_fd <= INT_MAX ? (int)output_fd : -1;
     options->flags = is_wall ? PROF_WALL : 0;
     return result ? result : settings->output[0] || settings->directory[0] || settings->listens;
+}
+
+struct own_fd settings_open_log(const struct settings *settings)
+{
+    int creation = settings->output_id[0] ? 0 : O_CREAT;
+    return own_fd_open(settings->output, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | creation);
+}
+
+bool settings_name_log(const struct settings *settings, const struct own_fd *fd)
+{
+    char id[OUTPUT_ID_SIZE];
+    snprintf(id, sizeof id, OUTPUT_ID_FORMAT, (uintmax_t)fd->device, (uintmax_t)fd->inode);
+    return fd->number >= 0 && strcmp(id, settings->output_id) == 0;
+}
+
+bool settings_get_options(const struct settings *settings, const struct own_fd *log,
+                          struct prof_options *options)
+{
+    struct stat status;
+    bool has_size = log && fstat(log->number, &status) == 0 && S_ISREG(status.st_mode);
+    uint64_t log_size = has_size ? (uint64_t)status.st_size : 0;
+    const struct continuous *limits = &settings->continuous;
+    uint64_t elapsed_ms = (clock_now() - settings->started_ns) / NS_PER_MS;
+    if ((limits->duration_ms && elapsed_ms >= limits->duration_ms) ||
+        (limits->size_limit && log_size + PROF_MIN_SIZE_LIMIT > limits->size_limit)) {
+        return false;
+    }
+    *options = settings->options;
+    options->duration_limit_ms = limits->duration_ms ? limits->duration_ms - elapsed_ms : 0;
+    options->size_limit = limits->size_limit ? limits->size_limit - log_size : 0;
+    return true;
 }

@@ -2,6 +2,7 @@
 #ifndef PROF_PRELOAD_SETTINGS_H
 #define PROF_PRELOAD_SETTINGS_H
 
+#include "base/own_fd.h"
 #include "preload/continuous.h"
 #include "preload/environment.h"
 
@@ -25,5 +26,17 @@ struct settings {
 
 /* Returns 1 if anything is to be recorded, 0 if not, or a failure(). */
 int settings_read(struct settings *settings);
+
+/* Opens the log by its name. On failure errno says why. */
+struct own_fd settings_open_log(const struct settings *settings);
+
+/* Whether this is the log that `prof record` made. A number or a name may stand for another file by
+ * now: the host's own, or the next run's log. */
+bool settings_name_log(const struct settings *settings, const struct own_fd *fd);
+
+/* The limits are for the whole command, so a new recording gets what is left. Returns whether that
+ * is any. `log` is NULL for the directory. */
+bool settings_get_options(const struct settings *settings, const struct own_fd *log,
+                          struct prof_options *options);
 
 #endif

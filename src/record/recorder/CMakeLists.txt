@@ -8,6 +8,7 @@ prof_add_part(recorder
   drain.c
   entry.c
   identity.c
+  left_out.c
   lifecycle.c
   limits.c
   listener.c

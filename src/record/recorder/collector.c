@@ -8,6 +8,7 @@
 #include "recorder/books.h"
 #include "recorder/discovery.h"
 #include "recorder/drain.h"
+#include "recorder/left_out.h"
 #include "recorder/limits.h"
 #include "recorder/plan.h"
 #include "recorder/runtimes.h"
@@ -115,6 +116,7 @@ static void do_round(void)
     wall_look();
     generated_code_done_until(drained_ns);
     runtimes_note_imbalance();
+    left_out_write_notes();
     run_jobs(jobs);
     limits_enforce(drained_ns);
     segments_tend(drained_ns);

@@ -30,6 +30,7 @@ add_executable(prof-program)
 target_link_libraries(prof-program PRIVATE
   prof-part-cli
   prof-part-base
+  prof-part-base-safe
   prof-part-command
   prof-part-continuous
   prof-part-encoder
@@ -37,7 +38,11 @@ target_link_libraries(prof-program PRIVATE
   prof-part-export
   prof-part-live
   prof-part-pool
+  prof-part-obstacles
+  prof-part-outputs
+  prof-part-runtime
   prof-part-segment-file
+  prof-part-segments
   prof-part-segment-list
   prof-part-serve
   prof-part-signal-names

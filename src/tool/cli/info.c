@@ -45,12 +45,17 @@ static void print_info(FILE *out, const prof_reader *reader, const prof_profile 
     }
     summary_print_label(out, "Size");
     fprintf(out, "%s\n", size_text(prof_reader_summarize(reader)->bytes).text);
-    if (prof_reader_recording(reader, 0)) {
-        fprintf(out, "\n%5s %8s  %-23s %9s %9s %8s %5s  %-4s  %-10s  %s\n", "#", "pid", "start",
-                "length", "sampled", "samples", "Hz", "kind", "end", "name and command");
-    }
+    bool has_heading = false;
     const struct prof_recording_info *recording;
     for (size_t i = 0; (recording = prof_reader_recording(reader, i)) && !ferror(out); i++) {
+        if (recording->has_header && recording->max_depth == 0) {
+            continue; /* its note is all there is to it */
+        }
+        if (!has_heading) {
+            fprintf(out, "\n%5s %8s  %-23s %9s %9s %8s %5s  %-4s  %-10s  %s\n", "#", "pid", "start",
+                    "length", "sampled", "samples", "Hz", "kind", "end", "name and command");
+            has_heading = true;
+        }
         print_recording(out, recording);
     }
 }

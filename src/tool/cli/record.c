@@ -100,8 +100,11 @@ static int run_record(const struct invocation *invocation)
     }
     int status = pass_on_settings(invocation->command);
     status = status ? status : pass_on_continuous(invocation->command, continuous, directory);
-    status = status ? status : check_program(arguments[0]);
-    status = status ? status : arrange_preloading();
+    struct judgement judgement = {0};
+    status = status ? status : check_program(arguments[0], &judgement);
+    if (status == STATUS_DONE && judgement_allows_preloading(judgement)) {
+        status = arrange_preloading();
+    }
     status = status ? status : prepare_socket(socket_path);
     if (status == STATUS_DONE && !has_no_log) {
         status = directory ? prepare_directory(directory) : prepare_log(log_path);
@@ -109,13 +112,18 @@ static int run_record(const struct invocation *invocation)
     if (status != STATUS_DONE) {
         return status;
     }
-    if (!is_quiet && isatty(STDERR_FILENO) && socket_path) {
+    introduce_process();
+    bool is_left_out = judgement.obstacle > OBSTACLE_CANNOT_RUN;
+    if (is_left_out) {
+        report_left_out(arguments[0], judgement);
+    }
+    bool is_chatty = !is_quiet && !is_left_out && isatty(STDERR_FILENO);
+    if (is_chatty && socket_path) {
         announce_socket(socket_path);
     }
-    if (!is_quiet && isatty(STDERR_FILENO) && !has_no_log && strcmp(log_path, "-") != 0) {
+    if (is_chatty && !has_no_log && strcmp(log_path, "-") != 0) {
         say("recording into %s; `prof report %s` will show it", log_path, log_path);
     }
-    introduce_process();
     execvp(arguments[0], arguments);
     return fail_with("cannot run %s: %s", arguments[0], strerror(errno));
 }
@@ -160,7 +168,8 @@ const struct command record_command = {
     .summary = "run a command and record where it spends its time",
     .usage = "[OPTIONS] [--] COMMAND...",
     .details =
-        "The command must be dynamically linked. Its children are recorded into the same log.\n"
+        "Its children are recorded too. A program that cannot be sampled runs, and the log says "
+        "why.\n"
         "With -o - the log goes to standard output, and the command's output to standard error.\n"
         "With --dir it can run for ever in bounded space; `prof rotate DIR` requests a switch.",
     .example = "prof record --hz 1000 -- python3 job.py\nprof report prof.log\n"

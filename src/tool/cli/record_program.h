@@ -3,11 +3,16 @@
 #ifndef PROF_CLI_RECORD_PROGRAM_H
 #define PROF_CLI_RECORD_PROGRAM_H
 
+#include "preload/obstacle.h"
+
 #include <limits.h>
 
 /* These return an exit status, having said why. */
-int check_program(const char *name);
+int check_program(const char *name, struct judgement *judgement);
 int find_own_library(const char *file, char path[PATH_MAX]); /* installed with this program */
 int arrange_preloading(void);
+
+/* Says so on standard error and in the log, which the environment must name by now. */
+void report_left_out(const char *name, struct judgement judgement);
 
 #endif

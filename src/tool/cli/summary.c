@@ -49,6 +49,9 @@ static void print_note(FILE *out, const struct prof_event *note)
                 duration_text(1000 * note->value).text, clock_text(note->time_ns).text);
     } else {
         inert_print(out, note->text[0] ? note->text : prof_event_code_text(note->type, note->code));
+        if (note->code == PROF_NOTE_LEFT_OUT && note->value > 1) {
+            fprintf(out, " (%" PRIu64 " runs)", note->value);
+        }
         fputc('\n', out);
         return;
     }
@@ -57,17 +60,20 @@ static void print_note(FILE *out, const struct prof_event *note)
     fputc('\n', out);
 }
 
-static void print_notes(FILE *out, const prof_profile *profile)
+/* The two kinds are counted apart, so that many programs cannot crowd out the other notes. */
+static void print_notes(FILE *out, const prof_profile *profile, bool are_about_programs)
 {
     size_t count = 0;
-    for (const struct prof_event *note; (note = prof_profile_note(profile, count)); count++) {
-        if (count < MAX_NOTES_SHOWN) {
+    const struct prof_event *note;
+    for (size_t i = 0; (note = prof_profile_note(profile, i)); i++) {
+        if ((note->code == PROF_NOTE_LEFT_OUT) == are_about_programs && count++ < MAX_NOTES_SHOWN) {
             print_note(out, note);
         }
     }
     if (count > MAX_NOTES_SHOWN) {
         summary_print_label(out, "Note");
-        fprintf(out, "%zu more; 'prof info --json' lists them\n", count - MAX_NOTES_SHOWN);
+        fprintf(out, "%zu more%s; 'prof info --json' lists them\n", count - MAX_NOTES_SHOWN,
+                are_about_programs ? " left out" : "");
     }
 }
 
@@ -114,7 +120,8 @@ void summary_print(FILE *out, const prof_reader *reader, const prof_profile *pro
         fprintf(out, "%s in libprof's own threads, not counted above\n",
                 duration_text(totals->overhead_ns).text);
     }
-    print_notes(out, profile);
+    print_notes(out, profile, false);
+    print_notes(out, profile, true);
 }
 
 void totals_write_json(struct json *json, const struct prof_totals *totals)

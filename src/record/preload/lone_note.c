@@ -1,0 +1,110 @@
+#include "preload/lone_note.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "unwind/cpu.h"
+#include "writer/destination.h"
+#include "writer/encoder.h"
+#include "writer/open_segment.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct delivery {
+    const struct settings *settings;
+    bool is_done;
+};
+
+static bool write_to_log(const struct settings *settings, const uint8_t *chunk, size_t size)
+{
+    struct own_fd inherited = own_fd_identify(settings->output_fd);
+    struct own_fd opened =
+        settings_name_log(settings, &inherited) ? OWN_FD_NONE : settings_open_log(settings);
+    const struct own_fd *log = opened.number >= 0 ? &opened : &inherited;
+    bool is_log = settings_name_log(settings, log) || (log == &opened && !settings->output_id[0]);
+    struct prof_options options;
+    struct destination destination;
+    bool is_done = is_log && !settings_get_options(settings, log, &options);
+    if (is_log && !is_done && destination_borrow(&destination, log->number) == 0) {
+        is_done = destination_write(&destination, chunk, size) == (long)size;
+        destination_close(&destination);
+    }
+    own_fd_close(&opened);
+    return is_done;
+}
+
+static bool write_to_directory(const struct settings *settings, const uint8_t *chunk, size_t size)
+{
+    struct prof_options options;
+    if (!settings_get_options(settings, NULL, &options)) {
+        return true;
+    }
+    const struct prof_directory_options *given = &settings->continuous.directory;
+    struct store_bounds bounds = {given->max_bytes ? given->max_bytes : PROF_DEFAULT_MAX_BYTES,
+                                  given->max_files, ns_of_ms(given->max_age_ms)};
+    struct segment_store store = {0};
+    if (store_prepare(&store, settings->directory, &bounds) != 0) {
+        return false;
+    }
+    struct open_segment segment;
+    open_segment_begin(&segment, &store, clock_now());
+    bool is_done = open_segment_write(&segment, chunk, size) == (long)size &&
+                   open_segment_finish(&segment, clock_now()) == 0;
+    open_segment_discard(&segment);
+    own_fd_close(&store.directory);
+    return is_done;
+}
+
+/* A write that fails raises a signal, which must neither kill the program nor be left for it. */
+static bool take_chunk(void *context, const uint8_t *chunk, size_t size, bool is_last)
+{
+    (void)is_last;
+    struct delivery *delivery = context;
+    const struct settings *settings = delivery->settings;
+    uint64_t raised = UINT64_C(1) << (SIGPIPE - 1) | UINT64_C(1) << (SIGXFSZ - 1);
+    uint64_t mask;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &raised, &mask, sizeof mask);
+    delivery->is_done = settings->directory[0] ? write_to_directory(settings, chunk, size)
+                                               : write_to_log(settings, chunk, size);
+    if (!delivery->is_done) {
+        syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
+    }
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    return true;
+}
+
+bool lone_note_write(const struct settings *settings, const char *program, const char *text)
+{
+    if (!settings->output[0] && !settings->directory[0]) {
+        return true;
+    }
+    struct log_header header = {
+        .start_monotonic_ns = clock_now(),
+        .start_unix_ns = clock_read(CLOCK_REALTIME),
+        .pid = (uint32_t)getpid(),
+        .parent_pid = (uint32_t)getppid(),
+        .hz = settings->options.hz,
+        .flags = settings->options.flags & PROF_WALL ? HEADER_WALL : 0,
+        .machine = CPU_ELF_MACHINE,
+    };
+    header.process_key = hash_bytes(0, &header, sizeof header);
+    header.recording_id = hash_number(header.process_key);
+    snprintf(header.name, sizeof header.name, "%.*s", PROF_MAX_NAME, settings->name);
+    snprintf(header.command, sizeof header.command, "%s", basename(program));
+
+    struct delivery delivery = {.settings = settings};
+    struct encoder encoder;
+    encoder_init(&encoder, &header, (struct chunk_sink){take_chunk, &delivery});
+    struct log_event note = {
+        .type = RECORD_NOTE,
+        .time_ns = header.start_monotonic_ns,
+        .note = {NOTE_LEFT_OUT, 1, text},
+    };
+    encoder_add(&encoder, &note);
+    encoder_end(&encoder, header.start_monotonic_ns, END_STOPPED);
+    encoder_release(&encoder);
+    return delivery.is_done;
+}
