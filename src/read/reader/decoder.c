@@ -41,13 +41,6 @@ void decoder_clear(struct decoder *decoder)
     free(decoder->note_text);
 }
 
-int decoder_refuse_size(const struct decoder *decoder, const char *what, unsigned limit)
-{
-    const struct chunk *chunk = &decoder->cursor.chunk;
-    return fail_because(EFBIG, "%s: the chunk at offset %" PRIu64 " passes the limit of %u %s",
-                        chunk->input_name, chunk->offset, limit, what);
-}
-
 static void skip_malformed(struct decoder *decoder, const uint8_t *record)
 {
     struct chunk_cursor *cursor = &decoder->cursor;

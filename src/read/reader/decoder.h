@@ -1,10 +1,10 @@
 /*
- * Turns chunks into events. Its parts:
+ * Turns chunks into events. Each of its parts calls only those listed after it:
  *
  *   decoder.c      walks a chunk's records
+ *   events.c       events, with repeats dropped and filters applied
  *   recordings.c   headers, the order of chunks, and the ends of recordings
  *   definitions.c  the tables of an epoch
- *   events.c       events, with repeats dropped and filters applied
  */
 #ifndef PROF_READER_DECODER_H
 #define PROF_READER_DECODER_H
@@ -110,12 +110,13 @@ void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
 void decoder_clear(struct decoder *decoder);
 int decoder_begin_chunk(struct decoder *decoder, const struct chunk *chunk);
 int decoder_next(struct decoder *decoder); /* gives nothing when the chunk is used up */
-int decoder_refuse_size(const struct decoder *decoder, const char *what, unsigned limit);
 
 /* recordings.c */
 int recording_admit_chunk(struct decoder *decoder, const struct chunk *chunk, bool *is_new);
 int recording_read_header(struct decoder *decoder, struct fields *fields);
 int recording_assume_header(struct decoder *decoder);
+void event_reset(struct decoder *decoder, const struct recording *recording,
+                 enum prof_event_type type, int64_t time_ns);
 int recording_begin(struct decoder *decoder);
 int recording_end(struct decoder *decoder, uint32_t reason, int64_t time_ns);
 int recordings_close_next(struct decoder *decoder); /* at the end of the input */
@@ -138,7 +139,5 @@ static inline void *epoch_find(const struct epoch *epoch, enum table_kind table,
 /* events.c */
 int event_read_select(struct decoder *decoder, struct fields *fields);
 int event_read(struct decoder *decoder, enum record_type type, struct fields *fields);
-void event_reset(struct decoder *decoder, const struct recording *recording,
-                 enum prof_event_type type, int64_t time_ns);
 
 #endif

@@ -1,5 +1,6 @@
 #include "reader/decoder.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -27,6 +28,13 @@ struct definition {
     bool lacks_part; /* it uses an id that was lost, so it is lost too */
     bool lacks_memory;
 };
+
+static int refuse_size(const struct decoder *decoder, const char *what, unsigned limit)
+{
+    const struct chunk *chunk = &decoder->cursor.chunk;
+    return fail_because(EFBIG, "%s: the chunk at offset %" PRIu64 " passes the limit of %u %s",
+                        chunk->input_name, chunk->offset, limit, what);
+}
 
 static const void *take_entry(struct definition *definition, enum table_kind table, uint64_t id)
 {
@@ -75,7 +83,7 @@ static int add_entry(struct definition *definition, enum table_kind table, const
     struct epoch *epoch = definition->epoch;
     uint64_t id = epoch->next_ids[table]++;
     if (id - (table == TABLE_STACKS) > FORMAT_MAX_IDS) {
-        return decoder_refuse_size(definition->decoder, "ids in one table", FORMAT_MAX_IDS);
+        return refuse_size(definition->decoder, "ids in one table", FORMAT_MAX_IDS);
     }
     bool is_added = (entry || definition->lacks_part) &&
                     id_table_put(&epoch->tables[table], id, definition->lacks_part ? NULL : entry);
@@ -89,13 +97,12 @@ static int define_string(struct definition *definition)
     size_t prefix_size = prefix ? prefix->size : 0;
     size_t size = prefix_size + fields_left(definition->fields);
     if (size > FORMAT_MAX_STRING) {
-        return decoder_refuse_size(decoder, "bytes in one string", FORMAT_MAX_STRING);
+        return refuse_size(decoder, "bytes in one string", FORMAT_MAX_STRING);
     }
     definition->epoch->text_bytes += size;
     decoder->epoch_text_bytes += size;
     if (definition->epoch->text_bytes > FORMAT_MAX_STRING_BYTES) {
-        return decoder_refuse_size(decoder, "bytes of strings in one epoch",
-                                   FORMAT_MAX_STRING_BYTES);
+        return refuse_size(decoder, "bytes of strings in one epoch", FORMAT_MAX_STRING_BYTES);
     }
     struct string_entry *entry = arena_alloc(&definition->epoch->arena, sizeof *entry + size + 1);
     if (entry) {
@@ -115,7 +122,7 @@ static int define_module(struct definition *definition)
     model.end_address = field_number(definition->fields);
     struct fields build_id = field_bytes(definition->fields);
     if (fields_left(&build_id) > FORMAT_MAX_BUILD_ID) {
-        return decoder_refuse_size(definition->decoder, "bytes in a build id", FORMAT_MAX_BUILD_ID);
+        return refuse_size(definition->decoder, "bytes in a build id", FORMAT_MAX_BUILD_ID);
     }
     char hexadecimal[2 * FORMAT_MAX_BUILD_ID + 1] = "";
     for (size_t i = 0; i < fields_left(&build_id); i++) {
@@ -180,7 +187,7 @@ static int define_stacks(struct definition *definition)
             take_entry(definition, TABLE_LOCATIONS, field_number(definition->fields));
         stack = is_usable(definition) ? extend_stack(decoder->store, stack, location) : NULL;
         if (stack && stack->depth - stack->is_truncated > max_depth) {
-            return decoder_refuse_size(decoder, "frames in a stack", FORMAT_MAX_FRAMES);
+            return refuse_size(decoder, "frames in a stack", FORMAT_MAX_FRAMES);
         }
         result = add_entry(definition, TABLE_STACKS, stack);
     }
@@ -214,7 +221,7 @@ static int define_context(struct definition *definition)
     struct prof_tag labels[FORMAT_MAX_LABELS];
     uint64_t region_count = field_number(fields);
     if (region_count > FORMAT_MAX_REGIONS) {
-        return decoder_refuse_size(definition->decoder, "nested regions", FORMAT_MAX_REGIONS);
+        return refuse_size(definition->decoder, "nested regions", FORMAT_MAX_REGIONS);
     }
     struct context_entry entry = {.tags.region_count = (uint32_t)region_count};
     for (uint32_t i = 0; i < region_count; i++) {
@@ -222,7 +229,7 @@ static int define_context(struct definition *definition)
     }
     while (fields_left(fields) > 0) {
         if (entry.tags.label_count == FORMAT_MAX_LABELS) {
-            return decoder_refuse_size(definition->decoder, "labels", FORMAT_MAX_LABELS);
+            return refuse_size(definition->decoder, "labels", FORMAT_MAX_LABELS);
         }
         struct prof_tag *label = &labels[entry.tags.label_count++];
         label->key = take_text(definition);
@@ -285,8 +292,8 @@ int epoch_define(struct decoder *decoder, enum table_kind table, struct fields *
     uint64_t allowance =
         ((uint64_t)TEXT_ALLOWANCE_MIB << 20) + TEXT_PER_LOG_BYTE * decoder->reporter->summary.bytes;
     if (decoder->epoch_text_bytes + decoder->store->text_bytes > allowance) {
-        return decoder_refuse_size(decoder, "MiB of text for a log of this size",
-                                   (unsigned)(allowance >> 20));
+        return refuse_size(decoder, "MiB of text for a log of this size",
+                           (unsigned)(allowance >> 20));
     }
     return define[table](&(struct definition){
         .decoder = decoder, .epoch = decoder->cursor.recording->epoch, .fields = fields});
@@ -318,7 +325,7 @@ int epoch_read_tables(struct decoder *decoder, struct fields *fields)
         uint64_t first_id = table == TABLE_STACKS ? STACK_FIRST_ID : 1;
         uint64_t next_id = field_number(fields);
         if (next_id > first_id + FORMAT_MAX_IDS) {
-            return decoder_refuse_size(decoder, "ids in one table", FORMAT_MAX_IDS);
+            return refuse_size(decoder, "ids in one table", FORMAT_MAX_IDS);
         }
         next_ids[table] = next_id > first_id ? next_id : first_id;
     }

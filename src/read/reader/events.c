@@ -8,21 +8,6 @@
 /* Some 70 years. Within it, no sum of a few times in nanoseconds overflows. */
 #define MAX_MICROSECONDS (INT64_C(1) << 51)
 
-void event_reset(struct decoder *decoder, const struct recording *recording,
-                 enum prof_event_type type, int64_t time_ns)
-{
-    static const struct prof_event blank = {.text = ""};
-    struct prof_event *event = &decoder->event;
-    *event = blank;
-    event->type = type;
-    event->time_ns = time_ns;
-    event->recording = &recording->info;
-    event->thread = recording->process.info;
-    event->tags = &decoder->no_context.tags;
-    decoder->event_context = &decoder->no_context;
-    decoder->is_repeat = false;
-}
-
 int event_read_select(struct decoder *decoder, struct fields *fields)
 {
     struct chunk_cursor *cursor = &decoder->cursor;

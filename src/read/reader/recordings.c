@@ -153,6 +153,21 @@ int recording_assume_header(struct decoder *decoder)
     return apply_header(decoder, recording);
 }
 
+void event_reset(struct decoder *decoder, const struct recording *recording,
+                 enum prof_event_type type, int64_t time_ns)
+{
+    static const struct prof_event blank = {.text = ""};
+    struct prof_event *event = &decoder->event;
+    *event = blank;
+    event->type = type;
+    event->time_ns = time_ns;
+    event->recording = &recording->info;
+    event->thread = recording->process.info;
+    event->tags = &decoder->no_context.tags;
+    decoder->event_context = &decoder->no_context;
+    decoder->is_repeat = false;
+}
+
 int recording_begin(struct decoder *decoder)
 {
     struct recording *recording = decoder->cursor.recording;

@@ -19,6 +19,21 @@ static struct cursor *cursor_of(struct screen *screen)
     return &screen->cursors[screen->choices->view];
 }
 
+void screen_rebuild(struct screen *screen)
+{
+    struct cursor *cursor = cursor_of(screen);
+    top_rows_build(&screen->rows, screen->model, screen->choices);
+    for (size_t i = 0; i < screen->rows.count; i++) {
+        if (screen->rows.list[i].key == cursor->key) {
+            cursor->index = i;
+        }
+    }
+    /* The key is kept, so a row that has gone for a moment is selected again when it is back. */
+    if (cursor->index >= screen->rows.count) {
+        cursor->index = screen->rows.count ? screen->rows.count - 1 : 0;
+    }
+}
+
 static const struct top_row *selected_row(struct screen *screen)
 {
     return screen->rows.count ? &screen->rows.list[cursor_of(screen)->index] : NULL;

@@ -17,21 +17,6 @@
 
 enum { KEY_WAIT_MS = 50, ESCAPE_DELAY_MS = 25 };
 
-void screen_rebuild(struct screen *screen)
-{
-    struct cursor *cursor = &screen->cursors[screen->choices->view];
-    top_rows_build(&screen->rows, screen->model, screen->choices);
-    for (size_t i = 0; i < screen->rows.count; i++) {
-        if (screen->rows.list[i].key == cursor->key) {
-            cursor->index = i;
-        }
-    }
-    /* The key is kept, so a row that has gone for a moment is selected again when it is back. */
-    if (cursor->index >= screen->rows.count) {
-        cursor->index = screen->rows.count ? screen->rows.count - 1 : 0;
-    }
-}
-
 static bool has_hung_up(FILE *keyboard)
 {
     return poll(&(struct pollfd){.fd = fileno(keyboard)}, 1, 0) > 0;
