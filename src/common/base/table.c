@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_SLOT_COUNT = 64, SLAB_WORDS = 1024 };
@@ -97,6 +98,16 @@ uint32_t table_add_pointer(struct table *table, const void *pointer)
 const void *table_pointer(const struct table *table, uint32_t number)
 {
     return *(const void *const *)table->rows[number];
+}
+
+void **table_sorted(const struct table *table, int (*compare)(const void *, const void *))
+{
+    void **rows = pool_alloc(table->count, sizeof *rows);
+    if (table->count > 0) {
+        qsort(memcpy(rows, table->rows, table->count * sizeof *rows), table->count, sizeof *rows,
+              compare);
+    }
+    return rows;
 }
 
 void table_clear(struct table *table)

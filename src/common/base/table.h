@@ -37,6 +37,9 @@ uint32_t table_add_pointer(struct table *table, const void *pointer);
 /* The pointer that table_add_pointer gave this number. */
 const void *table_pointer(const struct table *table, uint32_t number);
 
+/* The rows in another order, in a new array. `compare` is given pointers to its items. */
+void **table_sorted(const struct table *table, int (*compare)(const void *, const void *));
+
 void table_clear(struct table *table);
 
 #endif

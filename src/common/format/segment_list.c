@@ -1,6 +1,7 @@
 #include "format/segment_list.h"
 
 #include "base/clock.h"
+#include "base/compare.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -55,13 +56,8 @@ static int compare_segments(const void *left, const void *right)
 {
     const struct segment *a = left;
     const struct segment *b = right;
-    if (a->start_ns != b->start_ns) {
-        return a->start_ns < b->start_ns ? -1 : 1;
-    }
-    if (a->name.number != b->name.number) {
-        return a->name.number < b->name.number ? -1 : 1;
-    }
-    return strcmp(a->path, b->path);
+    return then_by(COMPARE(a->start_ns, b->start_ns),
+                   then_by(COMPARE(a->name.number, b->name.number), strcmp(a->path, b->path)));
 }
 
 /* Returns 0 or an errno. */

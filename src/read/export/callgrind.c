@@ -1,10 +1,9 @@
 /* The Callgrind format, for KCachegrind and callgrind_annotate: own time by line, and calls. */
-#include "base/pool.h"
+#include "base/compare.h"
 #include "export/formats.h"
 #include "text/inert.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 /* Time spent on one line: in the line itself, or in its calls to one function. */
 struct cost {
@@ -96,30 +95,19 @@ static const struct prof_function *write_function(struct callgrind *graph, uint3
 
 static int by_function_and_line(const void *left, const void *right)
 {
-    const struct cost *a = left;
-    const struct cost *b = right;
-    if (a->key.function != b->key.function) {
-        return a->key.function < b->key.function ? -1 : 1;
-    }
-    if (a->key.file != b->key.file) {
-        return a->key.file < b->key.file ? -1 : 1;
-    }
-    return (a->key.line > b->key.line) - (a->key.line < b->key.line);
+    const struct cost *a = *(void *const *)left;
+    const struct cost *b = *(void *const *)right;
+    return then_by(COMPARE(a->key.function, b->key.function),
+                   then_by(COMPARE(a->key.file, b->key.file), COMPARE(a->key.line, b->key.line)));
 }
 
 static void write_costs(struct callgrind *graph)
 {
-    size_t count = graph->costs.count;
-    struct cost *costs = pool_alloc(count, sizeof *costs);
-    for (size_t i = 0; i < count; i++) {
-        costs[i] = *(const struct cost *)graph->costs.rows[i];
-    }
-    qsort(costs, count, sizeof *costs, by_function_and_line);
-
+    void **costs = table_sorted(&graph->costs, by_function_and_line);
     uint32_t current_file = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct cost *cost = &costs[i];
-        if (i == 0 || cost->key.function != costs[i - 1].key.function) {
+    for (size_t i = 0; i < graph->costs.count; i++) {
+        const struct cost *cost = costs[i];
+        if (i == 0 || cost->key.function != ((const struct cost *)costs[i - 1])->key.function) {
             fputc('\n', graph->out);
             const struct prof_function *function = write_function(graph, cost->key.function, false);
             current_file = table_add_text(&graph->cost_files, function->file);

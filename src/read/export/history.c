@@ -1,6 +1,6 @@
 #include "export/history.h"
 
-#include "base/pool.h"
+#include "base/compare.h"
 
 #include <stdlib.h>
 
@@ -78,13 +78,8 @@ static int by_thread_and_time(const void *left, const void *right)
 {
     const struct moment *a = left;
     const struct moment *b = right;
-    if (a->thread != b->thread) {
-        return a->thread < b->thread ? -1 : 1;
-    }
-    if (a->time_ns != b->time_ns) {
-        return a->time_ns < b->time_ns ? -1 : 1;
-    }
-    return a->is_waiting - b->is_waiting;
+    return then_by(COMPARE(a->thread, b->thread),
+                   then_by(COMPARE(a->time_ns, b->time_ns), a->is_waiting - b->is_waiting));
 }
 
 void history_sort_by_time(struct history *history)

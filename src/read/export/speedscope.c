@@ -94,11 +94,8 @@ static void write_file(struct speedscope *file, const struct export_source *sour
     json_open(json, "shared", '{');
     write_frames(json, &file->history.tree.places);
     json_close(json, '}');
-    json_open(json, "profiles", '[');
-    for (uint32_t i = 0; i < file->history.threads.count; i++) {
-        write_profile(file, file->history.threads.rows[i]);
-    }
-    json_close(json, ']');
+    JSON_ARRAY(json, "profiles", i, file->history.threads.count,
+               write_profile(file, file->history.threads.rows[i]));
     json_close(json, '}');
 }
 

@@ -61,20 +61,26 @@ const char *store_text(struct store *store, const char *text)
     return store_bytes(store, text, strlen(text));
 }
 
+/* The key's object. A new one is a copy of the model but for its id, with which each starts. */
+static void *keep(struct store *store, struct intern_table *table, const void *key, size_t key_size,
+                  const void *model, size_t size)
+{
+    bool is_new;
+    uint32_t *object = intern(table, &store->arena, key, key_size, size, &is_new);
+    if (is_new) {
+        memcpy(object, model, size);
+        *object = intern_newest_id(table);
+    }
+    return object;
+}
+
 const struct prof_module *store_module(struct store *store, const struct prof_module *model)
 {
     uint64_t key[] = {(uintptr_t)model->path, (uintptr_t)model->build_id, model->start_address,
                       model->end_address};
-    bool is_new;
-    struct prof_module *module =
-        intern(&store->modules, &store->arena, key, sizeof key, sizeof *module, &is_new);
-    if (is_new) {
-        *module = *model;
-        module->id = intern_newest_id(&store->modules);
-        const char *slash = strrchr(module->path, '/');
-        module->name = slash ? slash + 1 : module->path;
-    }
-    return module;
+    struct prof_module named = *model;
+    named.name = basename(model->path);
+    return keep(store, &store->modules, key, sizeof key, &named, sizeof named);
 }
 
 const struct prof_function *store_function(struct store *store, const struct prof_function *model,
@@ -82,14 +88,7 @@ const struct prof_function *store_function(struct store *store, const struct pro
 {
     uint64_t key[] = {(uintptr_t)model->name, (uintptr_t)model->module, (uintptr_t)model->file,
                       (uint64_t)model->kind << 32 | model->line, start};
-    bool is_new;
-    struct prof_function *function =
-        intern(&store->functions, &store->arena, key, sizeof key, sizeof *function, &is_new);
-    if (is_new) {
-        *function = *model;
-        function->id = intern_newest_id(&store->functions);
-    }
-    return function;
+    return keep(store, &store->functions, key, sizeof key, model, sizeof *model);
 }
 
 const struct prof_frame *store_frame(struct store *store, const struct prof_frame *model)
@@ -97,14 +96,7 @@ const struct prof_frame *store_frame(struct store *store, const struct prof_fram
     uint64_t flags = (uint64_t)model->is_inlined << 1 | model->is_return_address;
     uint64_t key[] = {(uintptr_t)model->function, model->address, model->offset,
                       (uintptr_t)model->file, flags << 32 | model->line};
-    bool is_new;
-    struct prof_frame *frame =
-        intern(&store->frames, &store->arena, key, sizeof key, sizeof *frame, &is_new);
-    if (is_new) {
-        *frame = *model;
-        frame->id = intern_newest_id(&store->frames);
-    }
-    return frame;
+    return keep(store, &store->frames, key, sizeof key, model, sizeof *model);
 }
 
 /* Most stacks have one callee at most, which is then found without a table. */
@@ -174,14 +166,7 @@ const struct prof_thread_info *store_thread(struct store *store,
 {
     uint64_t key[] = {model->process_key, model->serial, (uintptr_t)model->name,
                       (uint64_t)model->pid << 32 | model->tid};
-    bool is_new;
-    struct prof_thread_info *thread =
-        intern(&store->threads, &store->arena, key, sizeof key, sizeof *thread, &is_new);
-    if (is_new) {
-        *thread = *model;
-        thread->id = intern_newest_id(&store->threads);
-    }
-    return thread;
+    return keep(store, &store->threads, key, sizeof key, model, sizeof *model);
 }
 
 static bool fill_tags(struct store *store, struct prof_tags *tags, const char *const *texts)

@@ -1,4 +1,5 @@
 /* Builds a profile's views. Nothing here recurses, since stacks can be thousands deep. */
+#include "base/compare.h"
 #include "reader/profile.h"
 #include "reader/report.h"
 
@@ -71,30 +72,22 @@ static struct place function_place(const struct prof_frame *frame)
     return (struct place){.function = frame->function, .file = "", .id = frame->function->id};
 }
 
-static int larger_first(uint64_t a, uint64_t b)
-{
-    return (a < b) - (a > b);
-}
-
 static int compare_by_total(const void *left, const void *right)
 {
     const struct node *a = *(void *const *)left;
     const struct node *b = *(void *const *)right;
-    int order = larger_first(a->shown.total_ns, b->shown.total_ns);
-    if (order == 0) {
-        order = strcmp(a->shown.function->name, b->shown.function->name);
-    }
-    if (order == 0) {
-        order = larger_first(b->shown.line, a->shown.line);
-    }
-    return order ? order : larger_first(b->index, a->index);
+    int order = COMPARE(b->shown.total_ns, a->shown.total_ns);
+    return order ? order
+                 : then_by(
+                       strcmp(a->shown.function->name, b->shown.function->name),
+                       then_by(COMPARE(a->shown.line, b->shown.line), COMPARE(a->index, b->index)));
 }
 
 static int compare_by_self(const void *left, const void *right)
 {
     const struct node *a = *(void *const *)left;
     const struct node *b = *(void *const *)right;
-    int order = larger_first(a->shown.self_ns, b->shown.self_ns);
+    int order = COMPARE(b->shown.self_ns, a->shown.self_ns);
     return order ? order : compare_by_total(left, right);
 }
 

@@ -1,10 +1,10 @@
 /* prof annotate: a function's source beside its times. */
 #include "base/pool.h"
 #include "cli/functions.h"
-#include "cli/rows.h"
 #include "cli/view.h"
 #include "command/input.h"
 #include "command/message.h"
+#include "command/names.h"
 #include "command/output.h"
 #include "text/inert.h"
 #include "text/quantity.h"
@@ -162,11 +162,11 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* `rows` has room for all of `lines`. Returns whether the function has any line. */
-static bool print_function(const struct listing *listing, const struct prof_node *whole,
-                           const struct prof_node *lines, const struct prof_node **rows)
+static bool print_listing(const struct listing *listing, const struct prof_node *whole,
+                          const struct prof_node *lines, const struct prof_node **rows)
 {
     print_times(listing, whole);
-    rows_print_function(listing->out, whole->function);
+    print_function(listing->out, whole->function, true);
     fputs("\n\n", listing->out);
     size_t count = 0;
     for (const struct prof_node *row = lines->first_child; row; row = row->next) {
@@ -210,7 +210,7 @@ static int print_functions(FILE *out, prof_profile *profile, const struct functi
     for (const struct prof_node *whole = flat->first_child; whole; whole = whole->next) {
         if (function_is_chosen(choice, whole->function)) {
             fprintf(out, "%s     self             total         function\n", separator);
-            has_any_line |= print_function(&listing, whole, lines, rows);
+            has_any_line |= print_listing(&listing, whole, lines, rows);
             separator = "\n";
         }
     }
@@ -225,13 +225,8 @@ static int annotate(const struct invocation *invocation, prof_reader *reader, FI
     prof_profile *profile;
     struct function_choice choice;
     int status = input_load(invocation, reader, NULL, &profile);
-    if (status == STATUS_DONE) {
-        status = function_choose(profile, function_name, &choice);
-    }
-    if (status == STATUS_DONE) {
-        status = print_functions(out, profile, &choice);
-    }
-    return status;
+    status = status ? status : function_choose(profile, function_name, &choice);
+    return status ? status : print_functions(out, profile, &choice);
 }
 
 static int run_annotate(const struct invocation *invocation)

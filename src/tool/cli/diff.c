@@ -2,11 +2,10 @@
 #include "base/pool.h"
 #include "command/input.h"
 #include "command/message.h"
+#include "command/names.h"
 #include "command/output.h"
 #include "export/comparison.h"
-#include "text/inert.h"
 #include "text/quantity.h"
-#include "text/short_name.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -110,10 +109,7 @@ static void print_row(FILE *out, const struct comparison *comparison, const stru
             error_text(comparison, change).text,
             row->is_significant ? ratio_text(change).text : "noise",
             duration_text(change->ns[RUN_BEFORE]).text, duration_text(change->ns[RUN_AFTER]).text);
-    const char *name = row->function->name;
-    bool may_shorten = row->function->kind == PROF_CODE_NATIVE && !has_full_names;
-    char room[SHORT_NAME_ROOM];
-    inert_print(out, may_shorten ? short_name(name, room) : name);
+    print_function_name(out, row->function, has_full_names);
     fputc('\n', out);
 }
 

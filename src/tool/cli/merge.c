@@ -19,13 +19,12 @@ static int write_log(const struct invocation *invocation, prof_reader *reader, F
     }
     const struct prof_event *event;
     int result = PROF_NEXT_END;
-    bool has_memory = true;
-    while (has_memory && !ferror(out) && (result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
-        has_memory = rewriter_add(rewriter, event);
+    while (!ferror(out) && (result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
+        rewriter_add(rewriter, event);
     }
     rewriter_finish(rewriter);
-    if (result < 0 || !has_memory) {
-        return has_memory ? fail_reading() : fail_no_memory();
+    if (result < 0) {
+        return fail_reading();
     }
     if (prof_reader_summarize(reader)->recordings == 0) {
         return fail_with("there is no recording to write");

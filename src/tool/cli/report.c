@@ -1,5 +1,4 @@
 /* prof report: where the time went, as text or JSON. */
-#include "base/units.h"
 #include "cli/functions.h"
 #include "cli/rows.h"
 #include "cli/stalls.h"
@@ -191,15 +190,12 @@ static void choose_defaults(struct report *report)
 static int configure(const struct invocation *invocation, struct report *report)
 {
     choose_defaults(report);
-    unsigned long limit;
+    unsigned long limit = 0;
+    int status = command_parse_number(invocation, "--limit", asked.limit, 0, INT_MAX, &limit);
     if (asked.limit) {
-        int status = command_parse_number(invocation, "--limit", asked.limit, 0, INT_MAX, &limit);
-        if (status != STATUS_DONE) {
-            return status;
-        }
         report->rows.limit = report->group_limit = limit ? limit : SIZE_MAX;
     }
-    return asked.min_share ? parse_share(invocation, &report->rows.min_share) : STATUS_DONE;
+    return status || !asked.min_share ? status : parse_share(invocation, &report->rows.min_share);
 }
 
 static bool has_any_line(const prof_profile *profile)
@@ -218,9 +214,7 @@ static int show_report(const struct invocation *invocation, prof_reader *reader,
     struct report report = {.out = out};
     prof_profile *profile = NULL;
     int status = configure(invocation, &report);
-    if (status == STATUS_DONE) {
-        status = input_load(invocation, reader, asked.by, &profile);
-    }
+    status = status ? status : input_load(invocation, reader, asked.by, &profile);
     if (status == STATUS_DONE && asked.callers) {
         status = function_choose(profile, asked.callers, &report.callee);
     }
@@ -241,12 +235,9 @@ static int show_stalls(const struct invocation *invocation, prof_reader *reader,
 {
     struct report report = {.out = out};
     struct stall_options options = {.is_json = asked.json};
-    const char *problem = parse_duration(asked.stalls, &options.shortest_ns);
-    if (problem || options.shortest_ns == 0) {
-        return usage_error(invocation->command, "--stalls '%s' cannot be used: %s", asked.stalls,
-                           problem ? problem : "it must be above 0, such as 500ms");
-    }
-    int status = configure(invocation, &report);
+    int status = command_parse_duration(invocation, "--stalls", asked.stalls, 1, INT64_MAX,
+                                        &options.shortest_ns);
+    status = status ? status : configure(invocation, &report);
     options.limit = report.group_limit;
     return status == STATUS_DONE ? stalls_report(out, reader, &options) : status;
 }

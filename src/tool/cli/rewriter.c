@@ -1,7 +1,7 @@
 #include "cli/rewriter.h"
 
-#include "base/arena.h"
 #include "base/hash.h"
+#include "base/table.h"
 #include "writer/encoder.h"
 
 #include <stdlib.h>
@@ -11,34 +11,34 @@
 struct rewriter {
     FILE *out;
     uint64_t next_id;
-    struct arena arena;
-    struct number_map encoders;  /* by the number of the recording */
-    struct number_map modules;   /* by id */
-    struct number_map functions; /* by a hash of the id and the start address */
+    struct table recordings;
+    struct table modules;
+    struct table functions;
     struct log_frame frames[FORMAT_MAX_FRAMES + 1];
     uint8_t tags[(FORMAT_MAX_REGIONS + 2 * FORMAT_MAX_LABELS) * (1 + UINT8_MAX)];
 };
 
-static void *find(const struct number_map *map, uint64_t key)
-{
-    return (void *)(uintptr_t)number_map_get(map, key);
-}
+struct recording_row {
+    const struct prof_recording_info *recording;
+    struct encoder *encoder; /* NULL once it has ended */
+};
 
-static void *add(struct rewriter *rewriter, struct number_map *map, uint64_t key, size_t size)
-{
-    void *object = arena_alloc(&rewriter->arena, size);
-    return object && number_map_put(map, key, (uintptr_t)object) ? object : NULL;
-}
+struct module_row {
+    const struct prof_module *module;
+    struct log_module converted;
+};
+
+struct function_row {
+    const struct prof_function *function;
+    uint64_t start;
+    struct log_function converted;
+};
 
 struct rewriter *rewriter_new(FILE *out)
 {
-    struct rewriter *rewriter = calloc(1, sizeof *rewriter);
-    if (!rewriter || getrandom(&rewriter->next_id, sizeof rewriter->next_id, 0) < 0) {
-        free(rewriter);
-        return NULL;
-    }
+    struct rewriter *rewriter = pool_alloc(1, sizeof *rewriter);
     rewriter->out = out;
-    return rewriter;
+    return getrandom(&rewriter->next_id, sizeof rewriter->next_id, 0) < 0 ? NULL : rewriter;
 }
 
 static bool write_chunk(void *out, const uint8_t *chunk, size_t size, bool is_last)
@@ -48,13 +48,9 @@ static bool write_chunk(void *out, const uint8_t *chunk, size_t size, bool is_la
     return true;
 }
 
-static struct encoder *encoder_of(struct rewriter *rewriter,
-                                  const struct prof_recording_info *recording)
+static struct encoder *begin_recording(struct rewriter *rewriter,
+                                       const struct prof_recording_info *recording)
 {
-    struct encoder *encoder = find(&rewriter->encoders, recording->number);
-    if (encoder) {
-        return encoder;
-    }
     /* Its chunks are new, so it needs a new id. The process key and the events' numbers stay, so
      * that a sample still counts once beside the original. */
     struct log_header header = {
@@ -73,11 +69,7 @@ static struct encoder *encoder_of(struct rewriter *rewriter,
     };
     snprintf(header.name, sizeof header.name, "%s", recording->name);
     snprintf(header.command, sizeof header.command, "%s", recording->command);
-    encoder = malloc(sizeof *encoder);
-    if (!encoder || !number_map_put(&rewriter->encoders, recording->number, (uintptr_t)encoder)) {
-        free(encoder);
-        return NULL;
-    }
+    struct encoder *encoder = pool_alloc(1, sizeof *encoder);
     encoder_init(encoder, &header, (struct chunk_sink){write_chunk, rewriter->out});
     encoder_flush(encoder); /* keeps the recordings in their order */
     return encoder;
@@ -86,9 +78,9 @@ static struct encoder *encoder_of(struct rewriter *rewriter,
 static const struct log_module *convert_module(struct rewriter *rewriter,
                                                const struct prof_module *module)
 {
-    struct log_module *converted = find(&rewriter->modules, module->id);
-    if (converted ||
-        !(converted = add(rewriter, &rewriter->modules, module->id, sizeof *converted))) {
+    struct module_row *row = table_row(&rewriter->modules, &module, sizeof(void *), sizeof *row);
+    struct log_module *converted = &row->converted;
+    if (converted->path) {
         return converted;
     }
     *converted = (struct log_module){
@@ -109,13 +101,14 @@ static const struct log_module *convert_module(struct rewriter *rewriter,
 static const struct log_function *
 convert_function(struct rewriter *rewriter, const struct prof_function *function, uint64_t start)
 {
-    uint64_t key = hash_number(hash_number(function->id + 1U) ^ start);
-    struct log_function *converted = find(&rewriter->functions, key);
-    if (converted || !(converted = add(rewriter, &rewriter->functions, key, sizeof *converted))) {
-        return converted;
+    struct function_row key = {.function = function, .start = start};
+    struct function_row *row =
+        table_row(&rewriter->functions, &key, offsetof(struct function_row, converted), sizeof key);
+    if (row->converted.key) {
+        return &row->converted;
     }
-    *converted = (struct log_function){
-        .key = (uint32_t)rewriter->functions.count,
+    row->converted = (struct log_function){
+        .key = rewriter->functions.count,
         .kind = (enum function_kind)function->kind,
         .module = function->module ? convert_module(rewriter, function->module) : NULL,
         .name = function->symbol[0] ? function->symbol : NULL,
@@ -123,10 +116,10 @@ convert_function(struct rewriter *rewriter, const struct prof_function *function
         .start = start,
         .line = function->line,
     };
-    return converted->module || !function->module ? converted : NULL;
+    return &row->converted;
 }
 
-static bool convert_stack(struct rewriter *rewriter, const struct prof_stack *stack,
+static void convert_stack(struct rewriter *rewriter, const struct prof_stack *stack,
                           struct log_stack *converted)
 {
     *converted =
@@ -138,13 +131,9 @@ static bool convert_stack(struct rewriter *rewriter, const struct prof_stack *st
         position = position <= INT32_MAX ? position : 0;
         const struct log_function *function =
             convert_function(rewriter, frame->function, is_script ? 0 : frame->address - position);
-        if (!function) {
-            return false;
-        }
         rewriter->frames[converted->depth++] =
             (struct log_frame){function, (uint32_t)position, frame->is_return_address};
     }
-    return true;
 }
 
 static uint8_t *put_tag_text(uint8_t *end, const char *text)
@@ -166,36 +155,33 @@ static struct log_context convert_tags(struct rewriter *rewriter, const struct p
                                 tags->region_count};
 }
 
-static void free_encoder(struct encoder *encoder)
+static void end_recording(struct recording_row *row, uint32_t reason, uint64_t time_ns)
 {
-    encoder_release(encoder);
-    free(encoder);
-}
-
-static void end_recording(struct rewriter *rewriter, struct encoder *encoder,
-                          const struct prof_event *event, uint64_t time_ns)
-{
-    number_map_remove(&rewriter->encoders, event->recording->number);
-    if (event->code == PROF_END_NONE) {
-        encoder_flush(encoder);
+    if (reason == PROF_END_NONE) {
+        encoder_flush(row->encoder);
     } else {
-        encoder_end(encoder, time_ns, (enum end_reason)event->code);
+        encoder_end(row->encoder, time_ns, (enum end_reason)reason);
     }
-    free_encoder(encoder);
+    encoder_release(row->encoder);
+    pool_free(row->encoder);
+    row->encoder = NULL;
 }
 
-bool rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
+void rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
 {
-    struct encoder *encoder = encoder_of(rewriter, event->recording);
-    if (!encoder || event->type == PROF_EVENT_BEGIN) {
-        return encoder != NULL;
+    struct recording_row *row =
+        table_row(&rewriter->recordings, &event->recording, sizeof(void *), sizeof *row);
+    row->encoder = row->encoder ? row->encoder : begin_recording(rewriter, event->recording);
+    struct encoder *encoder = row->encoder;
+    if (event->type == PROF_EVENT_BEGIN) {
+        return;
     }
     const struct log_header *header = &encoder->writer.header;
     uint64_t time_ns =
         header->start_monotonic_ns + ((uint64_t)event->time_ns - header->start_unix_ns);
     if (event->type == PROF_EVENT_END) {
-        end_recording(rewriter, encoder, event, time_ns);
-        return true;
+        end_recording(row, event->code, time_ns);
+        return;
     }
     struct log_thread thread = {.serial = event->thread->serial, .tid = event->thread->tid};
     snprintf(thread.name, sizeof thread.name, "%s", event->thread->name);
@@ -211,25 +197,18 @@ bool rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
         .loss = {(enum loss_reason)event->code, event->samples, event->wait_ns / 1000},
         .note = {(enum note_code)event->code, event->value, event->text},
     };
-    if (event->stack && !convert_stack(rewriter, event->stack, &converted.stack)) {
-        return false;
+    if (event->stack) {
+        convert_stack(rewriter, event->stack, &converted.stack);
     }
     encoder_add(encoder, &converted);
-    return true;
 }
 
 void rewriter_finish(struct rewriter *rewriter)
 {
-    for (size_t i = 0; i < rewriter->encoders.capacity; i++) {
-        struct encoder *encoder = (struct encoder *)(uintptr_t)rewriter->encoders.entries[i].value;
-        if (encoder) {
-            encoder_flush(encoder);
-            free_encoder(encoder);
+    for (uint32_t i = 0; i < rewriter->recordings.count; i++) {
+        struct recording_row *row = rewriter->recordings.rows[i];
+        if (row->encoder) {
+            end_recording(row, PROF_END_NONE, 0);
         }
     }
-    number_map_clear(&rewriter->encoders);
-    number_map_clear(&rewriter->modules);
-    number_map_clear(&rewriter->functions);
-    arena_clear(&rewriter->arena);
-    free(rewriter);
 }

@@ -8,13 +8,13 @@
 
 struct rewriter;
 
-/* NULL, with errno set, on failure. */
+/* It lives in the pool. NULL, with errno set, on failure. */
 struct rewriter *rewriter_new(FILE *out);
 
-/* The event must have no inlined frames, and all of its own. Returns false if memory runs out. */
-bool rewriter_add(struct rewriter *rewriter, const struct prof_event *event);
+/* The event must have no inlined frames, and all of its own. */
+void rewriter_add(struct rewriter *rewriter, const struct prof_event *event);
 
-/* Writes out what is left, and frees the rewriter. */
+/* Writes out what is left. */
 void rewriter_finish(struct rewriter *rewriter);
 
 #endif

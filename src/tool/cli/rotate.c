@@ -2,7 +2,6 @@
  * to reach their processes: it touches a file that they watch, and watches their segments in turn.
  */
 #include "base/clock.h"
-#include "base/units.h"
 #include "command/message.h"
 #include "format/segment_list.h"
 
@@ -121,14 +120,14 @@ static int run_rotate(const struct invocation *invocation)
         return usage_error(invocation->command, "give one directory");
     }
     uint64_t timeout_ns;
-    const char *problem = parse_duration(timeout, &timeout_ns);
-    if (problem) {
-        return usage_error(invocation->command, "--timeout '%s' cannot be used: %s", timeout,
-                           problem);
+    int status =
+        command_parse_duration(invocation, "--timeout", timeout, 0, INT64_MAX, &timeout_ns);
+    if (status != STATUS_DONE) {
+        return status;
     }
     const char *directory = invocation->operands[0];
     struct segment_list open;
-    int status = find_recordings(directory, &open);
+    status = find_recordings(directory, &open);
     status = status ? status : touch_request(directory);
     if (status == STATUS_DONE) {
         status = await_switches(directory, &open, timeout_ns);

@@ -1,11 +1,9 @@
 #include "cli/rows.h"
 
-#include "text/inert.h"
+#include "command/names.h"
 #include "text/quantity.h"
-#include "text/short_name.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { MAX_INDENT_LEVELS = 48 };
 
@@ -45,33 +43,6 @@ static const struct prof_node *walk_next(struct row_walk *walk)
     return node;
 }
 
-static void print_place(FILE *out, const char *file, uint32_t line)
-{
-    const char *slash = strrchr(file, '/');
-    fputs("  ", out);
-    inert_print(out, slash ? slash + 1 : file);
-    if (line) {
-        fprintf(out, ":%" PRIu32, line);
-    }
-}
-
-static void print_home(FILE *out, const struct prof_function *function)
-{
-    if (function->module && function->symbol[0]) {
-        print_place(out, function->module->name, 0);
-    } else if (function->kind == PROF_CODE_SCRIPT && function->file[0]) {
-        print_place(out, function->file, function->line);
-    } else if (function->kind == PROF_CODE_SCRIPT || function->kind == PROF_CODE_JIT) {
-        fputs(function->kind == PROF_CODE_JIT ? "  [jit]" : "  [script]", out);
-    }
-}
-
-void rows_print_function(FILE *out, const struct prof_function *function)
-{
-    inert_print(out, function->name);
-    print_home(out, function);
-}
-
 static void print_time(FILE *out, uint64_t ns, const struct prof_node *root)
 {
     fprintf(out, "%9s %6s  ", duration_text(ns).text, share_text(ns, root->total_ns).text);
@@ -95,14 +66,11 @@ static void print_row(FILE *out, const struct prof_node *node, const struct prof
         print_time(out, is_flat ? node->total_ns : node->self_ns, root);
     }
     print_indent(out, node->depth - 1);
-    const struct prof_function *function = node->function;
-    bool may_shorten = function->kind == PROF_CODE_NATIVE && !options->has_full_names;
-    char room[SHORT_NAME_ROOM];
-    inert_print(out, may_shorten ? short_name(function->name, room) : function->name);
     if (node->file[0]) {
-        print_place(out, node->file, node->line);
+        print_function_name(out, node->function, options->has_full_names);
+        print_file_and_line(out, node->file, node->line);
     } else {
-        print_home(out, function);
+        print_function(out, node->function, options->has_full_names);
     }
     fputc('\n', out);
 }

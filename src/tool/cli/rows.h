@@ -21,7 +21,4 @@ void rows_print(FILE *out, const struct prof_node *root, const struct row_option
 void rows_write_json(struct json *json, const struct prof_node *root,
                      const struct row_options *options);
 
-/* The function's name, and then its module or the file of its script. */
-void rows_print_function(FILE *out, const struct prof_function *function);
-
 #endif

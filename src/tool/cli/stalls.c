@@ -1,6 +1,6 @@
 #include "cli/stalls.h"
 
-#include "base/pool.h"
+#include "base/compare.h"
 #include "base/table.h"
 #include "command/input.h"
 #include "command/message.h"
@@ -24,7 +24,7 @@ struct place {
 
 struct findings {
     struct table table;
-    struct place **places; /* the gravest first */
+    void **places; /* the gravest first */
     size_t stall_count;
 };
 
@@ -51,35 +51,29 @@ static void keep_stall(void *argument, const struct stall *stall)
 
 static int compare_stalls(const void *left, const void *right)
 {
-    return (length_of(left) < length_of(right)) - (length_of(left) > length_of(right));
+    return COMPARE(length_of(right), length_of(left));
 }
 
 static int compare_places(const void *left_item, const void *right_item)
 {
-    const struct place *left = *(struct place *const *)left_item;
-    const struct place *right = *(struct place *const *)right_item;
-    if (left->kind != right->kind) {
-        return left->kind > right->kind ? -1 : 1;
-    }
-    return compare_stalls(left->stalls, right->stalls);
+    const struct place *left = *(void *const *)left_item;
+    const struct place *right = *(void *const *)right_item;
+    return then_by(COMPARE(right->kind, left->kind), compare_stalls(left->stalls, right->stalls));
 }
 
 static void sort_findings(struct findings *findings)
 {
-    size_t count = findings->table.count;
-    findings->places = pool_alloc(count, sizeof(struct place *));
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < findings->table.count; i++) {
         struct place *place = findings->table.rows[i];
         qsort(place->stalls, place->count, sizeof *place->stalls, compare_stalls);
-        findings->places[i] = place;
     }
-    qsort(findings->places, count, sizeof(struct place *), compare_places);
+    findings->places = table_sorted(&findings->table, compare_places);
 }
 
 static int find_stalls(prof_reader *reader, uint64_t shortest_ns, struct findings *findings)
 {
     struct tracker tracker = {
-        .shortest_stall_ns = shortest_ns < INT64_MAX ? (int64_t)shortest_ns : INT64_MAX,
+        .shortest_stall_ns = (int64_t)shortest_ns,
         .on_stall = keep_stall,
         .argument = findings,
     };
@@ -107,13 +101,11 @@ static void print_stack(FILE *out, const struct prof_stack *stack)
     for (; stack; stack = stack->caller) {
         const struct prof_frame *frame = stack->frame;
         fputs("      ", out);
-        describe_function(out, frame->function);
-        fputs(frame->line || frame->function->symbol[0] ? "  " : "", out);
+        (frame->line ? print_function_name : print_function)(out, frame->function, false);
         if (frame->line) {
+            fputs("  ", out);
             inert_print(out, frame->file);
             fprintf(out, ":%" PRIu32, frame->line);
-        } else {
-            describe_home(out, frame->function);
         }
         fputc('\n', out);
     }
@@ -147,7 +139,7 @@ static void print_place(FILE *out, const struct place *place, size_t limit)
         fputs("\nStopped, or blocked in an unknown place", out);
     } else {
         fprintf(out, "\n%s in ", titles[place->kind]);
-        describe_function(out, function);
+        print_function_name(out, function, false);
     }
     fprintf(out, ", %zu time%s\n", place->count, plural(place->count));
     for (size_t i = 0; i < place->count && i < limit; i++) {
@@ -200,11 +192,8 @@ static void write_stay(struct json *json, const struct stay *stay)
     json_number(json, "pid", stay->thread->pid);
     json_number(json, "tid", stay->thread->tid);
     json_text(json, "thread", stay->thread->name);
-    json_open(json, "regions", '[');
-    for (uint32_t i = 0; i < stay->tags->region_count; i++) {
-        json_text(json, NULL, stay->tags->regions[i]);
-    }
-    json_close(json, ']');
+    JSON_ARRAY(json, "regions", i, stay->tags->region_count,
+               json_text(json, NULL, stay->tags->regions[i]));
     json_open(json, "labels", '{');
     for (uint32_t i = 0; i < stay->tags->label_count; i++) {
         json_text(json, stay->tags->labels[i].key, stay->tags->labels[i].value);
@@ -244,8 +233,9 @@ static void write_findings(FILE *out, const struct findings *findings, size_t li
     json_open(&json, NULL, '{');
     json_open(&json, "stalls", '[');
     for (size_t i = 0; i < findings->table.count && i < limit; i++) {
-        for (size_t j = 0; j < findings->places[i]->count && j < limit; j++) {
-            write_stall(&json, &findings->places[i]->stalls[j]);
+        const struct place *place = findings->places[i];
+        for (size_t j = 0; j < place->count && j < limit; j++) {
+            write_stall(&json, &place->stalls[j]);
         }
     }
     json_close(&json, ']');

@@ -1,6 +1,5 @@
 /* prof stream: copies a running process's log to a file or a pipe. */
 #include "base/clock.h"
-#include "base/units.h"
 #include "command/message.h"
 #include "command/target.h"
 
@@ -111,12 +110,8 @@ static int parse_seconds(const struct invocation *invocation, uint64_t *duration
     char with_unit[64];
     snprintf(with_unit, sizeof with_unit, "%ss", seconds);
     bool is_bare = seconds[strspn(seconds, "0123456789.")] == '\0';
-    if (parse_duration(is_bare ? with_unit : seconds, duration_ns) || *duration_ns == 0) {
-        return usage_error(invocation->command,
-                           "--seconds takes a number above 0 or a duration such as 5m, not '%s'",
-                           seconds);
-    }
-    return STATUS_DONE;
+    return command_parse_duration(invocation, "--seconds", is_bare ? with_unit : seconds, 1,
+                                  INT64_MAX, duration_ns);
 }
 
 /* The file is written in place, so that it can be followed and survives a kill. */
@@ -138,7 +133,7 @@ static int run_stream(const struct invocation *invocation)
     if (invocation->operand_count != 1) {
         return usage_error(invocation->command, "name one process, by its pid or its socket");
     }
-    uint64_t duration_ns = NEVER;
+    uint64_t duration_ns = 0;
     int status = seconds ? parse_seconds(invocation, &duration_ns) : STATUS_DONE;
     if (status != STATUS_DONE) {
         return status;
@@ -154,9 +149,7 @@ static int run_stream(const struct invocation *invocation)
     if (copy.connection < 0) {
         return fail_with("%s", problem.text);
     }
-    if (__builtin_add_overflow(clock_now(), duration_ns, &copy.deadline_ns)) {
-        copy.deadline_ns = NEVER;
-    }
+    copy.deadline_ns = seconds ? clock_now() + duration_ns : NEVER;
     status = is_to_file ? copy_to_file(&copy) : copy_log(&copy);
     close(copy.connection);
     return status;

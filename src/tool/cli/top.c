@@ -1,6 +1,5 @@
 /* prof top: what a running program is doing now. */
 #include "base/clock.h"
-#include "base/units.h"
 #include "command/message.h"
 #include "live/display.h"
 
@@ -24,17 +23,6 @@ static struct {
     const char *count;
     const char *search;
 } asked;
-
-static int parse_time(const struct command *command, const char *option, const char *text,
-                      uint64_t *ns)
-{
-    const char *problem = text ? parse_duration(text, ns) : NULL;
-    if (!problem && (*ns < SHORTEST_NS || *ns > LONGEST_NS)) {
-        problem = "it must be from 50ms to 60s";
-    }
-    return problem ? usage_error(command, "%s '%s' cannot be used: %s", option, text, problem)
-                   : STATUS_DONE;
-}
 
 static int parse_view(const struct command *command, enum top_view *view)
 {
@@ -81,7 +69,8 @@ static int parse_choices(struct invocation *reading, struct choices *choices)
         return usage_error(command, "choose one of --last and --cumulative");
     }
     uint64_t window_ns = DEFAULT_WINDOW_NS;
-    int status = parse_time(command, "--last", asked.last, &window_ns);
+    int status =
+        command_parse_duration(reading, "--last", asked.last, SHORTEST_NS, LONGEST_NS, &window_ns);
     choices->window_ns = (int64_t)window_ns;
     choices->is_wall = reading->read_flags & PROF_READ_WALL;
     reading->read_flags &= ~(unsigned)PROF_READ_WALL; /* a key switches between the two */
@@ -115,15 +104,13 @@ static int run_top(const struct invocation *invocation)
     struct choices choices = {0};
     struct invocation reading = *invocation;
     int status = parse_choices(&reading, &choices);
-    if (status == STATUS_DONE) {
-        status =
-            parse_time(invocation->command, "--interval", asked.interval, &options.interval_ns);
-    }
-    if (status == STATUS_DONE && asked.count) {
-        status =
-            command_parse_number(invocation, "--count", asked.count, 1, INT_MAX, &options.count);
-    }
-    return status == STATUS_DONE ? show(&reading, is_plain, &choices, &options) : status;
+    status = status ? status
+                    : command_parse_duration(invocation, "--interval", asked.interval, SHORTEST_NS,
+                                             LONGEST_NS, &options.interval_ns);
+    status = status ? status
+                    : command_parse_number(invocation, "--count", asked.count, 1, INT_MAX,
+                                           &options.count);
+    return status ? status : show(&reading, is_plain, &choices, &options);
 }
 
 const struct command top_command = {

@@ -1,6 +1,7 @@
 #include "command/command.h"
 
 #include "base/pool.h"
+#include "base/units.h"
 #include "command/message.h"
 #include "command/suggest.h"
 
@@ -232,6 +233,9 @@ int command_main(const struct command *command, int argc, char **argv)
 int command_parse_number(const struct invocation *invocation, const char *option, const char *text,
                          unsigned long lowest, unsigned long highest, unsigned long *number)
 {
+    if (!text) {
+        return STATUS_DONE;
+    }
     char *end;
     errno = 0;
     *number = strtoul(text, &end, 10);
@@ -241,4 +245,22 @@ int command_parse_number(const struct invocation *invocation, const char *option
                            option, lowest, highest, text);
     }
     return STATUS_DONE;
+}
+
+int command_parse_duration(const struct invocation *invocation, const char *option,
+                           const char *text, uint64_t lowest_ns, uint64_t highest_ns, uint64_t *ns)
+{
+    const char *problem = text ? parse_duration(text, ns) : NULL;
+    char bound[64] = "it must be above 0";
+    if (text && !problem && (*ns < lowest_ns || *ns > highest_ns)) {
+        if (*ns > 0) {
+            snprintf(bound, sizeof bound, "it must be at %s %gs",
+                     *ns < lowest_ns ? "least" : "most",
+                     (double)(*ns < lowest_ns ? lowest_ns : highest_ns) / 1e9);
+        }
+        problem = bound;
+    }
+    return problem ? usage_error(invocation->command, "%s '%s' cannot be used: %s", option, text,
+                                 problem)
+                   : STATUS_DONE;
 }

@@ -57,8 +57,11 @@ struct command {
  * provides the pool. */
 int command_main(const struct command *command, int argc, char **argv);
 
-/* Parses the argument of `option` as a whole number. Returns an exit status, having said why. */
+/* These parse the argument of `option`, and return an exit status, having said why. If `text` is
+ * NULL, they leave the value as it is. */
 int command_parse_number(const struct invocation *invocation, const char *option, const char *text,
                          unsigned long lowest, unsigned long highest, unsigned long *number);
+int command_parse_duration(const struct invocation *invocation, const char *option,
+                           const char *text, uint64_t lowest_ns, uint64_t highest_ns, uint64_t *ns);
 
 #endif

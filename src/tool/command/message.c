@@ -30,58 +30,21 @@ void progress_clear(void)
     }
 }
 
-__attribute__((format(printf, 2, 0))) static void print_line(const char *kind, const char *format,
-                                                             va_list arguments)
+void say(const char *format, ...)
 {
     char text[4096];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     char *inert = inert_copy(text);
     progress_clear();
-    fprintf(stderr, "prof: %s%s\n", kind, inert ? inert : "out of memory");
+    fprintf(stderr, "prof: %s\n", inert ? inert : "out of memory");
     free(inert);
 }
 
-void say(const char *format, ...)
+int point_to_help(const struct command *command)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("", format, arguments);
-    va_end(arguments);
-}
-
-void warn_user(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("warning: ", format, arguments);
-    va_end(arguments);
-}
-
-int fail_with(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("", format, arguments);
-    va_end(arguments);
-    return STATUS_FAILED;
-}
-
-int fail_no_memory(void)
-{
-    return fail_with("out of memory");
-}
-
-int fail_reading(void)
-{
-    return fail_with("%s", prof_reader_last_error());
-}
-
-int usage_error(const struct command *command, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_line("", format, arguments);
-    va_end(arguments);
     fprintf(stderr, "Try 'prof %s%s--help'.\n", command ? command->name : "", command ? " " : "");
     return STATUS_USAGE;
 }

@@ -5,16 +5,21 @@
 #include "command/command.h"
 
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
-__attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
+#define warn_user(...) say("warning: " __VA_ARGS__)
 
-/* These return STATUS_FAILED. */
-__attribute__((format(printf, 1, 2))) int fail_with(const char *format, ...);
-int fail_no_memory(void);
-int fail_reading(void); /* with the reader's last error */
+static inline int status_failed(void)
+{
+    return STATUS_FAILED;
+}
 
-/* Points to the help of `command`, which may be NULL. Returns STATUS_USAGE. */
-__attribute__((format(printf, 2, 3))) int usage_error(const struct command *command,
-                                                      const char *format, ...);
+/* These give the exit status. */
+#define fail_with(...) (say(__VA_ARGS__), status_failed())
+#define fail_no_memory() fail_with("out of memory")
+#define fail_reading() fail_with("%s", prof_reader_last_error())
+#define usage_error(command, ...) (say(__VA_ARGS__), point_to_help(command))
+
+/* `command` may be NULL. Returns STATUS_USAGE. */
+int point_to_help(const struct command *command);
 
 /* A line that shows how far a long read has come. The next message or progress_clear erases it. */
 void progress_show(uint64_t done_bytes, uint64_t total_bytes);

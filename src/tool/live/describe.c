@@ -1,10 +1,8 @@
 #include "live/describe.h"
 
 #include "text/inert.h"
-#include "text/short_name.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void describe_thread(FILE *out, const struct prof_thread_info *thread)
 {
@@ -40,22 +38,6 @@ void describe_tags(FILE *out, const struct prof_tags *tags)
         inert_print(out, tags->labels[i].key);
         fputc('=', out);
         inert_print(out, tags->labels[i].value);
-    }
-}
-
-void describe_function(FILE *out, const struct prof_function *function)
-{
-    char room[SHORT_NAME_ROOM];
-    inert_print(out, short_name(function->name, room));
-}
-
-void describe_home(FILE *out, const struct prof_function *function)
-{
-    const char *slash = strrchr(function->file, '/');
-    if (function->kind == PROF_CODE_SCRIPT) {
-        inert_print(out, slash ? slash + 1 : function->file);
-    } else if (function->module && function->symbol[0]) {
-        inert_print(out, function->module->name);
     }
 }
 

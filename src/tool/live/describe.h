@@ -2,6 +2,7 @@
 #ifndef PROF_LIVE_DESCRIBE_H
 #define PROF_LIVE_DESCRIBE_H
 
+#include "command/names.h"
 #include "live/tracker.h"
 #include "text/quantity.h"
 
@@ -18,11 +19,6 @@ void describe_regions(FILE *out, const struct prof_tags *tags);
 
 /* ", region request > parse, route=/cart", or nothing. */
 void describe_tags(FILE *out, const struct prof_tags *tags);
-
-void describe_function(FILE *out, const struct prof_function *function);
-
-/* Its module, or the file of its script. */
-void describe_home(FILE *out, const struct prof_function *function);
 
 /* With a ">" in front if it began before the recording. */
 struct short_text stay_length_text(const struct stay *stay);

@@ -1,11 +1,7 @@
 #include "live/ledger.h"
 
 #include "base/clock.h"
-#include "live/cells.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "format/format.h"
 
 enum {
     MOST_ROWS = 250000,
@@ -18,65 +14,40 @@ struct span {
     struct times times;
 };
 
-/* A row is the key, which is every string in turn, and then these and the lists that they point to.
- */
 struct kept_tags {
+    const void *lists[2]; /* the key */
     struct prof_tags tags;
-    struct prof_tag labels[];
 };
 
-static void write_key(FILE *out, const struct prof_tags *tags)
+static const char *keep_text(struct ledger *ledger, const char *text)
 {
-    fwrite(&tags->region_count, sizeof tags->region_count, 1, out);
-    for (uint32_t i = 0; i < tags->region_count; i++) {
-        fprintf(out, "%s%c", tags->regions[i], '\0');
-    }
-    for (uint32_t i = 0; i < tags->label_count; i++) {
-        fprintf(out, "%s%c%s%c", tags->labels[i].key, '\0', tags->labels[i].value, '\0');
-    }
-}
-
-static const char *take_text(const char **at)
-{
-    const char *text = *at;
-    *at += strlen(text) + 1;
-    return text;
-}
-
-static void point_into_key(struct kept_tags *kept, const struct prof_tags *tags, const char *key)
-{
-    const char **regions = (void *)(kept->labels + tags->label_count);
-    key += sizeof tags->region_count;
-    for (uint32_t i = 0; i < tags->region_count; i++) {
-        regions[i] = take_text(&key);
-    }
-    for (uint32_t i = 0; i < tags->label_count; i++) {
-        kept->labels[i].key = take_text(&key);
-        kept->labels[i].value = take_text(&key);
-    }
-    kept->tags =
-        (struct prof_tags){0, tags->region_count, tags->label_count, regions, kept->labels};
+    uint32_t number = table_add_text(&ledger->texts, text);
+    return ledger->texts.rows[number];
 }
 
 const struct prof_tags *ledger_keep_tags(struct ledger *ledger, const struct prof_tags *tags)
 {
-    static const struct prof_tags none = {0};
-    if (tags->region_count + tags->label_count == 0) {
-        return &none;
+    const char *regions[FORMAT_MAX_REGIONS];
+    struct prof_tag labels[FORMAT_MAX_LABELS];
+    for (uint32_t i = 0; i < tags->region_count; i++) {
+        regions[i] = keep_text(ledger, tags->regions[i]);
     }
-    struct text text;
-    write_key(text_begin(&text), tags);
-    char *key = text_end(&text);
-    size_t offset = (text.size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
-    size_t size = sizeof(struct kept_tags) + tags->label_count * sizeof(struct prof_tag) +
-                  tags->region_count * sizeof(const char *);
-    char *row = table_row(&ledger->tags, key, text.size, offset + size);
-    free(key);
-    struct kept_tags *kept = (void *)(row + offset);
-    if (!kept->tags.regions) {
-        point_into_key(kept, tags, row);
+    for (uint32_t i = 0; i < tags->label_count; i++) {
+        labels[i] = (struct prof_tag){keep_text(ledger, tags->labels[i].key),
+                                      keep_text(ledger, tags->labels[i].value)};
     }
-    return &kept->tags;
+    size_t regions_size = tags->region_count * sizeof *regions;
+    size_t labels_size = tags->label_count * sizeof *labels;
+    struct prof_tags kept = {
+        .region_count = tags->region_count,
+        .label_count = tags->label_count,
+        .regions = table_row(&ledger->lists, regions, regions_size, regions_size),
+        .labels = table_row(&ledger->lists, labels, labels_size, labels_size),
+    };
+    const void *key[] = {kept.regions, kept.labels};
+    struct kept_tags *row = table_row(&ledger->tags, key, sizeof key, sizeof *row);
+    row->tags = kept;
+    return &row->tags;
 }
 
 static void trim_spans(struct ledger *ledger)
@@ -142,6 +113,8 @@ void ledger_copy(const struct ledger *ledger, int64_t since_ns, struct cell *cel
 void ledger_clear(struct ledger *ledger)
 {
     table_clear(&ledger->cells);
+    table_clear(&ledger->texts);
+    table_clear(&ledger->lists);
     table_clear(&ledger->tags);
     pool_free(ledger->spans);
     *ledger = (struct ledger){0};

@@ -26,6 +26,8 @@ struct cell {
 /* All zeros is empty. */
 struct ledger {
     struct table cells;
+    struct table texts; /* of regions and labels */
+    struct table lists; /* of pointers to those */
     struct table tags;
     struct span *spans;
     size_t span_count;

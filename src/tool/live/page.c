@@ -119,7 +119,7 @@ static void print_stall(FILE *out, const struct thread_row *row)
     describe_thread(out, stay->thread);
     if (stay->kind == STAY_SPINNING) {
         fprintf(out, " has spun for %s in ", stay_length_text(stay).text);
-        describe_function(out, stay->stack->frame->function);
+        print_function_name(out, stay->stack->frame->function, false);
     } else {
         fprintf(out, " has waited %s for a mutex held by ", stay_length_text(stay).text);
         describe_holder(out, stay, row->holder.thread);
@@ -182,15 +182,6 @@ static void print_branch(FILE *out, const struct top_row *row, int width)
     }
 }
 
-static void print_function(FILE *out, const struct prof_function *function)
-{
-    describe_function(out, function);
-    if (function->kind == PROF_CODE_SCRIPT || (function->module && function->symbol[0])) {
-        fputs("  ", out);
-        describe_home(out, function);
-    }
-}
-
 static void print_thread(FILE *out, const struct thread_row *row, int width)
 {
     const struct stay *stay = &row->stay;
@@ -212,7 +203,7 @@ static void print_thread(FILE *out, const struct thread_row *row, int width)
         cells_print(out, &text, REGION_CELLS);
         fputc(' ', out);
     }
-    describe_function(out, own_code_of(stay->stack)->frame->function);
+    print_function_name(out, own_code_of(stay->stack)->frame->function, false);
     if (stay->kind < STAY_ON_MUTEX) {
         return;
     }
@@ -238,7 +229,7 @@ void page_row(FILE *out, const struct top_rows *rows, size_t index, const struct
     if (choices->view == TOP_TREE) {
         print_branch(out, row, width);
     }
-    print_function(out, row->node->function);
+    print_function(out, row->node->function, false);
 }
 
 static void add_choices(struct table *names, size_t filter, const struct cell *cell)
@@ -323,7 +314,7 @@ static size_t print_stay(FILE *out, const struct stay *stay, size_t most_lines)
     size_t lines = 1;
     for (; stack && lines < most_lines; stack = stack->caller, lines++) {
         fputs("    ", out);
-        print_function(out, stack->frame->function);
+        print_function(out, stack->frame->function, false);
         if (lines + 1 == most_lines && stack->caller) {
             fprintf(out, "  (and %" PRIu32 " more)", stack->caller->depth);
         }

@@ -1,7 +1,7 @@
 #include "live/rows.h"
 
+#include "base/compare.h"
 #include "base/hash.h"
-#include "base/pool.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,24 +15,19 @@ struct branch {
     enum branch_state state;
 };
 
-static int descending(uint64_t left, uint64_t right)
-{
-    return (left < right) - (left > right);
-}
-
 static int compare_own(const void *left_row, const void *right_row)
 {
     const struct prof_node *left = ((const struct top_row *)left_row)->node;
     const struct prof_node *right = ((const struct top_row *)right_row)->node;
-    int order = descending(left->self_ns, right->self_ns);
-    order = order ? order : descending(left->total_ns, right->total_ns);
-    return order ? order : strcmp(left->function->name, right->function->name);
+    return then_by(
+        then_by(COMPARE(right->self_ns, left->self_ns), COMPARE(right->total_ns, left->total_ns)),
+        strcmp(left->function->name, right->function->name));
 }
 
 static int compare_total(const void *left, const void *right)
 {
-    int order = descending(((const struct top_row *)left)->node->total_ns,
-                           ((const struct top_row *)right)->node->total_ns);
+    int order = COMPARE(((const struct top_row *)right)->node->total_ns,
+                        ((const struct top_row *)left)->node->total_ns);
     return order ? order : compare_own(left, right);
 }
 
@@ -50,7 +45,7 @@ static const struct stay *stay_of(const void *row)
 
 static int compare_tids(const void *left, const void *right)
 {
-    return descending(stay_of(right)->thread->tid, stay_of(left)->thread->tid);
+    return COMPARE(stay_of(left)->thread->tid, stay_of(right)->thread->tid);
 }
 
 static int compare_thread_names(const void *left, const void *right)
@@ -76,14 +71,13 @@ int compare_stalls_of_rows(const void *left_row, const void *right_row)
 {
     const struct stay *left = stay_of(left_row);
     const struct stay *right = stay_of(right_row);
-    int order = descending(stay_is_alarming(left), stay_is_alarming(right));
+    int order = stay_is_alarming(right) - stay_is_alarming(left);
     if (!order && stay_is_alarming(left)) {
-        order = descending(left->kind, right->kind);
-        order =
-            order ? order : descending(stalled_ns(left) / STALL_NS, stalled_ns(right) / STALL_NS);
+        order = then_by(COMPARE(right->kind, left->kind),
+                        COMPARE(stalled_ns(right) / STALL_NS, stalled_ns(left) / STALL_NS));
     } else if (!order) {
-        order = descending(stalled_ns(left) != 0, stalled_ns(right) != 0);
-        order = order ? order : descending(stalled_ns(right), stalled_ns(left));
+        order = then_by(COMPARE(!stalled_ns(left), !stalled_ns(right)),
+                        COMPARE(stalled_ns(left), stalled_ns(right)));
     }
     return order ? order : compare_tids(left_row, right_row);
 }
