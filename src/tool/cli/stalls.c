@@ -30,17 +30,17 @@ struct findings {
 
 static uint64_t length_of(const struct stall *stall)
 {
-    return (uint64_t)(stall->stay.end_ns - stall->stay.start_ns);
+    return (uint64_t)(stall->state.end_ns - stall->state.start_ns);
 }
 
 static void keep_stall(void *argument, const struct stall *stall)
 {
     struct findings *findings = argument;
-    struct place key = {.stack = stall->stay.stack, .kind = stall->stay.kind};
-    if (key.kind == STAY_SPINNING) {
+    struct place key = {.stack = stall->state.stack, .kind = stall->state.kind};
+    if (key.kind == STATE_SPINNING) {
         /* A loop's last sample is at any address in its function. */
-        key.function = stall->stay.stack->frame->function;
-        key.stack = stall->stay.stack->caller;
+        key.function = stall->state.stack->frame->function;
+        key.stack = stall->state.stack->caller;
     }
     struct place *place =
         table_row(&findings->table, &key, offsetof(struct place, stalls), sizeof key);
@@ -113,13 +113,13 @@ static void print_stack(FILE *out, const struct prof_stack *stack)
 
 static void print_stall(FILE *out, const struct stall *stall)
 {
-    fprintf(out, "  %9s from %s  ", stay_length_text(&stall->stay).text,
-            clock_text(stall->stay.start_ns).text);
-    describe_thread(out, stall->stay.thread);
-    describe_tags(out, stall->stay.tags);
-    if (stall->stay.kind >= STAY_ON_MUTEX) {
+    fprintf(out, "  %9s from %s  ", state_length_text(&stall->state).text,
+            clock_text(stall->state.start_ns).text);
+    describe_thread(out, stall->state.thread);
+    describe_tags(out, stall->state.tags);
+    if (stall->state.kind >= STATE_ON_MUTEX) {
         fputs("; held by ", out);
-        describe_holder(out, &stall->stay, stall->holder.thread);
+        describe_holder(out, &stall->state, stall->holder.thread);
     }
     fputs(stall->is_unfinished ? "; until the log ends\n" : "\n", out);
 }
@@ -127,15 +127,15 @@ static void print_stall(FILE *out, const struct stall *stall)
 static void print_place(FILE *out, const struct place *place, size_t limit)
 {
     static const char *const titles[] = {
-        [STAY_BLOCKED] = "Blocked",
-        [STAY_SPINNING] = "Spinning",
-        [STAY_ON_MUTEX] = "Waiting for a mutex",
-        [STAY_DEADLOCKED] = "DEADLOCK",
+        [STATE_BLOCKED] = "Blocked",
+        [STATE_SPINNING] = "Spinning",
+        [STATE_ON_MUTEX] = "Waiting for a mutex",
+        [STATE_DEADLOCKED] = "DEADLOCK",
     };
     const struct stall *longest = &place->stalls[0];
-    const struct prof_function *function = own_code_of(longest->stay.stack)->frame->function;
-    if (place->kind == STAY_BLOCKED && function->kind == PROF_CODE_MARKER &&
-        longest->stay.stack->is_truncated) {
+    const struct prof_function *function = own_code_of(longest->state.stack)->frame->function;
+    if (place->kind == STATE_BLOCKED && function->kind == PROF_CODE_MARKER &&
+        longest->state.stack->is_truncated) {
         fputs("\nStopped, or blocked in an unknown place", out);
     } else {
         fprintf(out, "\n%s in ", titles[place->kind]);
@@ -149,13 +149,13 @@ static void print_place(FILE *out, const struct place *place, size_t limit)
         fprintf(out, "  (%zu shorter ones; --limit 0 shows them.)\n", place->count - limit);
     }
     fputs("    The stack:\n", out);
-    print_stack(out, longest->stay.stack);
+    print_stack(out, longest->state.stack);
     if (longest->holder.kind) {
         fputs(place->count > 1 ? "    During the longest, the holder " : "    The holder ", out);
         describe_thread(out, longest->holder.thread);
         fprintf(out, " was %s",
-                longest->holder.kind >= STAY_ON_MUTEX ? "waiting for a mutex"
-                                                      : stay_kind_text(longest->holder.kind));
+                longest->holder.kind >= STATE_ON_MUTEX ? "waiting for a mutex"
+                                                       : state_kind_text(longest->holder.kind));
         describe_tags(out, longest->holder.tags);
         fputs(":\n", out);
         print_stack(out, longest->holder.stack);
@@ -182,25 +182,25 @@ static void print_findings(FILE *out, const struct findings *findings,
     }
 }
 
-static void write_stay(struct json *json, const struct stay *stay)
+static void write_state(struct json *json, const struct thread_state *state)
 {
     static const char *const states[] = {
-        [STAY_RUNNING] = "running",   [STAY_QUEUED] = "runnable", [STAY_BLOCKED] = "blocked",
-        [STAY_SPINNING] = "spinning", [STAY_ON_MUTEX] = "mutex",  [STAY_DEADLOCKED] = "deadlock",
+        [STATE_RUNNING] = "running",   [STATE_QUEUED] = "runnable", [STATE_BLOCKED] = "blocked",
+        [STATE_SPINNING] = "spinning", [STATE_ON_MUTEX] = "mutex",  [STATE_DEADLOCKED] = "deadlock",
     };
-    json_text(json, "state", states[stay->kind]);
-    json_number(json, "pid", stay->thread->pid);
-    json_number(json, "tid", stay->thread->tid);
-    json_text(json, "thread", stay->thread->name);
-    JSON_ARRAY(json, "regions", i, stay->tags->region_count,
-               json_text(json, NULL, stay->tags->regions[i]));
+    json_text(json, "state", states[state->kind]);
+    json_number(json, "pid", state->thread->pid);
+    json_number(json, "tid", state->thread->tid);
+    json_text(json, "thread", state->thread->name);
+    JSON_ARRAY(json, "regions", i, state->tags->region_count,
+               json_text(json, NULL, state->tags->regions[i]));
     json_open(json, "labels", '{');
-    for (uint32_t i = 0; i < stay->tags->label_count; i++) {
-        json_text(json, stay->tags->labels[i].key, stay->tags->labels[i].value);
+    for (uint32_t i = 0; i < state->tags->label_count; i++) {
+        json_text(json, state->tags->labels[i].key, state->tags->labels[i].value);
     }
     json_close(json, '}');
     json_open(json, "stack", '[');
-    for (const struct prof_stack *stack = stay->stack; stack; stack = stack->caller) {
+    for (const struct prof_stack *stack = state->stack; stack; stack = stack->caller) {
         json_text(json, NULL, stack->frame->function->name);
     }
     json_close(json, ']');
@@ -209,19 +209,19 @@ static void write_stay(struct json *json, const struct stay *stay)
 static void write_stall(struct json *json, const struct stall *stall)
 {
     json_open(json, NULL, '{');
-    json_signed(json, "start_ns", stall->stay.start_ns);
+    json_signed(json, "start_ns", stall->state.start_ns);
     json_number(json, "duration_ns", length_of(stall));
-    json_boolean(json, "began_earlier", stall->stay.began_unseen);
+    json_boolean(json, "began_earlier", stall->state.began_unseen);
     json_boolean(json, "unfinished", stall->is_unfinished);
-    write_stay(json, &stall->stay);
-    if (stall->stay.kind >= STAY_ON_MUTEX) {
-        json_number(json, "lock_address", stall->stay.lock_address);
+    write_state(json, &stall->state);
+    if (stall->state.kind >= STATE_ON_MUTEX) {
+        json_number(json, "lock_address", stall->state.lock_address);
         json_number(json, "holder_tid",
-                    stall->holder.kind ? stall->holder.thread->tid : stall->stay.holder_tid);
+                    stall->holder.kind ? stall->holder.thread->tid : stall->state.holder_tid);
     }
     if (stall->holder.kind) {
         json_open(json, "holder", '{');
-        write_stay(json, &stall->holder);
+        write_state(json, &stall->holder);
         json_close(json, '}');
     }
     json_close(json, '}');

@@ -12,7 +12,7 @@
 #define SCREEN_INTERVAL_NS (500 * NS_PER_MS)
 #define PLAIN_INTERVAL_NS NS_PER_SECOND
 #define SHORTEST_NS (50 * NS_PER_MS)
-#define LONGEST_NS (LEDGER_SECONDS * NS_PER_SECOND)
+#define LONGEST_NS (AGGREGATE_SECONDS * NS_PER_SECOND)
 
 static struct {
     bool cumulative;

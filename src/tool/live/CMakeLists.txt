@@ -1,4 +1,5 @@
-set(sources cells.c choices.c describe.c feed.c ledger.c loop.c model.c page.c plain.c rows.c tracker.c)
+set(sources aggregate.c cells.c choices.c describe.c feed.c lines.c loop.c model.c plain.c rows.c
+            tracker.c)
 
 option(PROF_WITH_NCURSES "The screen of prof top" ON)
 if(PROF_WITH_NCURSES)

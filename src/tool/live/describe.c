@@ -10,12 +10,13 @@ void describe_thread(FILE *out, const struct prof_thread_info *thread)
     fprintf(out, " (%" PRIu32 ")", thread->tid);
 }
 
-void describe_holder(FILE *out, const struct stay *stay, const struct prof_thread_info *holder)
+void describe_holder(FILE *out, const struct thread_state *state,
+                     const struct prof_thread_info *holder)
 {
     if (holder) {
         describe_thread(out, holder);
-    } else if (stay->holder_tid) {
-        fprintf(out, "thread %" PRIu32, stay->holder_tid);
+    } else if (state->holder_tid) {
+        fprintf(out, "thread %" PRIu32, state->holder_tid);
     } else {
         fputs("an unknown thread", out);
     }
@@ -41,11 +42,11 @@ void describe_tags(FILE *out, const struct prof_tags *tags)
     }
 }
 
-struct short_text stay_length_text(const struct stay *stay)
+struct short_text state_length_text(const struct thread_state *state)
 {
-    struct short_text length = duration_text((uint64_t)(stay->end_ns - stay->start_ns));
+    struct short_text length = duration_text((uint64_t)(state->end_ns - state->start_ns));
     struct short_text result;
-    snprintf(result.text, sizeof result.text, "%s%.40s", stay->began_unseen ? ">" : "",
+    snprintf(result.text, sizeof result.text, "%s%.40s", state->began_unseen ? ">" : "",
              length.text);
     return result;
 }

@@ -1,4 +1,4 @@
-/* Threads, stays and stacks in words, all as inert text. */
+/* Threads, states and stacks in words, all as inert text. */
 #ifndef PROF_LIVE_DESCRIBE_H
 #define PROF_LIVE_DESCRIBE_H
 
@@ -11,8 +11,9 @@
 /* "worker-1 (4243)". */
 void describe_thread(FILE *out, const struct prof_thread_info *thread);
 
-/* The holder of the mutex that the stay waits for. `holder` is that thread if it is known. */
-void describe_holder(FILE *out, const struct stay *stay, const struct prof_thread_info *holder);
+/* the holder of the mutex. `holder` is that thread if it is known. */
+void describe_holder(FILE *out, const struct thread_state *state,
+                     const struct prof_thread_info *holder);
 
 /* "request > parse". */
 void describe_regions(FILE *out, const struct prof_tags *tags);
@@ -21,6 +22,6 @@ void describe_regions(FILE *out, const struct prof_tags *tags);
 void describe_tags(FILE *out, const struct prof_tags *tags);
 
 /* With a ">" in front if it began before the recording. */
-struct short_text stay_length_text(const struct stay *stay);
+struct short_text state_length_text(const struct thread_state *state);
 
 #endif

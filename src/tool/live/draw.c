@@ -1,6 +1,6 @@
 /* Lays the lines of `prof top` out on the terminal. */
 #include "live/cells.h"
-#include "live/page.h"
+#include "live/lines.h"
 #include "live/screen.h"
 #include "text/inert.h"
 
@@ -96,16 +96,17 @@ static int draw_tabs(int y, enum top_view chosen)
 static void draw_header(const struct screen *screen)
 {
     struct text text;
-    bool is_amiss = page_status(text_begin(&text), screen->model, screen->choices, COLS);
+    bool is_amiss = lines_print_status(text_begin(&text), screen->model, screen->choices, COLS);
     draw_text(0, 0, is_amiss ? style_of(screen, PAIR_WARNING) : A_BOLD, &text);
     int x = draw_tabs(1, screen->choices->view);
     if (x < COLS) {
-        page_choices(text_begin(&text), &screen->model->snapshot, screen->choices, &screen->rows);
+        lines_print_choices(text_begin(&text), &screen->model->snapshot, screen->choices,
+                            &screen->rows);
         draw_text(1, x, A_NORMAL, &text);
     }
-    bool is_stall = page_alert(text_begin(&text), screen->model);
+    bool is_stall = lines_print_alert(text_begin(&text), screen->model);
     draw_text(2, 0, style_of(screen, is_stall ? PAIR_ALARM : PAIR_WARNING), &text);
-    page_heading(text_begin(&text), screen->choices, COLS);
+    lines_print_heading(text_begin(&text), screen->choices, COLS);
     draw_text(3, 0, A_UNDERLINE, &text);
 }
 
@@ -117,11 +118,11 @@ static attr_t style_of_row(const struct screen *screen, const struct top_row *ro
                         choices_find(screen->choices, row->node->function->name);
         return is_found ? style_of(screen, PAIR_WARNING) : A_NORMAL;
     }
-    const struct stay *stay = &row->thread->stay;
-    if (stay_is_alarming(stay)) {
+    const struct thread_state *state = &row->thread->state;
+    if (state_is_alarming(state)) {
         return style_of(screen, PAIR_ALARM);
     }
-    bool has_lasted = stay->kind == STAY_BLOCKED && stay->end_ns - stay->start_ns >= STALL_NS;
+    bool has_lasted = state->kind == STATE_BLOCKED && state->end_ns - state->start_ns >= STALL_NS;
     return has_lasted ? style_of(screen, PAIR_WARNING) : A_NORMAL;
 }
 
@@ -142,7 +143,7 @@ static void draw_rows(struct screen *screen, size_t room)
         size_t index = cursor->first_shown + line;
         attr_t style = style_of_row(screen, &screen->rows.list[index]);
         struct text text;
-        page_row(text_begin(&text), &screen->rows, index, screen->choices, COLS);
+        lines_print_row(text_begin(&text), &screen->rows, index, screen->choices, COLS);
         draw_text(HEADER_LINES + (int)line, 0, index == cursor->index ? style | A_REVERSE : style,
                   &text);
     }
@@ -152,7 +153,7 @@ static void draw_details(const struct screen *screen, int y, size_t room)
 {
     struct text text;
     const struct top_row *row = &screen->rows.list[screen->cursors[TOP_THREADS].index];
-    page_details(text_begin(&text), row->thread, room);
+    lines_print_details(text_begin(&text), row->thread, room);
     char *lines = text_end(&text);
     for (const char *line = lines; *line; y++) {
         line = draw_line(y, 0, *line == ' ' ? A_NORMAL : A_BOLD, line);
@@ -164,7 +165,7 @@ static void draw_body(struct screen *screen, size_t room)
 {
     if (screen->rows.count == 0) {
         struct text text;
-        page_emptiness(text_begin(&text), &screen->model->snapshot, screen->choices);
+        lines_print_emptiness(text_begin(&text), &screen->model->snapshot, screen->choices);
         draw_text(HEADER_LINES, 0, A_NORMAL, &text);
         return;
     }

@@ -12,7 +12,7 @@ enum {
     CONTROL_U = 21,
 };
 
-static const int64_t window_seconds[] = {1, 2, 5, 10, 30, LEDGER_SECONDS};
+static const int64_t window_seconds[] = {1, 2, 5, 10, 30, AGGREGATE_SECONDS};
 
 static struct cursor *cursor_of(struct screen *screen)
 {
@@ -79,7 +79,7 @@ static void close_branch(struct screen *screen, const struct top_row *row)
 static void select_holder(struct screen *screen, const struct top_row *row)
 {
     for (size_t i = 0; i < screen->rows.count; i++) {
-        if (screen->rows.list[i].thread->stay.thread == row->thread->holder.thread) {
+        if (screen->rows.list[i].thread->state.thread == row->thread->holder.thread) {
             move_by(screen, &screen->rows.list[i] - row);
         }
     }

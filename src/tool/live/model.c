@@ -15,7 +15,7 @@ enum { EVENTS_BETWEEN_CLOCKS = 1024 };
 
 static void drop_snapshot(struct model *model)
 {
-    pool_free(model->snapshot.cells);
+    pool_free(model->snapshot.buckets);
     pool_free(model->snapshot.threads);
     model->snapshot = (struct snapshot){0};
 }
@@ -24,7 +24,7 @@ static void forget_events(struct model *model)
 {
     drop_snapshot(model);
     tracker_finish(&model->tracker);
-    ledger_clear(&model->ledger);
+    aggregate_clear(&model->aggregate);
 }
 
 int model_open(struct model *model, const struct invocation *invocation)
@@ -48,11 +48,11 @@ static void add_event(struct model *model, const struct prof_event *event)
         snprintf(model->note, sizeof model->note, "%s", event->text);
     }
     model->has_waits |= event->recording->is_wall;
-    const struct prof_tags *tags = ledger_keep_tags(&model->ledger, event->tags);
+    const struct prof_tags *tags = aggregate_keep_tags(&model->aggregate, event->tags);
     /* Filters by time let these two through, and they would stretch the time on show. */
     bool is_boundary = event->type == PROF_EVENT_BEGIN || event->type == PROF_EVENT_END;
     if (!is_boundary || !feed_is_filtered(&model->feed)) {
-        ledger_add(&model->ledger, event, tags);
+        aggregate_add(&model->aggregate, event, tags);
     }
     if (event->recording->is_wall) {
         tracker_add(&model->tracker, event, tags);
@@ -61,7 +61,7 @@ static void add_event(struct model *model, const struct prof_event *event)
 
 bool model_read(struct model *model, bool keeps_snapshot)
 {
-    if (model->feed.needs_restart || ledger_is_full(&model->ledger)) {
+    if (model->feed.needs_restart || aggregate_is_full(&model->aggregate)) {
         if (keeps_snapshot) {
             return true;
         }
@@ -84,40 +84,41 @@ bool model_read(struct model *model, bool keeps_snapshot)
 }
 
 /* A wait goes on until the log says otherwise, so it is drawn out to the present. */
-static struct stay present_stay(const struct model *model, const struct tracked_thread *thread)
+static struct thread_state present_state(const struct model *model,
+                                         const struct tracked_thread *thread)
 {
-    struct stay stay = tracker_stay(&model->tracker, thread);
-    int64_t last_ns = model->ledger.last_ns;
+    struct thread_state state = tracker_state(&model->tracker, thread);
+    int64_t last_ns = model->aggregate.last_ns;
     int64_t silence_ns = SILENCE_NS + (int64_t)model->tracker.count * SILENCE_PER_THREAD_NS;
-    bool is_wait = stay.kind == STAY_BLOCKED || stay.kind >= STAY_ON_MUTEX;
+    bool is_wait = state.kind == STATE_BLOCKED || state.kind >= STATE_ON_MUTEX;
     bool is_over = is_wait && !tracker_waits_to_the_end(thread);
-    if (is_over || last_ns - stay.end_ns > (is_wait ? silence_ns : SILENCE_NS)) {
-        stay.kind = STAY_NONE;
+    if (is_over || last_ns - state.end_ns > (is_wait ? silence_ns : SILENCE_NS)) {
+        state.kind = STATE_NONE;
     } else if (is_wait) {
-        stay.end_ns = last_ns;
+        state.end_ns = last_ns;
     }
-    return stay;
+    return state;
 }
 
 static void add_thread(struct model *model, const struct tracked_thread *thread)
 {
     struct snapshot *snapshot = &model->snapshot;
     struct thread_row *row = &snapshot->threads[snapshot->thread_count++];
-    row->stay = present_stay(model, thread);
+    row->state = present_state(model, thread);
     const struct tracked_thread *holder =
-        row->stay.kind >= STAY_ON_MUTEX ? tracker_holder(&model->tracker, &row->stay) : NULL;
+        row->state.kind >= STATE_ON_MUTEX ? tracker_holder(&model->tracker, &row->state) : NULL;
     if (holder) {
-        row->holder = present_stay(model, holder);
+        row->holder = present_state(model, holder);
     }
-    int64_t told_ns = tracker_stay(&model->tracker, thread).end_ns;
-    if (row->stay.end_ns > told_ns) {
+    int64_t told_ns = tracker_state(&model->tracker, thread).end_ns;
+    if (row->state.end_ns > told_ns) {
         int64_t recent_ns = told_ns > snapshot->since_ns ? told_ns : snapshot->since_ns;
-        snapshot->cells[snapshot->cell_count++] = (struct cell){
-            .stack = row->stay.stack,
-            .thread = row->stay.thread,
-            .tags = row->stay.tags,
-            .total.wait_ns = (uint64_t)(row->stay.end_ns - told_ns),
-            .recent.wait_ns = (uint64_t)(row->stay.end_ns - recent_ns),
+        snapshot->buckets[snapshot->bucket_count++] = (struct bucket){
+            .stack = row->state.stack,
+            .thread = row->state.thread,
+            .tags = row->state.tags,
+            .total.wait_ns = (uint64_t)(row->state.end_ns - told_ns),
+            .recent.wait_ns = (uint64_t)(row->state.end_ns - recent_ns),
         };
     }
 }
@@ -144,28 +145,28 @@ static uint64_t age_of_data(const struct model *model)
     if (model->feed.kind != FEED_FILE) {
         return clock_now() - model->feed.last_event_ns;
     }
-    int64_t age_ns = (int64_t)clock_read(CLOCK_REALTIME) - model->ledger.last_ns;
+    int64_t age_ns = (int64_t)clock_read(CLOCK_REALTIME) - model->aggregate.last_ns;
     return age_ns > 0 ? (uint64_t)age_ns : 0;
 }
 
 void model_take_snapshot(struct model *model, int64_t window_ns)
 {
-    const struct ledger *ledger = &model->ledger;
+    const struct aggregate *aggregate = &model->aggregate;
     drop_snapshot(model);
-    if (!model->feed.reader || !ledger->last_ns) {
+    if (!model->feed.reader || !aggregate->last_ns) {
         return;
     }
-    tracker_forget_ended(&model->tracker, ledger->last_ns);
+    tracker_forget_ended(&model->tracker, aggregate->last_ns);
     size_t thread_count = model->tracker.count;
-    int64_t since_ns = ledger->last_ns - window_ns;
+    int64_t since_ns = aggregate->last_ns - window_ns;
     const struct prof_reader_summary *summary = prof_reader_summarize(model->feed.reader);
     model->snapshot = (struct snapshot){
-        .cells = pool_alloc(ledger->cells.count + thread_count, sizeof(struct cell)),
-        .cell_count = ledger->cells.count,
+        .buckets = pool_alloc(aggregate->buckets.count + thread_count, sizeof(struct bucket)),
+        .bucket_count = aggregate->buckets.count,
         .threads = pool_alloc(thread_count, sizeof(struct thread_row)),
-        .first_ns = ledger->first_ns,
-        .since_ns = since_ns > ledger->first_ns ? since_ns : ledger->first_ns,
-        .last_ns = ledger->last_ns,
+        .first_ns = aggregate->first_ns,
+        .since_ns = since_ns > aggregate->first_ns ? since_ns : aggregate->first_ns,
+        .last_ns = aggregate->last_ns,
         .taken_ns = clock_now(),
         .age_ns = age_of_data(model),
         .totals = *summary->totals,
@@ -173,7 +174,7 @@ void model_take_snapshot(struct model *model, int64_t window_ns)
         .recording = main_recording(&model->feed),
         .has_waits = model->has_waits,
     };
-    ledger_copy(ledger, model->snapshot.since_ns, model->snapshot.cells);
+    aggregate_copy(aggregate, model->snapshot.since_ns, model->snapshot.buckets);
     for (size_t i = 0; i < thread_count; i++) {
         add_thread(model, model->tracker.threads[i]);
     }

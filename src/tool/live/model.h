@@ -3,21 +3,21 @@
 #ifndef PROF_LIVE_MODEL_H
 #define PROF_LIVE_MODEL_H
 
+#include "live/aggregate.h"
 #include "live/feed.h"
-#include "live/ledger.h"
 #include "live/tracker.h"
 
-/* From this length on, a stay stands out. */
+/* From this length on, a state stands out. */
 #define STALL_NS INT64_C(500000000)
 
 struct thread_row {
-    struct stay stay;   /* STAY_NONE if the thread has not been heard of for too long */
-    struct stay holder; /* STAY_NONE unless it waits for a mutex whose holder is known */
+    struct thread_state state;  /* STATE_NONE if the thread has not been heard of for too long */
+    struct thread_state holder; /* STATE_NONE unless it waits for a mutex whose holder is known */
 };
 
 struct snapshot {
-    struct cell *cells;
-    size_t cell_count;
+    struct bucket *buckets;
+    size_t bucket_count;
     struct thread_row *threads;
     size_t thread_count;
     int64_t first_ns;
@@ -33,7 +33,7 @@ struct snapshot {
 
 struct model {
     struct feed feed;
-    struct ledger ledger;
+    struct aggregate aggregate;
     struct tracker tracker;
     struct snapshot snapshot;
     char note[256]; /* the library's latest, or empty */

@@ -3,7 +3,7 @@
 #include "command/message.h"
 #include "live/cells.h"
 #include "live/display.h"
-#include "live/page.h"
+#include "live/lines.h"
 
 #include <stdlib.h>
 
@@ -24,10 +24,10 @@ static void print_stacks(const struct top_rows *rows)
     size_t shown = 0;
     for (size_t i = 0; i < rows->count && shown < STACKS_SHOWN; i++) {
         const struct thread_row *thread = rows->list[i].thread;
-        if (thread->stay.kind >= STAY_BLOCKED &&
-            thread->stay.end_ns - thread->stay.start_ns >= STALL_NS) {
+        if (thread->state.kind >= STATE_BLOCKED &&
+            thread->state.end_ns - thread->state.start_ns >= STALL_NS) {
             putchar('\n');
-            page_details(stdout, thread, STACK_LINES);
+            lines_print_details(stdout, thread, STACK_LINES);
             shown++;
         }
     }
@@ -37,17 +37,17 @@ static void print_view(const struct model *model, const struct choices *choices)
 {
     struct top_rows rows = {.opens_all = true};
     top_rows_build(&rows, model, choices);
-    page_choices(stdout, &model->snapshot, choices, &rows);
+    lines_print_choices(stdout, &model->snapshot, choices, &rows);
     putchar('\n');
     if (rows.count) {
-        page_heading(stdout, choices, WIDTH);
+        lines_print_heading(stdout, choices, WIDTH);
     } else {
-        page_emptiness(stdout, &model->snapshot, choices);
+        lines_print_emptiness(stdout, &model->snapshot, choices);
     }
     putchar('\n');
     size_t limit = choices->view == TOP_FLAT ? FLAT_ROWS : OTHER_ROWS;
     for (size_t i = 0; i < rows.count && i < limit; i++) {
-        page_row(stdout, &rows, i, choices, WIDTH);
+        lines_print_row(stdout, &rows, i, choices, WIDTH);
         putchar('\n');
     }
     if (rows.count > limit) {
@@ -64,9 +64,9 @@ static void print_snapshot(struct model *model, const struct choices *choices, b
 {
     model_take_snapshot(model, choices->window_ns);
     fputs("== ", stdout);
-    page_status(stdout, model, choices, WIDTH);
+    lines_print_status(stdout, model, choices, WIDTH);
     struct text text;
-    page_alert(text_begin(&text), model);
+    lines_print_alert(text_begin(&text), model);
     char *alert = text_end(&text);
     printf("\n%s%s", alert, alert[0] ? "\n" : "");
     free(alert);
@@ -122,7 +122,7 @@ int plain_run(struct model *model, struct choices *choices, const struct display
     bool goes_on = true;
     for (unsigned long shown = 0; goes_on && !ferror(stdout); shown++) {
         goes_on = read_until(model, clock_now() + options->interval_ns);
-        if (model->feed.state == FEED_FAILED || (!goes_on && !model->ledger.last_ns)) {
+        if (model->feed.state == FEED_FAILED || (!goes_on && !model->aggregate.last_ns)) {
             return fail_with("%s", why_nothing_is_shown(&model->feed));
         }
         /* Of a log that is whole already, the whole is wanted. */

@@ -38,41 +38,41 @@ static int compare_function_names(const void *left, const void *right)
     return order ? order : compare_own(left, right);
 }
 
-static const struct stay *stay_of(const void *row)
+static const struct thread_state *state_of(const void *row)
 {
-    return &((const struct top_row *)row)->thread->stay;
+    return &((const struct top_row *)row)->thread->state;
 }
 
 static int compare_tids(const void *left, const void *right)
 {
-    return COMPARE(stay_of(left)->thread->tid, stay_of(right)->thread->tid);
+    return COMPARE(state_of(left)->thread->tid, state_of(right)->thread->tid);
 }
 
 static int compare_thread_names(const void *left, const void *right)
 {
-    int order = strverscmp(stay_of(left)->thread->name, stay_of(right)->thread->name);
+    int order = strverscmp(state_of(left)->thread->name, state_of(right)->thread->name);
     return order ? order : compare_tids(left, right);
 }
 
-static uint64_t stalled_ns(const struct stay *stay)
+static uint64_t stalled_ns(const struct thread_state *state)
 {
-    int64_t length_ns = stay->end_ns - stay->start_ns;
-    return stay->kind >= STAY_BLOCKED && length_ns >= STALL_NS ? (uint64_t)length_ns : 0;
+    int64_t length_ns = state->end_ns - state->start_ns;
+    return state->kind >= STATE_BLOCKED && length_ns >= STALL_NS ? (uint64_t)length_ns : 0;
 }
 
-bool stay_is_alarming(const struct stay *stay)
+bool state_is_alarming(const struct thread_state *state)
 {
-    return stay->kind == STAY_DEADLOCKED || (stay->kind > STAY_BLOCKED && stalled_ns(stay));
+    return state->kind == STATE_DEADLOCKED || (state->kind > STATE_BLOCKED && stalled_ns(state));
 }
 
 /* Threads that move keep their order, or the list would be in turmoil. Of the blocked ones the
  * latest comes first: those that have been blocked longest are mostly idle. */
 int compare_stalls_of_rows(const void *left_row, const void *right_row)
 {
-    const struct stay *left = stay_of(left_row);
-    const struct stay *right = stay_of(right_row);
-    int order = stay_is_alarming(right) - stay_is_alarming(left);
-    if (!order && stay_is_alarming(left)) {
+    const struct thread_state *left = state_of(left_row);
+    const struct thread_state *right = state_of(right_row);
+    int order = state_is_alarming(right) - state_is_alarming(left);
+    if (!order && state_is_alarming(left)) {
         order = then_by(COMPARE(right->kind, left->kind),
                         COMPARE(stalled_ns(right) / STALL_NS, stalled_ns(left) / STALL_NS));
     } else if (!order) {
@@ -105,11 +105,11 @@ static void add_threads(struct top_rows *rows, const struct snapshot *snapshot,
                         const struct choices *choices)
 {
     for (size_t i = 0; i < snapshot->thread_count; i++) {
-        const struct stay *stay = &snapshot->threads[i].stay;
-        if (choices_take(choices, stay->thread, stay->tags) &&
-            (choices_find(choices, stay->thread->name) ||
-             choices_find_in_stack(choices, stay->stack))) {
-            uint64_t key = hash_number(stay->thread->process_key + stay->thread->tid);
+        const struct thread_state *state = &snapshot->threads[i].state;
+        if (choices_take(choices, state->thread, state->tags) &&
+            (choices_find(choices, state->thread->name) ||
+             choices_find_in_stack(choices, state->stack))) {
+            uint64_t key = hash_number(state->thread->process_key + state->thread->tid);
             add_row(rows, (struct top_row){.key = key, .thread = &snapshot->threads[i]});
         }
     }
@@ -208,13 +208,13 @@ static void load_profile(struct top_rows *rows, const struct model *model,
 {
     bool is_tree = choices->view == TOP_TREE;
     int result = prof_profile_new(model->feed.reader, NULL, &rows->profile);
-    for (size_t i = 0; result == 0 && i < model->snapshot.cell_count; i++) {
-        const struct cell *cell = &model->snapshot.cells[i];
-        const struct times *times = choices->is_cumulative ? &cell->total : &cell->recent;
+    for (size_t i = 0; result == 0 && i < model->snapshot.bucket_count; i++) {
+        const struct bucket *bucket = &model->snapshot.buckets[i];
+        const struct times *times = choices->is_cumulative ? &bucket->total : &bucket->recent;
         uint64_t ns = times->cpu_ns + (choices->is_wall ? times->wait_ns : 0);
-        if (ns && choices_take(choices, cell->thread, cell->tags) &&
-            (!is_tree || choices_find_in_stack(choices, cell->stack))) {
-            result = prof_profile_add_stack(rows->profile, cell->stack, ns);
+        if (ns && choices_take(choices, bucket->thread, bucket->tags) &&
+            (!is_tree || choices_find_in_stack(choices, bucket->stack))) {
+            result = prof_profile_add_stack(rows->profile, bucket->stack, ns);
         }
     }
     enum prof_view view = is_tree ? PROF_VIEW_TREE : PROF_VIEW_FLAT;

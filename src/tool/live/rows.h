@@ -35,7 +35,7 @@ void top_rows_set_open(struct top_rows *rows, uint64_t key, bool is_open);
 uint64_t top_rows_open_hot_path(struct top_rows *rows, const struct top_row *from);
 
 /* Whether it has lasted, and is not just blocked, as every idle thread is. */
-bool stay_is_alarming(const struct stay *stay);
+bool state_is_alarming(const struct thread_state *state);
 
 /* The worst stall first. For qsort on top_rows. */
 int compare_stalls_of_rows(const void *left, const void *right);

@@ -16,17 +16,17 @@
 /* Less waiting time than this, if it has no place, may be the noise of reading clocks. */
 #define SHORTEST_BREAK_NS (40 * NS_PER_MS)
 #define PRESUMED_KILLED_NS (60000 * MS)
-/* A stay that seems to start this close to the start of the recording may have been there before.
+/* A state that seems to start this close to the start of the recording may have been there before.
  */
 #define START_SLACK_NS (20 * MS)
 
-const char *stay_kind_text(enum stay_kind kind)
+const char *state_kind_text(enum state_kind kind)
 {
     static const char *const texts[] = {
-        [STAY_NONE] = "unknown",        [STAY_RUNNING] = "running",
-        [STAY_QUEUED] = "runnable",     [STAY_BLOCKED] = "blocked",
-        [STAY_SPINNING] = "spinning",   [STAY_ON_MUTEX] = "on a mutex",
-        [STAY_DEADLOCKED] = "DEADLOCK",
+        [STATE_NONE] = "unknown",        [STATE_RUNNING] = "running",
+        [STATE_QUEUED] = "runnable",     [STATE_BLOCKED] = "blocked",
+        [STATE_SPINNING] = "spinning",   [STATE_ON_MUTEX] = "on a mutex",
+        [STATE_DEADLOCKED] = "DEADLOCK",
     };
     return texts[kind];
 }
@@ -62,11 +62,12 @@ static size_t find_or_add(struct tracker *tracker, const struct prof_thread_info
     return low;
 }
 
-const struct tracked_thread *tracker_holder(const struct tracker *tracker, const struct stay *stay)
+const struct tracked_thread *tracker_holder(const struct tracker *tracker,
+                                            const struct thread_state *state)
 {
-    for (size_t i = tracker->count; stay->holder_tid && i > 0; i--) {
+    for (size_t i = tracker->count; state->holder_tid && i > 0; i--) {
         const struct prof_thread_info *other = tracker->threads[i - 1]->thread;
-        if (other->tid == stay->holder_tid && other->process_key == stay->thread->process_key) {
+        if (other->tid == state->holder_tid && other->process_key == state->thread->process_key) {
             return tracker->threads[i - 1];
         }
     }
@@ -75,7 +76,7 @@ const struct tracked_thread *tracker_holder(const struct tracker *tracker, const
 
 static bool is_blocked(const struct tracked_thread *thread)
 {
-    return thread->wait.stay.kind && thread->wait.stay.end_ns >= thread->work.end_ns;
+    return thread->wait.state.kind && thread->wait.state.end_ns >= thread->work.end_ns;
 }
 
 /* Whether following the holders leads back to the thread, all of them waiting at the same time. */
@@ -85,11 +86,11 @@ static bool is_deadlocked(const struct tracker *tracker, const struct tracked_th
     int64_t to_ns = INT64_MAX;
     const struct tracked_thread *link = thread;
     const struct tracked_thread *mark = NULL; /* meeting it again shows a circle of other threads */
-    for (size_t steps = 1; link && link != mark && link->wait.stay.holder_tid; steps++) {
+    for (size_t steps = 1; link && link != mark && link->wait.state.holder_tid; steps++) {
         mark = (steps & (steps - 1)) == 0 ? link : mark;
         from_ns = link->holder_since_ns > from_ns ? link->holder_since_ns : from_ns;
-        to_ns = link->wait.stay.end_ns < to_ns ? link->wait.stay.end_ns : to_ns;
-        link = tracker_holder(tracker, &link->wait.stay);
+        to_ns = link->wait.state.end_ns < to_ns ? link->wait.state.end_ns : to_ns;
+        link = tracker_holder(tracker, &link->wait.state);
         if (link == thread) {
             return to_ns - from_ns >= SHORTEST_DEADLOCK_NS;
         }
@@ -97,11 +98,11 @@ static bool is_deadlocked(const struct tracker *tracker, const struct tracked_th
     return false;
 }
 
-static struct stay stay_of_loop(const struct tracked_thread *thread, const struct loop_level *level,
-                                int64_t end_ns)
+static struct thread_state state_of_loop(const struct tracked_thread *thread,
+                                         const struct loop_level *level, int64_t end_ns)
 {
-    return (struct stay){
-        .kind = STAY_SPINNING,
+    return (struct thread_state){
+        .kind = STATE_SPINNING,
         .thread = thread->thread,
         .stack = level->stack,
         .tags = thread->loop_tags,
@@ -111,18 +112,19 @@ static struct stay stay_of_loop(const struct tracked_thread *thread, const struc
     };
 }
 
-struct stay tracker_stay(const struct tracker *tracker, const struct tracked_thread *thread)
+struct thread_state tracker_state(const struct tracker *tracker,
+                                  const struct tracked_thread *thread)
 {
-    struct stay stay = thread->work;
+    struct thread_state state = thread->work;
     const struct loop_level *level = loop_current(&thread->loop, tracker->shortest_stall_ns);
     if (is_blocked(thread)) {
-        stay = thread->wait.stay;
-        stay.kind = is_deadlocked(tracker, thread) ? STAY_DEADLOCKED : stay.kind;
+        state = thread->wait.state;
+        state.kind = is_deadlocked(tracker, thread) ? STATE_DEADLOCKED : state.kind;
     } else if (level) {
-        stay = stay_of_loop(thread, level, stay.end_ns);
+        state = state_of_loop(thread, level, state.end_ns);
     }
-    stay.thread = thread->thread;
-    return stay;
+    state.thread = thread->thread;
+    return state;
 }
 
 struct reporting {
@@ -135,7 +137,7 @@ static void report_loop(void *argument, const struct loop_level *level, int64_t 
 {
     const struct reporting *reporting = argument;
     struct stall stall = {
-        .stay = stay_of_loop(reporting->thread, level, end_ns),
+        .state = state_of_loop(reporting->thread, level, end_ns),
         .is_unfinished = reporting->is_unfinished,
     };
     if (reporting->tracker->on_stall) {
@@ -155,22 +157,23 @@ static void report_wait(const struct tracker *tracker, const struct tracked_thre
                         bool is_unfinished)
 {
     struct stall stall = thread->wait;
-    if (!tracker->on_stall || !stall.stay.kind ||
-        stall.stay.end_ns - stall.stay.start_ns < tracker->shortest_stall_ns) {
+    if (!tracker->on_stall || !stall.state.kind ||
+        stall.state.end_ns - stall.state.start_ns < tracker->shortest_stall_ns) {
         return;
     }
-    stall.stay.thread = thread->thread;
+    stall.state.thread = thread->thread;
     stall.is_unfinished = is_unfinished;
     if (is_unfinished && is_deadlocked(tracker, thread)) {
-        stall.stay.kind = STAY_DEADLOCKED; /* a circle that a time-out broke was none */
+        stall.state.kind = STATE_DEADLOCKED; /* a circle that a time-out broke was none */
     }
     tracker->on_stall(tracker->argument, &stall);
 }
 
-static struct stay stay_of_event(const struct prof_event *event, const struct prof_tags *tags,
-                                 enum stay_kind kind, uint64_t length_ns)
+static struct thread_state state_of_event(const struct prof_event *event,
+                                          const struct prof_tags *tags, enum state_kind kind,
+                                          uint64_t length_ns)
 {
-    return (struct stay){
+    return (struct thread_state){
         .kind = kind,
         .thread = event->thread,
         .stack = event->stack,
@@ -181,7 +184,7 @@ static struct stay stay_of_event(const struct prof_event *event, const struct pr
     };
 }
 
-static int64_t overlap_ns(const struct stay *left, const struct stay *right)
+static int64_t overlap_ns(const struct thread_state *left, const struct thread_state *right)
 {
     int64_t start_ns = left->start_ns > right->start_ns ? left->start_ns : right->start_ns;
     return (left->end_ns < right->end_ns ? left->end_ns : right->end_ns) - start_ns;
@@ -192,13 +195,13 @@ static void note_holder(const struct tracker *tracker, struct tracked_thread *th
 {
     struct stall *wait = &thread->wait;
     const struct tracked_thread *holder =
-        tracker->on_stall ? tracker_holder(tracker, &wait->stay) : NULL;
+        tracker->on_stall ? tracker_holder(tracker, &wait->state) : NULL;
     if (!holder) {
         return;
     }
-    struct stay doing = tracker_stay(tracker, holder);
+    struct thread_state doing = tracker_state(tracker, holder);
     if (!wait->holder.kind ||
-        overlap_ns(&doing, &wait->stay) > overlap_ns(&wait->holder, &wait->stay)) {
+        overlap_ns(&doing, &wait->state) > overlap_ns(&wait->holder, &wait->state)) {
         wait->holder = doing;
     }
 }
@@ -206,21 +209,22 @@ static void note_holder(const struct tracker *tracker, struct tracked_thread *th
 static void add_wait(struct tracker *tracker, struct tracked_thread *thread,
                      const struct prof_event *event, const struct prof_tags *tags)
 {
-    struct stay *stay = &thread->wait.stay;
-    bool goes_on = stay->kind && stay->stack == event->stack &&
+    struct thread_state *state = &thread->wait.state;
+    bool goes_on = state->kind && state->stack == event->stack &&
                    event->age_ns + ROUNDING_NS >= thread->wait_age_ns + event->wait_ns;
     if (!goes_on) {
         report_wait(tracker, thread, false);
-        enum stay_kind kind = event->code == PROF_WAIT_ON_MUTEX ? STAY_ON_MUTEX : STAY_BLOCKED;
-        thread->wait = (struct stall){.stay = stay_of_event(event, tags, kind, event->age_ns)};
-        stay->began_unseen = stay->start_ns <= event->recording->start_ns + START_SLACK_NS;
+        enum state_kind kind = event->code == PROF_WAIT_ON_MUTEX ? STATE_ON_MUTEX : STATE_BLOCKED;
+        thread->wait = (struct stall){.state = state_of_event(event, tags, kind, event->age_ns)};
+        state->began_unseen = state->start_ns <= event->recording->start_ns + START_SLACK_NS;
     }
-    if (event->holder_tid && event->holder_tid != stay->holder_tid) {
+    if (event->holder_tid && event->holder_tid != state->holder_tid) {
         int64_t piece_start_ns = event->time_ns - (int64_t)event->wait_ns;
-        thread->holder_since_ns = piece_start_ns > stay->start_ns ? piece_start_ns : stay->start_ns;
-        stay->holder_tid = event->holder_tid;
+        thread->holder_since_ns =
+            piece_start_ns > state->start_ns ? piece_start_ns : state->start_ns;
+        state->holder_tid = event->holder_tid;
     }
-    stay->end_ns = event->time_ns;
+    state->end_ns = event->time_ns;
     thread->wait_age_ns = event->age_ns;
     note_holder(tracker, thread);
     /* The last piece of a wait may come after the first samples that follow it. */
@@ -242,7 +246,7 @@ static void add_sample(struct tracker *tracker, struct tracked_thread *thread,
     struct reporting reporting = {tracker, thread, false};
     loop_add_sample(&thread->loop, event,
                     &(struct loop_listener){tracker->shortest_stall_ns, report_loop, &reporting});
-    thread->work = stay_of_event(event, tags, STAY_RUNNING, event->cpu_ns);
+    thread->work = state_of_event(event, tags, STATE_RUNNING, event->cpu_ns);
 }
 
 static void add_queue_time(struct tracked_thread *thread, const struct prof_event *event,
@@ -250,7 +254,7 @@ static void add_queue_time(struct tracked_thread *thread, const struct prof_even
 {
     thread->explained_until_ns += (int64_t)event->wait_ns;
     if (event->time_ns - (int64_t)event->wait_ns >= thread->work.end_ns) {
-        thread->work = stay_of_event(event, tags, STAY_QUEUED, event->wait_ns);
+        thread->work = state_of_event(event, tags, STATE_QUEUED, event->wait_ns);
     }
 }
 
@@ -297,7 +301,7 @@ bool tracker_waits_to_the_end(const struct tracked_thread *thread)
 {
     const struct prof_recording_info *recording = thread->recording;
     return is_blocked(thread) &&
-           (!has_ended(recording) || thread->wait.stay.end_ns >= recording->end_ns - ROUNDING_NS);
+           (!has_ended(recording) || thread->wait.state.end_ns >= recording->end_ns - ROUNDING_NS);
 }
 
 void tracker_forget_ended(struct tracker *tracker, int64_t before_ns)

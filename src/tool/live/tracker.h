@@ -1,23 +1,23 @@
 /* Follows what each thread of a wall-clock log is doing, and since when. `prof top` shows the
- * present, and `prof report --stalls` the stays that lasted. */
+ * present, and `prof report --stalls` the states that lasted. */
 #ifndef PROF_LIVE_TRACKER_H
 #define PROF_LIVE_TRACKER_H
 
 #include "live/loop.h"
 
-enum stay_kind {
-    STAY_NONE,
-    STAY_RUNNING,
-    STAY_QUEUED, /* waiting for a CPU */
-    STAY_BLOCKED,
-    STAY_SPINNING,
-    STAY_ON_MUTEX,
-    STAY_DEADLOCKED,
+enum state_kind {
+    STATE_NONE,
+    STATE_RUNNING,
+    STATE_QUEUED, /* waiting for a CPU */
+    STATE_BLOCKED,
+    STATE_SPINNING,
+    STATE_ON_MUTEX,
+    STATE_DEADLOCKED,
 };
 
 /* A thread in one place. */
-struct stay {
-    enum stay_kind kind;
+struct thread_state {
+    enum state_kind kind;
     const struct prof_thread_info *thread;
     const struct prof_stack *stack;
     const struct prof_tags *tags;
@@ -29,8 +29,9 @@ struct stay {
 };
 
 struct stall {
-    struct stay stay;
-    struct stay holder; /* what the mutex's holder did meanwhile; STAY_NONE if that is unknown */
+    struct thread_state state;
+    struct thread_state
+        holder;         /* what the mutex's holder did meanwhile; STATE_NONE if that is unknown */
     bool is_unfinished; /* when the log ends */
 };
 
@@ -40,7 +41,7 @@ struct tracked_thread {
     struct stall wait; /* the latest in which it was blocked */
     uint64_t wait_age_ns;
     int64_t holder_since_ns;
-    struct stay work;           /* the latest sample, or time in a run queue */
+    struct thread_state work;   /* the latest sample, or time in a run queue */
     int64_t explained_until_ns; /* by its samples and its time in a run queue */
     struct loop loop;
     const struct prof_tags *loop_tags;
@@ -61,11 +62,13 @@ struct tracker {
 void tracker_add(struct tracker *tracker, const struct prof_event *event,
                  const struct prof_tags *tags);
 
-/* The thread's latest stay. */
-struct stay tracker_stay(const struct tracker *tracker, const struct tracked_thread *thread);
+/* The thread's latest state. */
+struct thread_state tracker_state(const struct tracker *tracker,
+                                  const struct tracked_thread *thread);
 
-/* The thread that holds the mutex which this stay waits for, or NULL. */
-const struct tracked_thread *tracker_holder(const struct tracker *tracker, const struct stay *stay);
+/* The thread that holds the mutex which is waited for in this state, or NULL. */
+const struct tracked_thread *tracker_holder(const struct tracker *tracker,
+                                            const struct thread_state *state);
 
 /* Whether the thread is still blocked where the log stops. */
 bool tracker_waits_to_the_end(const struct tracked_thread *thread);
@@ -77,6 +80,6 @@ void tracker_forget_ended(struct tracker *tracker, int64_t before_ns);
 void tracker_finish(struct tracker *tracker);
 
 /* Such as "on a mutex". */
-const char *stay_kind_text(enum stay_kind kind);
+const char *state_kind_text(enum state_kind kind);
 
 #endif

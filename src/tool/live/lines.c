@@ -1,4 +1,4 @@
-#include "live/page.h"
+#include "live/lines.h"
 
 #include "base/clock.h"
 #include "base/table.h"
@@ -56,7 +56,8 @@ static bool print_losses(FILE *out, const struct snapshot *snapshot)
     return lost_ns || snapshot->damaged_bytes;
 }
 
-bool page_status(FILE *out, const struct model *model, const struct choices *choices, int width)
+bool lines_print_status(FILE *out, const struct model *model, const struct choices *choices,
+                        int width)
 {
     const struct snapshot *snapshot = &model->snapshot;
     if (width >= MEDIUM_WIDTH && snapshot->recording) {
@@ -77,8 +78,8 @@ bool page_status(FILE *out, const struct model *model, const struct choices *cho
     return print_losses(out, snapshot) || age_ns >= STALE_NS;
 }
 
-void page_choices(FILE *out, const struct snapshot *snapshot, const struct choices *choices,
-                  const struct top_rows *rows)
+void lines_print_choices(FILE *out, const struct snapshot *snapshot, const struct choices *choices,
+                         const struct top_rows *rows)
 {
     for (size_t i = 0; i < TOP_FILTERS; i++) {
         if (choices->filters[i][0]) {
@@ -104,7 +105,7 @@ static const struct thread_row *worst_stall(const struct snapshot *snapshot)
     struct top_row worst = {0};
     for (size_t i = 0; i < snapshot->thread_count; i++) {
         struct top_row row = {.thread = &snapshot->threads[i]};
-        if (stay_is_alarming(&row.thread->stay) &&
+        if (state_is_alarming(&row.thread->state) &&
             (!worst.thread || compare_stalls_of_rows(&row, &worst) < 0)) {
             worst = row;
         }
@@ -114,19 +115,19 @@ static const struct thread_row *worst_stall(const struct snapshot *snapshot)
 
 static void print_stall(FILE *out, const struct thread_row *row)
 {
-    const struct stay *stay = &row->stay;
-    fputs(stay->kind == STAY_DEADLOCKED ? "DEADLOCK: " : "", out);
-    describe_thread(out, stay->thread);
-    if (stay->kind == STAY_SPINNING) {
-        fprintf(out, " has spun for %s in ", stay_length_text(stay).text);
-        print_function_name(out, stay->stack->frame->function, false);
+    const struct thread_state *state = &row->state;
+    fputs(state->kind == STATE_DEADLOCKED ? "DEADLOCK: " : "", out);
+    describe_thread(out, state->thread);
+    if (state->kind == STATE_SPINNING) {
+        fprintf(out, " has spun for %s in ", state_length_text(state).text);
+        print_function_name(out, state->stack->frame->function, false);
     } else {
-        fprintf(out, " has waited %s for a mutex held by ", stay_length_text(stay).text);
-        describe_holder(out, stay, row->holder.thread);
+        fprintf(out, " has waited %s for a mutex held by ", state_length_text(state).text);
+        describe_holder(out, state, row->holder.thread);
     }
 }
 
-bool page_alert(FILE *out, const struct model *model)
+bool lines_print_alert(FILE *out, const struct model *model)
 {
     const struct feed *feed = &model->feed;
     const struct thread_row *worst = worst_stall(&model->snapshot);
@@ -147,7 +148,7 @@ static int name_cells(int width)
     return width >= MEDIUM_WIDTH ? NAME_CELLS : NARROW_NAME_CELLS;
 }
 
-void page_heading(FILE *out, const struct choices *choices, int width)
+void lines_print_heading(FILE *out, const struct choices *choices, int width)
 {
     if (choices->view != TOP_THREADS) {
         int cells = width >= MEDIUM_WIDTH ? 16 : 6;
@@ -184,39 +185,39 @@ static void print_branch(FILE *out, const struct top_row *row, int width)
 
 static void print_thread(FILE *out, const struct thread_row *row, int width)
 {
-    const struct stay *stay = &row->stay;
+    const struct thread_state *state = &row->state;
     struct text text;
-    fputs(stay_is_alarming(stay) ? "! " : "  ", out);
+    fputs(state_is_alarming(state) ? "! " : "  ", out);
     if (width >= FULL_WIDTH) {
-        fprintf(out, "%7" PRIu32 "  ", stay->thread->tid);
+        fprintf(out, "%7" PRIu32 "  ", state->thread->tid);
     }
-    inert_print(text_begin(&text), stay->thread->name);
+    inert_print(text_begin(&text), state->thread->name);
     cells_print(out, &text, name_cells(width));
-    fprintf(out, " %-10s %9s  ", stay_kind_text(stay->kind),
-            stay->kind >= STAY_BLOCKED ? stay_length_text(stay).text : "");
-    if (stay->kind == STAY_NONE) {
+    fprintf(out, " %-10s %9s  ", state_kind_text(state->kind),
+            state->kind >= STATE_BLOCKED ? state_length_text(state).text : "");
+    if (state->kind == STATE_NONE) {
         fputs("(no recent data)", out);
         return;
     }
     if (width >= FULL_WIDTH) {
-        describe_regions(text_begin(&text), stay->tags);
+        describe_regions(text_begin(&text), state->tags);
         cells_print(out, &text, REGION_CELLS);
         fputc(' ', out);
     }
-    print_function_name(out, own_code_of(stay->stack)->frame->function, false);
-    if (stay->kind < STAY_ON_MUTEX) {
+    print_function_name(out, own_code_of(state->stack)->frame->function, false);
+    if (state->kind < STATE_ON_MUTEX) {
         return;
     }
     fputs(", held by ", out);
     if (row->holder.thread && width < AMPLE_WIDTH) {
         inert_print(out, row->holder.thread->name);
     } else {
-        describe_holder(out, stay, row->holder.thread);
+        describe_holder(out, state, row->holder.thread);
     }
 }
 
-void page_row(FILE *out, const struct top_rows *rows, size_t index, const struct choices *choices,
-              int width)
+void lines_print_row(FILE *out, const struct top_rows *rows, size_t index,
+                     const struct choices *choices, int width)
 {
     const struct top_row *row = &rows->list[index];
     if (row->thread) {
@@ -232,18 +233,18 @@ void page_row(FILE *out, const struct top_rows *rows, size_t index, const struct
     print_function(out, row->node->function, false);
 }
 
-static void add_choices(struct table *names, size_t filter, const struct cell *cell)
+static void add_choices(struct table *names, size_t filter, const struct bucket *bucket)
 {
-    if (filter == BY_THREAD && cell->thread->tid) {
-        table_add_text(names, cell->thread->name);
+    if (filter == BY_THREAD && bucket->thread->tid) {
+        table_add_text(names, bucket->thread->name);
     }
-    for (uint32_t i = 0; filter == BY_REGION && i < cell->tags->region_count; i++) {
-        table_add_text(names, cell->tags->regions[i]);
+    for (uint32_t i = 0; filter == BY_REGION && i < bucket->tags->region_count; i++) {
+        table_add_text(names, bucket->tags->regions[i]);
     }
-    for (uint32_t i = 0; filter == BY_LABEL && i < cell->tags->label_count; i++) {
+    for (uint32_t i = 0; filter == BY_LABEL && i < bucket->tags->label_count; i++) {
         char pair[2 * FILTER_SIZE];
-        snprintf(pair, sizeof pair, "%s=%s", cell->tags->labels[i].key,
-                 cell->tags->labels[i].value);
+        snprintf(pair, sizeof pair, "%s=%s", bucket->tags->labels[i].key,
+                 bucket->tags->labels[i].value);
         table_add_text(names, pair);
     }
 }
@@ -256,11 +257,11 @@ static void explain_filter(FILE *out, const struct snapshot *snapshot,
     memcpy(alone.filters[filter], choices->filters[filter], FILTER_SIZE);
     struct table names = {0};
     bool has_match = false;
-    for (size_t i = 0; i < snapshot->cell_count && !has_match; i++) {
-        const struct cell *cell = &snapshot->cells[i];
-        has_match = choices_take(&alone, cell->thread, cell->tags);
+    for (size_t i = 0; i < snapshot->bucket_count && !has_match; i++) {
+        const struct bucket *bucket = &snapshot->buckets[i];
+        has_match = choices_take(&alone, bucket->thread, bucket->tags);
         if (names.count <= MOST_OFFERED) {
-            add_choices(&names, filter, cell);
+            add_choices(&names, filter, bucket);
         }
     }
     if (!has_match && choices->filters[filter][0]) {
@@ -273,7 +274,8 @@ static void explain_filter(FILE *out, const struct snapshot *snapshot,
     table_clear(&names);
 }
 
-void page_emptiness(FILE *out, const struct snapshot *snapshot, const struct choices *choices)
+void lines_print_emptiness(FILE *out, const struct snapshot *snapshot,
+                           const struct choices *choices)
 {
     bool is_filtered = false;
     for (size_t i = 0; i < TOP_FILTERS; i++) {
@@ -296,17 +298,17 @@ void page_emptiness(FILE *out, const struct snapshot *snapshot, const struct cho
 }
 
 /* Returns how many lines it took. */
-static size_t print_stay(FILE *out, const struct stay *stay, size_t most_lines)
+static size_t print_state(FILE *out, const struct thread_state *state, size_t most_lines)
 {
-    describe_thread(out, stay->thread);
-    fprintf(out, ": %s", stay->kind ? stay_kind_text(stay->kind) : "last seen here");
-    if (stay->kind >= STAY_BLOCKED) {
-        fprintf(out, " for %s", stay_length_text(stay).text);
+    describe_thread(out, state->thread);
+    fprintf(out, ": %s", state->kind ? state_kind_text(state->kind) : "last seen here");
+    if (state->kind >= STATE_BLOCKED) {
+        fprintf(out, " for %s", state_length_text(state).text);
     }
-    describe_tags(out, stay->tags);
+    describe_tags(out, state->tags);
     fputc('\n', out);
     /* Where room is short, the system's innermost frames give way to the program's own. */
-    const struct prof_stack *stack = stay->stack;
+    const struct prof_stack *stack = state->stack;
     const struct prof_stack *own = own_code_of(stack);
     while (stack != own && stack->depth - own->depth > (most_lines - 1) / 2) {
         stack = stack->caller;
@@ -323,12 +325,12 @@ static size_t print_stay(FILE *out, const struct stay *stay, size_t most_lines)
     return lines;
 }
 
-void page_details(FILE *out, const struct thread_row *thread, size_t most_lines)
+void lines_print_details(FILE *out, const struct thread_row *thread, size_t most_lines)
 {
     bool shows_holder = thread->holder.thread && most_lines >= 2;
-    size_t lines = print_stay(out, &thread->stay, shows_holder ? most_lines / 2 : most_lines);
+    size_t lines = print_state(out, &thread->state, shows_holder ? most_lines / 2 : most_lines);
     if (shows_holder) {
         fputs("held by ", out);
-        print_stay(out, &thread->holder, most_lines - lines);
+        print_state(out, &thread->holder, most_lines - lines);
     }
 }
