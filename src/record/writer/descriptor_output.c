@@ -18,14 +18,32 @@ struct descriptor_output {
     bool has_written_end; /* so the thread can let go of the descriptor, even before it is closed */
     struct bell work;
     _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
+    uint64_t written_at_ns;
     int result;
 };
 
 static int write_queue(struct descriptor_output *self)
 {
+    /* Relaxed: only this thread writes it. */
+    uint64_t before = atomic_load_explicit(&self->output.written_bytes, memory_order_relaxed);
     int result = output_write_queue(&self->output, destination_write, &self->destination);
+    if (atomic_load_explicit(&self->output.written_bytes, memory_order_relaxed) != before) {
+        destination_mark_stuck(&self->destination, false);
+        self->written_at_ns = clock_now();
+    }
     self->has_written_end |= result > 0;
     return result < 0 ? result : 0;
+}
+
+static bool gives_up(struct descriptor_output *self, uint64_t deadline_ns)
+{
+    if (clock_now() < deadline_ns) {
+        return destination_is_marked_stuck(&self->destination);
+    }
+    if (clock_now() - self->written_at_ns >= STUCK_AFTER_NS) {
+        destination_mark_stuck(&self->destination, true);
+    }
+    return true;
 }
 
 /* After an error, such as a full disk, the chunk stays queued and the next push tries again. */
@@ -42,7 +60,7 @@ static int write_until_closed(struct descriptor_output *self)
         own_thread_report_cpu();
         bell_ring(&output_progress);
         if (result == -EAGAIN) {
-            if (deadline_ns && clock_now() >= deadline_ns) {
+            if (deadline_ns && gives_up(self, deadline_ns)) {
                 return -ETIMEDOUT;
             }
             destination_await(&self->destination, DEADLINE_CHECK_MS);

@@ -7,6 +7,9 @@
 #include "base/ring.h"
 #include "writer/chunk.h"
 
+/* A destination that has taken nothing for this long is stuck, and not merely slow. */
+#define STUCK_AFTER_NS NS_PER_SECOND
+
 struct output;
 
 struct output_kind {

@@ -53,8 +53,10 @@ struct viewer_output *viewer_output_open(struct own_fd connection)
         return NULL;
     }
     viewer->output.is_never_awaited = true;
-    viewer->destination =
-        (struct destination){.kind = DESTINATION_SOCKET, .fd = connection, .reopened = OWN_FD_NONE};
+    viewer->destination = (struct destination){.kind = DESTINATION_SOCKET,
+                                               .fd = connection,
+                                               .is_exclusive = true,
+                                               .reopened = OWN_FD_NONE};
     viewer->caught_up_ns = clock_now();
     return viewer;
 }
