@@ -103,13 +103,18 @@ bool own_fd_is_within_limit(const struct own_fd *fd)
 }
 
 /* Opening and closing bypass the C library, since tools that watch it assume a single table. */
-struct own_fd own_fd_open(const char *path, int flags)
+struct own_fd own_fd_open_at(int directory, const char *path, int flags)
 {
     long number;
     do {
-        number = syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666);
+        number = syscall(SYS_openat, directory, path, flags | O_CLOEXEC, 0644);
     } while (number < 0 && own_fd_make_room());
     return own_fd_identify((int)number);
+}
+
+struct own_fd own_fd_open(const char *path, int flags)
+{
+    return own_fd_open_at(AT_FDCWD, path, flags);
 }
 
 bool own_fd_names_same_file(const struct own_fd *fd)

@@ -41,8 +41,16 @@ bool own_fd_make_room(void);
  */
 bool own_fd_is_within_limit(const struct own_fd *fd);
 
-/* Opens with O_CLOEXEC. On failure errno says why. */
+/* These open with O_CLOEXEC, and create no file that others can write. On failure errno says why.
+ */
 struct own_fd own_fd_open(const char *path, int flags);
+struct own_fd own_fd_open_at(int directory, const char *path, int flags);
+
+/* Whether it is open, and was opened on that file. */
+static inline bool own_fd_is_file(const struct own_fd *fd, const struct stat *status)
+{
+    return fd->number >= 0 && fd->device == status->st_dev && fd->inode == status->st_ino;
+}
 
 /* Whether the number still names the same file. This always asks the kernel. */
 bool own_fd_names_same_file(const struct own_fd *fd);

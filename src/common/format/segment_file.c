@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define PREFIX "prof-"
+#define USER_PREFIX "user-"
 #define STAMP_PATTERN "00000000T000000.000Z"
 
 enum { SECONDS_PER_DAY = 86400 };
@@ -84,6 +85,22 @@ bool segment_name_parse(const char *text, struct segment_name *name)
     return strcmp(canonical, text) == 0;
 }
 
+struct user_directory_name user_directory_name(uid_t user)
+{
+    struct user_directory_name name;
+    snprintf(name.text, sizeof name.text, USER_PREFIX "%u", user);
+    return name;
+}
+
+uid_t user_directory_parse(const char *text)
+{
+    if (strncmp(text, USER_PREFIX, strlen(USER_PREFIX)) != 0) {
+        return 0;
+    }
+    uid_t user = (uid_t)strtoul(text + strlen(USER_PREFIX), NULL, 10);
+    return strcmp(user_directory_name(user).text, text) == 0 ? user : 0;
+}
+
 /* These locks belong to the open file, so they also tell apart two recordings of one process. */
 int segment_claim(int fd, uint64_t size)
 {
@@ -108,14 +125,14 @@ static int make_with_parents(char *path)
     for (char *slash = strchr(path + (path[0] == '/'), '/'); slash;
          slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        int error = mkdir(path, 0777) == 0 ? 0 : errno;
+        int error = mkdir(path, SEGMENT_DIRECTORY_MODE) == 0 ? 0 : errno;
         bool is_missing = error && access(path, F_OK) != 0;
         *slash = '/';
         if (is_missing) {
             return error;
         }
     }
-    return mkdir(path, 0777) == 0 || errno == EEXIST ? 0 : errno;
+    return mkdir(path, SEGMENT_DIRECTORY_MODE) == 0 || errno == EEXIST ? 0 : errno;
 }
 
 int segment_directory_prepare(char *path)

@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* A new modification time on this file asks every recording in the directory for a switch. */
 #define SEGMENT_REQUEST_FILE ".rotate"
@@ -15,6 +16,9 @@
 enum {
     SEGMENT_STAMP_SIZE = sizeof "20260131T235959.999Z",
     SEGMENT_NAME_SIZE = 96,
+    /* Daemons often set their umask to 0. */
+    SEGMENT_DIRECTORY_MODE = 0755,
+    SEGMENT_FILE_MODE = 0644,
 };
 
 struct segment_name {
@@ -31,6 +35,15 @@ void segment_name_format(const struct segment_name *name, char text[SEGMENT_NAME
 
 /* Accepts only the very text that segment_name_format gives. */
 bool segment_name_parse(const char *text, struct segment_name *name);
+
+/* The subdirectory for the segments of processes that have changed to a user other than root. */
+struct user_directory_name {
+    char text[sizeof "user-4294967295"];
+};
+struct user_directory_name user_directory_name(uid_t user);
+
+/* The user whose subdirectory has exactly this name, or else 0. */
+uid_t user_directory_parse(const char *text);
 
 /* Takes or widens the writer's lock. Returns 0 or a negative errno. */
 int segment_claim(int fd, uint64_t size);

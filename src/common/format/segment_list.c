@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool parse_stamp(const char *stamp, int64_t *ns)
@@ -43,7 +44,8 @@ bool segment_is_same(const struct segment *left, const struct segment *right)
 
 bool segment_has_writer(const struct segment *segment)
 {
-    int fd = open(segment->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int fd = open(segment->path,
+                  O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (segment->user ? O_NOFOLLOW : 0));
     if (fd < 0) {
         return errno == EACCES;
     }
@@ -60,27 +62,45 @@ static int compare_segments(const void *left, const void *right)
                    then_by(COMPARE(a->name.number, b->name.number), strcmp(a->path, b->path)));
 }
 
-/* Returns 0 or an errno. */
-static int add_if_segment(struct segment_list *list, const char *directory, const char *name)
+/* A directory that is being listed. The functions that add to the list return 0 or an errno. */
+struct listing {
+    struct segment_list *list;
+    const char *path;
+    uid_t user;
+    int fd;
+};
+
+static char *path_of_entry(const struct listing *listing, const char *name)
+{
+    const char *slash = listing->path[strlen(listing->path) - 1] == '/' ? "" : "/";
+    char *path;
+    return asprintf(&path, "%s%s%s", listing->path, slash, name) < 0 ? NULL : path;
+}
+
+static int add_if_segment(const struct listing *listing, const char *name)
 {
     struct segment segment;
-    if (!segment_of_path(name, &segment)) {
+    struct stat status;
+    if (!segment_of_path(name, &segment) ||
+        (listing->user && fstatat(listing->fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+         !S_ISREG(status.st_mode))) {
         return 0;
     }
+    struct segment_list *list = listing->list;
     struct segment *items = realloc(list->items, (list->count + 1) * sizeof segment);
     list->items = items ? items : list->items;
-    const char *slash = directory[strlen(directory) - 1] == '/' ? "" : "/";
-    if (!items || asprintf(&segment.path, "%s%s%s", directory, slash, name) < 0) {
+    if (!items || !(segment.path = path_of_entry(listing, name))) {
         return ENOMEM;
     }
+    segment.user = listing->user;
     items[list->count++] = segment;
     return 0;
 }
 
-/* Returns 0 or an errno. */
-static int add_directory(struct segment_list *list, const char *path)
+static int add_each(struct listing listing, int (*add)(const struct listing *, const char *name))
 {
-    DIR *directory = opendir(path);
+    listing.fd = open(listing.path, O_DIRECTORY | O_CLOEXEC | (listing.user ? O_NOFOLLOW : 0));
+    DIR *directory = listing.fd < 0 ? NULL : fdopendir(listing.fd);
     if (!directory) {
         return errno;
     }
@@ -89,16 +109,29 @@ static int add_directory(struct segment_list *list, const char *path)
     do {
         errno = 0;
         entry = readdir(directory);
-        error = entry ? add_if_segment(list, path, entry->d_name) : errno;
+        error = entry ? add(&listing, entry->d_name) : errno;
     } while (entry && !error);
     closedir(directory);
     return error;
 }
 
+static int add_segment_or_user(const struct listing *listing, const char *name)
+{
+    uid_t user = user_directory_parse(name);
+    if (!user) {
+        return add_if_segment(listing, name);
+    }
+    char *path = path_of_entry(listing, name);
+    int error =
+        path ? add_each((struct listing){listing->list, path, user, -1}, add_if_segment) : ENOMEM;
+    free(path);
+    return error == ENOENT || error == ENOTDIR ? 0 : error;
+}
+
 bool segment_list_load(struct segment_list *list, const char *directory)
 {
     *list = (struct segment_list){0};
-    int error = add_directory(list, directory);
+    int error = add_each((struct listing){list, directory, 0, -1}, add_segment_or_user);
     if (error) {
         segment_list_clear(list);
     } else if (list->items) {

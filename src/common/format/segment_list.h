@@ -10,7 +10,10 @@ struct segment {
     struct segment_name name;
     int64_t start_ns;
     int64_t end_ns; /* INT64_MAX while it is open */
-    char *path;     /* only in a list */
+
+    /* Only in a list. */
+    char *path;
+    uid_t user; /* in whose subdirectory it is, where a link must not be followed; or 0 */
 };
 
 struct segment_list {
@@ -28,7 +31,8 @@ bool segment_is_same(const struct segment *left, const struct segment *right);
  * taken to have a writer. */
 bool segment_has_writer(const struct segment *segment);
 
-/* Returns false, with errno set and the list empty, on failure. */
+/* It covers the users' subdirectories. Returns false, with errno set and the list empty, on
+ * failure. */
 bool segment_list_load(struct segment_list *list, const char *directory);
 void segment_list_clear(struct segment_list *list);
 

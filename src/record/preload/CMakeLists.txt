@@ -4,8 +4,10 @@ prof_add_part(obstacles lone_note.c obstacle.c program_image.c program_search.c 
 
 prof_add_part(preload
   activation.c
+  complaint.c
   exec.c
   launch.c
+  kept_directory.c
   privilege.c
   process.c
   signal_actions.c

@@ -2,6 +2,8 @@
 
 #include "base/failure.h"
 #include "base/own_thread.h"
+#include "preload/complaint.h"
+#include "preload/kept_directory.h"
 #include "preload/launch.h"
 #include "preload/lone_note.h"
 #include "preload/settings.h"
@@ -24,7 +26,9 @@
 COPY_NOTE(COPY_IS_PRELOADED);
 
 static struct settings settings;
-static bool has_started;
+static pid_t first_pid; /* of the command under `prof record`; or 0 */
+static bool has_new_root;
+static bool is_handed_over; /* the directory's recording has begun to write as another user */
 
 /* Relaxed: the first is set before main, and the recorder's lock orders what the others name. */
 static atomic_bool is_active;
@@ -36,19 +40,9 @@ bool activation_applies(void)
     return atomic_load_explicit(&is_active, memory_order_relaxed) && !is_in_own_thread_code();
 }
 
-/* The one thing that libprof ever prints: nobody else can tell the user that nothing is recorded.
- * It is said only before main, and under `prof record` only by the command itself. Later, or in a
- * child, standard error may be a file that somebody relies on. */
-static void complain(const char *lack)
+static bool is_first_process(void)
 {
-    const char *first_pid = secure_getenv(ENV_FIRST_PID);
-    if (has_started || (first_pid && strtol(first_pid, NULL, 10) != getpid())) {
-        return;
-    }
-    char line[2 * FAILURE_TEXT_SIZE];
-    int length =
-        snprintf(line, sizeof line, "libprof: process %d %s: %s\n", getpid(), lack, failure_text());
-    syscall(SYS_write, STDERR_FILENO, line, length);
+    return first_pid == 0 || first_pid == getpid();
 }
 
 /* `log` is NULL for the directory. */
@@ -59,9 +53,10 @@ static int start_on(const struct own_fd *log)
         return 0;
     }
     prof_recording *started = NULL;
-    int result = log ? control_start_detached(log->number, &options, &started)
-                     : directory_start(settings.directory, &options, &settings.continuous.directory,
-                                       &started);
+    int result =
+        log ? control_start_detached(log->number, &options, &started)
+            : directory_start_inherited(settings.directory, kept_directory_number(), &options,
+                                        &settings.continuous.directory, &started);
     atomic_store_explicit(&recording, started, memory_order_relaxed);
     return result;
 }
@@ -107,7 +102,7 @@ static int start_listening(void)
     bool is_owner = settings.socket_pid == (uint32_t)getpid(); /* it lets go for a moment at exec */
     const char *path = settings.socket[0] && is_owner ? settings.socket : NULL;
     int result = listener_start(path, &settings.options, &started);
-    if (path && result == -EADDRINUSE) {
+    if (path && (result == -EADDRINUSE || result == -EACCES)) {
         result = listener_start(NULL, &settings.options, &started);
     }
     atomic_store_explicit(&listener, started, memory_order_relaxed);
@@ -118,6 +113,7 @@ void activation_resume(void)
 {
     struct host_call call;
     deep_call_begin(&call);
+    is_handed_over = false;
     if ((settings.output[0] && start_recording() != 0) ||
         (settings.directory[0] && start_on(NULL) != 0)) {
         complain("is not recorded");
@@ -142,8 +138,10 @@ void activation_begin(void)
 static bool stop_if_running(_Atomic(prof_recording *) *handle, enum end_reason reason)
 {
     prof_recording *running = atomic_exchange_explicit(handle, NULL, memory_order_relaxed);
-    if (running) {
-        control_stop_because(running, reason);
+    int result = running ? control_stop_because(running, reason) : 0;
+    /* A reader that has left, as `head` does, is no news to each child. */
+    if (result != 0 && (result != -EPIPE || is_first_process())) {
+        complain("is not recorded to its end");
     }
     return running != NULL;
 }
@@ -176,6 +174,75 @@ static void stay_out(struct judgement judgement)
     }
 }
 
+/* It runs before the recorder's own destructor, which then has nothing left to do. */
+__attribute__((destructor(102))) void activation_exit(void)
+{
+    lifecycle_exit();
+    if (activation_applies()) {
+        activation_suspend(END_EXIT);
+    }
+}
+
+void activation_before_chroot(void)
+{
+    activation_keep_log_open();
+    if (activation_applies() && settings.directory[0]) {
+        kept_directory_before_chroot();
+    }
+    has_new_root = true;
+}
+
+/* In a sticky directory such as /tmp, only its owner can remove the socket at the end. */
+static void give_named_socket(uid_t user)
+{
+    struct stat status;
+    struct own_fd socket = own_fd_open(settings.socket, O_PATH | O_NOFOLLOW);
+    if (own_fstat(socket.number, &status) == 0 && listener_has_socket_file(&status)) {
+        fchownat(socket.number, "", user, (gid_t)-1, AT_EMPTY_PATH);
+    }
+    own_fd_close(&socket);
+}
+
+/* Returns whether it has stopped, in order to listen again at the new user's default place. Within
+ * a new root neither place can be reached, so it stays. */
+static bool hand_over_listener(uid_t user)
+{
+    if (settings.socket[0] && settings.socket_pid == (uint32_t)getpid()) {
+        give_named_socket(user);
+        return false;
+    }
+    return !has_new_root && stop_if_running(&listener, END_STOPPED);
+}
+
+void activation_before_user_change(struct user_change *change)
+{
+    /* A process that changes back and forth pays only the first time. */
+    if (is_handed_over && !change->is_for_good) {
+        return;
+    }
+    is_handed_over = true;
+    if (settings.listens || settings.options.flags & PROF_WALL) {
+        lifecycle_keep_thread_files();
+    }
+    prof_recording *running = atomic_load_explicit(&recording, memory_order_relaxed);
+    if (running && settings.directory[0] && change->has_privilege) {
+        directory_hand_over(running, change->user);
+        change->directory = kept_directory_open(settings.directory, change->user);
+        change->has_directory = change->directory.number >= 0;
+    }
+    change->was_listening = change->is_for_good && hand_over_listener(change->user);
+}
+
+void activation_after_user_change(const struct user_change *change)
+{
+    if (change->has_directory) {
+        kept_directory_keep(settings.directory, change->directory);
+    }
+    if (change->was_listening && start_listening() != 0) {
+        complain("does not listen");
+    }
+}
+
 __attribute__((constructor(102))) static void activate(int count, char **arguments)
 {
     (void)count;
@@ -183,6 +250,9 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     lifecycle_initialise(arguments);
     /* If the library is preloaded twice, under two names, the first does the work. */
     int result = copies_elect() == &prof_calls_of_this_copy ? settings_read(&settings) : 0;
+    const char *pid = secure_getenv(ENV_FIRST_PID);
+    first_pid = pid ? (pid_t)strtol(pid, NULL, 10) : 0;
+    complaints_prepare();
     struct judgement judgement = obstacles_prepare();
     if (judgement.obstacle == OBSTACLE_NONE) {
         launches_prepare();
@@ -194,9 +264,9 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     } else if (result > 0) {
         signals_take_over();
         atomic_store_explicit(&is_active, true, memory_order_relaxed);
-        at_quick_exit(lifecycle_exit);
+        complaints_outlast_exit_handlers();
+        at_quick_exit(activation_exit);
         activation_begin();
     }
-    has_started = true;
     errno = saved_errno;
 }

@@ -2,9 +2,11 @@
 #ifndef PROF_PRELOAD_ACTIVATION_H
 #define PROF_PRELOAD_ACTIVATION_H
 
+#include "base/own_fd.h"
 #include "format/format.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 /* Whether an interposed call should do more than pass on: recording was asked for, and the call is
  * the host's own. */
@@ -25,5 +27,27 @@ void activation_resume(void);
 
 /* Notes in the recording that a program is left out. This is safe in a child of vfork. */
 void activation_note_left_out(const char *text);
+
+/* Ends every recording, and complains if that of the environment is incomplete. */
+void activation_exit(void);
+
+void activation_before_chroot(void);
+
+/* A change of the effective user to one other than root. */
+struct user_change {
+    uid_t user;
+    bool is_for_good;   /* the real and saved user change too */
+    bool has_privilege; /* until the change */
+
+    /* What the first call below leaves for the second. */
+    bool has_directory;
+    struct own_fd directory;
+    bool was_listening;
+};
+
+/* These move the outputs to where the new user can go on with them, and end them. The second is
+ * called whether or not the change has succeeded. */
+void activation_before_user_change(struct user_change *change);
+void activation_after_user_change(const struct user_change *change);
 
 #endif

@@ -7,6 +7,7 @@
 #define ENV_OUTPUT "PROF_OUTPUT"
 #define ENV_OUTPUT_FD "PROF_OUTPUT_FD"
 #define ENV_OUTPUT_ID "PROF_OUTPUT_ID"
+#define ENV_STDERR_ID "PROF_STDERR_ID"
 #define ENV_DIR "PROF_DIR"         /* continuous.c has the variables that go with it */
 #define ENV_STARTED "PROF_STARTED" /* by clock_now: when the limit on duration began to run */
 #define ENV_FIRST_PID "PROF_FIRST_PID"
@@ -21,8 +22,12 @@
 /* The value of ENV_CPU_BEFORE: a pid, and its CPU time in nanoseconds at its last exec. */
 #define CPU_BEFORE_FORMAT "%d:%" PRIu64
 
-/* The value of ENV_OUTPUT_ID: the log's device and inode, as uintmax_t. */
+/* The value of ENV_OUTPUT_ID and ENV_STDERR_ID: the file's device and inode, as uintmax_t. */
 #define OUTPUT_ID_FORMAT "%ju:%ju"
 enum { OUTPUT_ID_SIZE = 48 };
+
+/* Where the log or directory is kept open if its path will not do. It is above the numbers that
+ * shells and scripts pick. */
+enum { KEPT_NUMBER = 200 };
 
 #endif

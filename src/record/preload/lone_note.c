@@ -46,7 +46,7 @@ static bool write_to_directory(const struct settings *settings, const uint8_t *c
     struct store_bounds bounds = {given->max_bytes ? given->max_bytes : PROF_DEFAULT_MAX_BYTES,
                                   given->max_files, ns_of_ms(given->max_age_ms)};
     struct segment_store store = {0};
-    if (store_prepare(&store, settings->directory, &bounds) != 0) {
+    if (store_init(&store, settings->directory, &bounds) != 0 || store_prepare(&store) != 0) {
         return false;
     }
     struct open_segment segment;
@@ -54,7 +54,7 @@ static bool write_to_directory(const struct settings *settings, const uint8_t *c
     bool is_done = open_segment_write(&segment, chunk, size) == (long)size &&
                    open_segment_finish(&segment, clock_now()) == 0;
     open_segment_discard(&segment);
-    own_fd_close(&store.directory);
+    store_close(&store);
     return is_done;
 }
 

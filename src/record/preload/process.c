@@ -4,7 +4,6 @@
  * threads, as the host's allocator may still be locked. */
 #include "preload/activation.h"
 #include "preload/interpose.h"
-#include "recorder/lifecycle.h"
 
 #include <pty.h>
 #include <stdlib.h>
@@ -46,7 +45,7 @@ int daemon(int keeps_directory, int keeps_streams)
 
 void _exit(int status)
 {
-    lifecycle_exit();
+    activation_exit();
     next__exit()(status);
     __builtin_unreachable();
 }

@@ -7,4 +7,5 @@ prof_add_part(process
   startup_modules.c
   symbol_table.c
   symbols.c
+  syscall_files.c
   thread_state.c)

@@ -112,6 +112,13 @@ bool proc_read_thread_status(pid_t tid, const char *label, int base, uint64_t *v
     return line != NULL;
 }
 
+struct own_fd proc_open_thread_file(pid_t tid, const char *name)
+{
+    char path[SHORT_PATH_SIZE];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+    return own_fd_open(path, O_RDONLY);
+}
+
 size_t proc_read_thread_file(pid_t tid, const char *name, char *text, size_t capacity)
 {
     char path[SHORT_PATH_SIZE];

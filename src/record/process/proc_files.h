@@ -14,6 +14,8 @@ bool proc_is_usable(void);
 bool proc_path_of_fd(int fd, char path[PATH_MAX]);
 bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX]);
 
+struct own_fd proc_open_thread_file(pid_t tid, const char *name);
+
 /* Reads the start of a thread's file, such as "comm". Returns its length, or 0. */
 size_t proc_read_thread_file(pid_t tid, const char *name, char *text, size_t capacity);
 

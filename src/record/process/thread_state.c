@@ -2,6 +2,7 @@
 
 #include "base/safe_read.h"
 #include "process/proc_files.h"
+#include "process/syscall_files.h"
 #include "sampler/context.h"
 
 #include <pthread.h>
@@ -38,7 +39,7 @@ enum thread_activity thread_activity(pid_t tid, struct kernel_entry *entry)
 {
     *entry = (struct kernel_entry){0};
     char line[LINE_SIZE];
-    if (proc_read_thread_file(tid, "syscall", line, sizeof line)) {
+    if (syscall_file_read(tid, line, sizeof line)) {
         enum thread_activity activity = parse_kernel_entry(line, entry);
         if (activity == ACTIVITY_RUNNING || entry->sp) {
             return activity;

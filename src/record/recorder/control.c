@@ -59,8 +59,32 @@ struct recording *find_by_descriptor(int fd)
     return recording;
 }
 
-int explain_output_result(int result)
+static int explain_directory_result(int error)
 {
+    switch (error) {
+    case ETIMEDOUT:
+        return failure(error, "the directory did not take the data in time: the disk is slow, or "
+                              "a stopped process holds the directory's lock");
+    case ENOENT:
+        return failure(error, "the last segment or its directory was deleted or moved");
+    case EACCES:
+    case EPERM:
+        return failure(error,
+                       "user %u may not write to the directory, so no segment can be finished or "
+                       "begun; give the directory to that user, or use prof record",
+                       geteuid());
+    default:
+        return failure(error,
+                       "segments cannot be written (%s); what was written before is readable",
+                       errno_text(error));
+    }
+}
+
+int explain_output_result(const struct recording *recording, int result)
+{
+    if (result != 0 && recording->segments.is_used) {
+        return explain_directory_result(-result);
+    }
     switch (-result) {
     case 0:
         return 0;
@@ -95,8 +119,9 @@ static int close_and_destroy(struct recording *recording)
         !own_fd_names_same_file(&recording->host_fd)) {
         result = -EBADF;
     }
+    result = explain_output_result(recording, result);
     recording_destroy(recording);
-    return explain_output_result(result);
+    return result;
 }
 
 static int stop(struct recording *recording)
@@ -262,6 +287,7 @@ static int start(int fd, const struct prof_options *options, struct start_reques
     }
     if (result == 0 && !request.open_output) {
         result = destination_borrow(&request.destination, fd);
+        request.destination.shares_timeout = request.mode == START_DETACHED;
     }
     result = result ? result : collector_prepare();
     if (result == 0) {

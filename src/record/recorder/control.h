@@ -29,7 +29,7 @@ struct recording *find_by_descriptor(int fd);
 struct recording *control_begin_own(const struct prof_options *options, struct output *output);
 void control_end_own(struct recording *recording, enum end_reason reason);
 
-/* Turns the result of an output into a failure(). */
-int explain_output_result(int result);
+/* Turns the result of its output into a failure(). */
+int explain_output_result(const struct recording *recording, int result);
 
 #endif

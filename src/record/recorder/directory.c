@@ -17,6 +17,7 @@ enum {
 
 struct directory_request {
     const char *path;
+    int user_fd;
     const struct prof_directory_options *given;
 };
 
@@ -78,16 +79,24 @@ static int open_directory(struct recording *recording, const void *argument, str
     }
     struct store_bounds bounds = {options.max_bytes, options.max_files,
                                   ns_of_ms(options.max_age_ms)};
-    result = directory_output_open(request->path, &bounds, &sampler.collector_bell, out);
+    result = directory_output_open(request->path, request->user_fd, &bounds,
+                                   &sampler.collector_bell, out);
     segments_begin(&recording->segments, &options);
     return result;
+}
+
+int directory_start_inherited(const char *path, int user_fd, const struct prof_options *options,
+                              const struct prof_directory_options *directory_options,
+                              prof_recording **out)
+{
+    struct directory_request request = {path, user_fd, directory_options};
+    return control_start_with(open_directory, &request, options, out);
 }
 
 int directory_start(const char *path, const struct prof_options *options,
                     const struct prof_directory_options *directory_options, prof_recording **out)
 {
-    struct directory_request request = {path, directory_options};
-    return control_start_with(open_directory, &request, options, out);
+    return directory_start_inherited(path, -1, options, directory_options, out);
 }
 
 /* Returns NULL after a failure() with `*result`. */
@@ -106,11 +115,19 @@ static struct recording *find_rotatable(const prof_recording *handle, int *resul
     return NULL;
 }
 
+struct switch_request {
+    const prof_recording *handle;
+    uid_t next_user; /* 0: it is a consumer's request */
+};
+
 /* A job, so that the segment has every sample from before the call. */
-static void request_switch(void *handle)
+static void request_switch(void *argument)
 {
-    struct recording *recording = find_by_handle(handle);
-    if (recording) {
+    const struct switch_request *request = argument;
+    struct recording *recording = find_by_handle(request->handle);
+    if (recording && request->next_user) {
+        recording->segments.next_user = request->next_user;
+    } else if (recording) {
         recording->segments.is_requested = true;
     }
 }
@@ -128,21 +145,20 @@ static int await_switch(const prof_recording *handle, uint64_t switches_before)
             return result;
         }
         const struct segments *segments = &recording->segments;
-        if (awaited == NEVER && segments->switches > switches_before && !segments->is_requested) {
+        if (awaited == NEVER && segments->switches > switches_before && !segments->is_requested &&
+            !segments->next_user) {
             awaited = segments->switches;
         }
-        if (directory_output_boundaries_passed(recording->output) >= awaited) {
-            return 0;
-        }
+        bool has_passed = directory_output_boundaries_passed(recording->output) >= awaited;
         /* Relaxed: output_progress publishes it. */
         int error = atomic_load_explicit(&recording->output->error, memory_order_relaxed);
-        if (error) {
-            return explain_output_result(-error);
+        /* A denial may be of the past, and the thread gets through each boundary all the same. */
+        if (has_passed || (error && error != EACCES && error != EPERM)) {
+            return explain_output_result(recording, -error);
         }
         uint64_t deadline_ns = began_ns + ns_of_ms(recording->options.stop_timeout_ms);
         if (clock_now() >= deadline_ns) {
-            return failure(ETIMEDOUT, "the segment is not finished yet: the disk is slow, or a "
-                                      "stopped process holds the directory's lock");
+            return explain_output_result(recording, error ? -error : -ETIMEDOUT);
         }
         recorder_unlock();
         bell_wait(&output_progress, rings, deadline_ns);
@@ -150,17 +166,27 @@ static int await_switch(const prof_recording *handle, uint64_t switches_before)
     }
 }
 
-int directory_rotate(prof_recording *handle)
+static int switch_now(struct switch_request request)
 {
     struct host_call call;
     lifecycle_enter(&call);
     int result = 0;
-    const struct recording *recording = find_rotatable(handle, &result);
+    const struct recording *recording = find_rotatable(request.handle, &result);
     if (recording) {
         uint64_t switches_before = recording->segments.switches;
-        collector_run(request_switch, handle);
-        result = await_switch(handle, switches_before);
+        collector_run(request_switch, &request);
+        result = await_switch(request.handle, switches_before);
     }
     lifecycle_leave(&call);
     return result;
+}
+
+int directory_rotate(prof_recording *handle)
+{
+    return switch_now((struct switch_request){handle, 0});
+}
+
+int directory_hand_over(prof_recording *handle, uid_t user)
+{
+    return switch_now((struct switch_request){handle, user});
 }

@@ -4,6 +4,7 @@
 #include "base/own_thread.h"
 #include "process/modules.h"
 #include "process/proc_files.h"
+#include "process/syscall_files.h"
 #include "recorder/books.h"
 #include "recorder/collector.h"
 #include "recorder/discovery.h"
@@ -144,6 +145,24 @@ void lifecycle_thread_ends(void)
     struct thread *thread = thread_find((pid_t)syscall(SYS_gettid));
     if (thread && !thread->has_ended) {
         thread_end(thread);
+    }
+    lifecycle_leave(&call);
+}
+
+static void keep_files_on_collector(void *unused)
+{
+    (void)unused;
+    for (const struct thread *each = threads_first(); each; each = each->next) {
+        syscall_file_keep((pid_t)each->log.tid);
+    }
+}
+
+void lifecycle_keep_thread_files(void)
+{
+    struct host_call call;
+    lifecycle_enter(&call);
+    if (collector_is_running()) {
+        collector_run(keep_files_on_collector, NULL);
     }
     lifecycle_leave(&call);
 }

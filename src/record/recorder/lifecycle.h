@@ -21,6 +21,9 @@ bool lifecycle_is_own_process(void);
 void lifecycle_thread_begins(void);
 void lifecycle_thread_ends(void);
 
+/* Opens what is needed to see where threads wait, before a change of user closes it. */
+void lifecycle_keep_thread_files(void);
+
 /* Ends every recording. It needs hardly any stack. */
 void lifecycle_exit(void);
 

@@ -198,6 +198,18 @@ int listener_start(const char *path, const struct prof_options *given, prof_reco
     return result;
 }
 
+bool listener_has_socket_file(const struct stat *status)
+{
+    recorder_lock();
+    const struct listener *each = listeners;
+    while (each &&
+           (each->socket.device != status->st_dev || each->socket.inode != status->st_ino)) {
+        each = each->next;
+    }
+    recorder_unlock();
+    return each != NULL;
+}
+
 static struct listener *find(const prof_recording *handle)
 {
     struct listener *each = listeners;

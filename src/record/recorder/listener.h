@@ -7,8 +7,12 @@
 
 #include <prof/prof.h>
 #include <stdbool.h>
+#include <sys/stat.h>
 
 int listener_start(const char *path, const struct prof_options *options, prof_recording **out);
+
+/* Whether that file is the socket of one of this process's listeners. */
+bool listener_has_socket_file(const struct stat *status);
 
 /* The rest need the recorder's lock. */
 

@@ -55,12 +55,16 @@ static int await_outputs(void)
         uint32_t rings = bell_count(&output_progress);
         uint64_t wake_at_ns = clock_now() + NS_PER_SECOND / 10; /* a recording may just end */
         int result = 0;
+        const struct recording *culprit = NULL;
         for (const struct recording *each = recordings_first(); each; each = each->next) {
             int status = flush_status(each, began_ns, &wake_at_ns);
-            result = status == -EINPROGRESS || result == 0 ? status : result;
+            if (status == -EINPROGRESS || result == 0) {
+                result = status;
+                culprit = each;
+            }
         }
         if (result != -EINPROGRESS) {
-            return explain_output_result(result);
+            return result ? explain_output_result(culprit, result) : 0;
         }
         recorder_unlock();
         bell_wait(&output_progress, rings, wake_at_ns);

@@ -39,12 +39,13 @@ static bool switch_segment(struct recording *recording, bool is_discarded)
 {
     struct segments *segments = &recording->segments;
     struct segment_boundary boundary = {clock_now(), wall_reported_until_ns(segments->drained_ns),
-                                        is_discarded};
+                                        is_discarded, segments->next_user};
     if (limits_is_full(recording) || !directory_output_announce(recording->output, &boundary)) {
         return false;
     }
     encoder_end(&recording->encoder, boundary.end_ns, END_SEGMENT);
     segments->switches++;
+    segments->next_user = 0;
     segments->began_ns = boundary.end_ns;
     segments->look_asked_ns = 0;
     segments->began_at_bytes = recording->output->queued_bytes;
@@ -188,7 +189,8 @@ static void time_out_after_last_look(struct recording *recording, uint64_t looke
 static bool is_switch_due(const struct recording *recording, const struct directory_news *news)
 {
     const struct segments *segments = &recording->segments;
-    return (news->needs_switch && news->boundaries_passed == segments->switches) ||
+    return segments->next_user ||
+           (news->needs_switch && news->boundaries_passed == segments->switches) ||
            (!recording->is_suspended &&
             has_passed(segments->began_ns, segments->options.rotate_ms));
 }

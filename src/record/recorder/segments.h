@@ -6,6 +6,7 @@
 #include <prof/prof.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct recording;
 
@@ -20,6 +21,7 @@ struct segments {
     uint64_t drained_ns; /* every sample from before this has been delivered */
 
     bool is_requested; /* and the switch is not made yet */
+    uid_t next_user;   /* if not 0, a switch to this user's directory is due */
     uint32_t signals_seen;
     uint64_t requested_ns;
     uint64_t look_asked_ns; /* when a last look for a request was asked for; or 0 */

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/number_map.h"
 #include "base/own_fd.h"
+#include "process/syscall_files.h"
 #include "recorder/wall.h"
 #include "sampler/timers.h"
 
@@ -139,6 +140,7 @@ void thread_free(struct thread *thread)
 {
     thread_stop_timer(thread);
     if (thread_find((pid_t)thread->log.tid) == thread) {
+        syscall_file_close((pid_t)thread->log.tid);
         number_map_remove(&threads.by_tid, thread->log.tid);
     }
     slot_release(thread->slot);

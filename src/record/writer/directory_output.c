@@ -39,11 +39,13 @@ struct directory_output {
     struct segment_store store;
     struct open_segment segment;
     bool is_at_boundary; /* the segment's last chunk is written, but the segment is not finished */
+    int denial;          /* if not 0, why the segment could not be finished, so that it goes on */
     int drop_cause;      /* if not 0, chunks are dropped up to the next boundary */
     uint64_t written_at_ns;
     uint64_t unkept_since_ns; /* the finished segments account for all time before this */
     uint64_t age_check_ns;
     uint64_t request_stamp;
+    uint64_t users_request_stamp; /* of the request in the home, for when the directory is closed */
 
     char request_path[PATH_MAX + sizeof SEGMENT_REQUEST_FILE]; /* too long for the host's stack */
     uint64_t boundary_buffer[BOUNDARIES_SIZE / sizeof(uint64_t)];
@@ -108,6 +110,32 @@ static void report_boundary(struct directory_output *self, uint64_t end_ns)
     }
 }
 
+static void set_denial(struct directory_output *self, int denial)
+{
+    self->denial = denial;
+    /* Relaxed: the lock in report_boundary publishes it. */
+    atomic_store_explicit(&self->output.error, denial, memory_order_relaxed);
+}
+
+/* The process has lost the right to the directory, but not to the file that it has open. Segments
+ * that follow each other in one file read as well. */
+static int go_on_in_same_file(struct directory_output *self, int denial, uint64_t end_ns)
+{
+    set_denial(self, denial);
+    report_boundary(self, end_ns);
+    self->is_at_boundary = false;
+    ring_pop(&self->boundaries);
+    return 0;
+}
+
+static int hand_over(struct directory_output *self, uid_t user)
+{
+    int result = store_hand_over(&self->store, user);
+    self->users_request_stamp =
+        stamp_of_request(store_home(&self->store)->number, SEGMENT_REQUEST_FILE);
+    return result;
+}
+
 /* Returns 0, 1 at the end of the recording, or a negative errno. */
 static int pass_boundary(struct directory_output *self)
 {
@@ -121,11 +149,18 @@ static int pass_boundary(struct directory_output *self)
     if (result == -ENOENT) {
         open_segment_discard(&self->segment);
         self->drop_cause = ENOENT;
+    } else if (boundary && (result == -EACCES || result == -EPERM)) {
+        return go_on_in_same_file(self, -result, end_ns);
     } else if (result != 0) {
         return result;
     }
+    set_denial(self, 0);
     if (!boundary) {
         return 1;
+    }
+    result = boundary->next_user ? hand_over(self, boundary->next_user) : 0;
+    if (result != 0) {
+        return result;
     }
     report_boundary(self, end_ns);
     self->unkept_since_ns = self->drop_cause ? self->unkept_since_ns : end_ns;
@@ -169,10 +204,12 @@ static void delete_aged_segments(struct directory_output *self)
 static void look_for_request(struct directory_output *self, bool is_open)
 {
     uint64_t now_ns = clock_now();
-    int directory = self->store.directory.number;
+    int directory = store_top(&self->store)->number;
     uint64_t stamp = is_open ? stamp_of_request(directory, SEGMENT_REQUEST_FILE) : 0;
-    bool is_new = stamp && stamp != self->request_stamp;
-    self->request_stamp = is_new ? stamp : self->request_stamp;
+    uint64_t *seen =
+        self->store.directory.number >= 0 ? &self->request_stamp : &self->users_request_stamp;
+    bool is_new = stamp && stamp != *seen;
+    *seen = is_new ? stamp : *seen;
 
     pthread_mutex_lock(&self->news_lock);
     self->news.has_request |= is_new;
@@ -218,6 +255,17 @@ static void await_retry(struct directory_output *self)
     }
 }
 
+static bool gives_up(const struct directory_output *self, uint64_t deadline_ns)
+{
+    if (clock_now() < deadline_ns) {
+        return store_is_marked_stuck(&self->store);
+    }
+    if (clock_now() - self->written_at_ns >= STUCK_AFTER_NS) {
+        store_mark_stuck(&self->store);
+    }
+    return true;
+}
+
 static int write_until_ended(struct directory_output *self)
 {
     for (;;) {
@@ -227,16 +275,16 @@ static int write_until_ended(struct directory_output *self)
         int result = write_queue(self);
         bool has_failed = result < 0 && result != -EAGAIN;
         /* Relaxed: the bell publishes it. */
-        atomic_store_explicit(&self->output.error, has_failed ? -result : 0, memory_order_relaxed);
+        atomic_store_explicit(&self->output.error, has_failed ? -result : self->denial,
+                              memory_order_relaxed);
         own_thread_report_cpu();
         bell_ring(&output_progress);
         if (result == -EAGAIN) {
-            if (deadline_ns && clock_now() >= deadline_ns) {
+            if (deadline_ns && gives_up(self, deadline_ns)) {
                 return -ETIMEDOUT;
             }
         } else if (result > 0 || deadline_ns) {
-            int cause = self->drop_cause == ENOENT ? 0 : self->drop_cause;
-            return has_failed ? result : -cause;
+            return has_failed ? result : -self->drop_cause;
         } else if (has_failed) {
             await_retry(self);
         } else {
@@ -245,14 +293,16 @@ static int write_until_ended(struct directory_output *self)
     }
 }
 
-static void run_writer(void *argument, struct own_fd no_fd)
+static void run_writer(void *argument, struct own_fd inherited)
 {
-    (void)no_fd;
     struct directory_output *self = argument;
+    if (inherited.number >= 0) {
+        store_adopt(&self->store, inherited);
+    }
     self->result = write_until_ended(self);
     open_segment_finish(&self->segment, clock_now()); /* what a failure left of it */
     own_fd_close(&self->segment.file);
-    own_fd_close(&self->store.directory);
+    store_close(&self->store);
     output_mark_done(&self->output);
 }
 
@@ -279,17 +329,18 @@ static int close_output(struct output *output, uint64_t deadline_ns)
     return result;
 }
 
-static int start(struct directory_output *self)
+static int start(struct directory_output *self, int user_fd)
 {
     snprintf(self->request_path, sizeof self->request_path, "%s/" SEGMENT_REQUEST_FILE,
              self->store.path);
     self->request_stamp = stamp_of_request(AT_FDCWD, self->request_path);
+    self->users_request_stamp = user_fd < 0 ? 0 : stamp_of_request(user_fd, SEGMENT_REQUEST_FILE);
     self->output.may_be_stuck = true; /* on the directory's lock */
     self->unkept_since_ns = clock_now();
     pthread_mutex_init(&self->news_lock, NULL);
     ring_init(&self->boundaries, self->boundary_buffer, sizeof self->boundary_buffer);
     open_segment_begin(&self->segment, &self->store, self->unkept_since_ns);
-    int result = own_thread_start("prof-segments", -1, run_writer, self);
+    int result = own_thread_start("prof-segments", user_fd, run_writer, self);
     if (result != 0) {
         return failure(-result, "the thread that writes segments cannot be started: %s",
                        errno_text(-result));
@@ -297,7 +348,7 @@ static int start(struct directory_output *self)
     return 0;
 }
 
-int directory_output_open(const char *path, const struct store_bounds *bounds,
+int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
                           struct bell *news_bell, struct output **out)
 {
     static const struct output_kind kind = {.push = push_output, .close = close_output};
@@ -307,8 +358,11 @@ int directory_output_open(const char *path, const struct store_bounds *bounds,
         return failure(ENOMEM, "there is no memory for the directory's output");
     }
     self->news_bell = news_bell;
-    int result = store_prepare(&self->store, path, bounds);
-    result = result ? result : start(self);
+    int result = store_init(&self->store, path, bounds);
+    if (result == 0 && user_fd < 0) {
+        result = store_prepare(&self->store);
+    }
+    result = result ? result : start(self, user_fd);
     if (result != 0) {
         free_output(self);
         return result;

@@ -14,6 +14,7 @@ struct segment_boundary {
     uint64_t end_ns;
     uint64_t next_start_ns; /* earlier than the end, as samples are still on their way */
     bool is_discarded;      /* the segment that ends here is deleted, not finished */
+    uid_t next_user;        /* if not 0, the segments that follow go to this user's directory */
 };
 
 struct directory_news {
@@ -27,8 +28,9 @@ struct directory_news {
     uint64_t dropped_to_ns;
 };
 
-/* `news_bell` is rung when there is news. Returns 0 or a failure(). */
-int directory_output_open(const char *path, const struct store_bounds *bounds,
+/* `user_fd` is the user's subdirectory, if the process has inherited that; or -1. `news_bell` is
+ * rung when there is news. Returns 0 or a failure(). */
+int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
                           struct bell *news_bell, struct output **out);
 
 /* Returns false if the thread is too far behind to take one now. */

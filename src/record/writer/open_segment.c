@@ -1,5 +1,6 @@
 #include "writer/open_segment.h"
 
+#include "writer/segment_files.h"
 #include "writer/segment_survey.h"
 
 #include <errno.h>
@@ -31,8 +32,15 @@ static int create_file(struct open_segment *segment)
 {
     char name[SEGMENT_NAME_SIZE];
     segment_name_format(&segment->name, name);
-    segment->file = store_open_file(segment->store, name, O_WRONLY | O_CREAT | O_EXCL);
-    return segment->file.number >= 0 ? 0 : -errno;
+    const struct segment_store *store = segment->store;
+    segment->file = segment_open(store_home(store), name, O_WRONLY | O_CREAT | O_EXCL);
+    if (segment->file.number < 0) {
+        return -errno;
+    }
+    if (store->user && geteuid() == 0) { /* so that the user can read it, and later delete it */
+        syscall(SYS_fchown, segment->file.number, store->user, (gid_t)-1);
+    }
+    return 0;
 }
 
 static int claim_room(struct open_segment *segment, uint64_t needed_size)
@@ -93,9 +101,10 @@ bool open_segment_is_gone(const struct open_segment *segment)
     char name[SEGMENT_NAME_SIZE];
     segment_name_format(&segment->name, name);
     struct stat status;
-    return !own_fd_is_usable(&segment->file) ||
-           fstatat(segment->store->directory.number, name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-           status.st_dev != segment->file.device || status.st_ino != segment->file.inode;
+    if (fstatat(store_home(segment->store)->number, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        return errno != EACCES;
+    }
+    return !own_fd_is_usable(&segment->file) || !own_fd_is_file(&segment->file, &status);
 }
 
 int open_segment_finish(struct open_segment *segment, uint64_t end_ns)
@@ -110,8 +119,8 @@ int open_segment_finish(struct open_segment *segment, uint64_t end_ns)
     }
     result = open_segment_is_gone(segment)
                  ? -ENOENT
-                 : store_finish(store, segment->file.number, &segment->name, segment->whole_size,
-                                end_ns + store->unix_offset_ns);
+                 : segment_finish(store_home(store), segment->file.number, &segment->name,
+                                  segment->whole_size, end_ns + store->unix_offset_ns);
     store_unlock(store);
     if (result == 0) {
         own_fd_close(&segment->file);
@@ -124,7 +133,7 @@ void open_segment_discard(struct open_segment *segment)
     if (segment->file.number >= 0 && !open_segment_is_gone(segment)) {
         char name[SEGMENT_NAME_SIZE];
         segment_name_format(&segment->name, name);
-        store_delete(segment->store, name);
+        segment_delete(store_home(segment->store), name);
     }
     own_fd_close(&segment->file);
 }

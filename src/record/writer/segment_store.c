@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "writer/segment_tally.h"
+#include "writer/user_directory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,11 +21,12 @@ enum {
 };
 
 #define LOCK_PAUSE_NS (NS_PER_MS / 2)
+#define STUCK_ATTRIBUTE "user.prof.stuck"
 
-int store_prepare(struct segment_store *store, const char *path, const struct store_bounds *bounds)
+int store_init(struct segment_store *store, const char *path, const struct store_bounds *bounds)
 {
     store->bounds = *bounds;
-    store->directory = OWN_FD_NONE;
+    store->directory = store->user_directory = OWN_FD_NONE;
     store->unix_offset_ns = clock_read(CLOCK_REALTIME) - clock_now();
     /* The host may change its own directory later. */
     if (path[0] != '/' && !getcwd(store->path, sizeof store->path)) {
@@ -35,31 +37,113 @@ int store_prepare(struct segment_store *store, const char *path, const struct st
     if ((size_t)snprintf(store->path + length, room, "%s%s", length ? "/" : "", path) >= room) {
         return failure(ENAMETOOLONG, "the directory's path is too long");
     }
+    return 0;
+}
+
+int store_prepare(struct segment_store *store)
+{
     int error = segment_directory_prepare(store->path);
+    if (error == EACCES) {
+        struct own_fd directory = own_fd_open(store->path, O_PATH);
+        struct own_fd home = user_directory_open(directory.number, geteuid());
+        error = home.number >= 0 ? 0 : error;
+        own_fd_close(&home);
+        own_fd_close(&directory);
+    }
     if (error) {
         return failure(error, "segments cannot be kept in %.120s (%s); give a writable directory",
-                       path, errno_text(error));
+                       store->path, errno_text(error));
+    }
+    return 0;
+}
+
+static void set_home(struct segment_store *store, struct own_fd user_directory, uid_t user)
+{
+    own_fd_close(&store->user_directory);
+    store->user_directory = user_directory;
+    store->user = user_directory.number >= 0 ? user : 0;
+}
+
+/* It is opened anew, as processes that share one open file would also share its lock. */
+void store_adopt(struct segment_store *store, struct own_fd inherited)
+{
+    set_home(store, own_fd_open_at(inherited.number, ".", O_DIRECTORY), geteuid());
+    own_fd_close(&inherited);
+}
+
+void store_close(struct segment_store *store)
+{
+    own_fd_close(&store->directory);
+    own_fd_close(&store->user_directory);
+}
+
+static bool still_exists(const struct own_fd *directory)
+{
+    struct stat status;
+    return own_fd_is_usable(directory) && own_fstat(directory->number, &status) == 0 &&
+           status.st_nlink > 0;
+}
+
+/* A directory that was moved away is made again. But if its parents are missing too while the open
+ * one still exists, that is the work of a chroot. Returns 0 or an errno. */
+static int make_again(struct segment_store *store)
+{
+    if (!still_exists(&store->directory)) {
+        return segment_directory_prepare(store->path);
+    }
+    return mkdir(store->path, SEGMENT_DIRECTORY_MODE) == 0 || errno == EEXIST ? 0 : errno;
+}
+
+/* Opens what the path names now, and the user's subdirectory in that. Returns 0 or an errno. */
+static int reopen(struct segment_store *store)
+{
+    own_fd_close(&store->directory);
+    store->directory = own_fd_open(store->path, O_DIRECTORY);
+    if (store->directory.number < 0) {
+        return errno;
+    }
+    uid_t user = store->user ? store->user : geteuid();
+    struct own_fd home = user ? user_directory_open(store->directory.number, user) : OWN_FD_NONE;
+    if (home.number >= 0) {
+        set_home(store, home, user);
+    } else if (store->user) {
+        own_fd_close(&store->directory); /* it is not the one that holds the home */
     }
     return 0;
 }
 
 int store_open(struct segment_store *store)
 {
-    struct own_fd *directory = &store->directory;
+    if (store->user && !still_exists(&store->user_directory)) {
+        set_home(store, OWN_FD_NONE, 0);
+        own_fd_close(&store->directory);
+    }
     struct stat status;
-    bool is_usable = own_fd_is_usable(directory);
-    if (stat(store->path, &status) != 0) {
-        /* After a chroot or a change of user, the one that is open is all there is. */
-        if (errno != ENOENT || (mkdir(store->path, 0777) != 0 && errno != EEXIST)) {
-            return is_usable ? 0 : -errno;
-        }
-    } else if (is_usable && status.st_dev == directory->device &&
-               status.st_ino == directory->inode) {
+    int error = stat(store->path, &status) == 0 ? 0 : errno;
+    if (!error && own_fd_is_usable(&store->directory) &&
+        own_fd_is_file(&store->directory, &status)) {
         return 0;
     }
-    own_fd_close(directory);
-    *directory = own_fd_open(store->path, O_RDONLY | O_DIRECTORY);
-    return directory->number >= 0 ? 0 : -errno;
+    if (error == ENOENT && !store->user) {
+        error = make_again(store);
+    }
+    if (!error) {
+        error = reopen(store);
+    } else if (store->user) {
+        own_fd_close(&store->directory); /* the user has no right to it */
+    }
+    /* After a chroot or a change of user, the one that is open is all there is. */
+    return own_fd_is_usable(store_home(store)) ? 0 : -error;
+}
+
+void store_mark_stuck(const struct segment_store *store)
+{
+    syscall(SYS_fsetxattr, store_top(store)->number, STUCK_ATTRIBUTE, "", 0, 0);
+}
+
+bool store_is_marked_stuck(const struct segment_store *store)
+{
+    return syscall(SYS_fgetxattr, store_top(store)->number, STUCK_ATTRIBUTE, NULL, 0) >= 0;
 }
 
 /* It never waits for long, as the holder may be a stopped process. */
@@ -67,7 +151,10 @@ int store_lock(struct segment_store *store)
 {
     int result = store_open(store);
     for (int i = 0; result == 0 && i < LOCK_TRIES; i++) {
-        if (syscall(SYS_flock, store->directory.number, LOCK_EX | LOCK_NB) == 0) {
+        if (syscall(SYS_flock, store_top(store)->number, LOCK_EX | LOCK_NB) == 0) {
+            if (store_is_marked_stuck(store)) {
+                syscall(SYS_fremovexattr, store_top(store)->number, STUCK_ATTRIBUTE);
+            }
             return 0;
         }
         result = errno == EWOULDBLOCK ? 0 : -errno;
@@ -79,94 +166,99 @@ int store_lock(struct segment_store *store)
 
 void store_unlock(struct segment_store *store)
 {
-    if (own_fd_is_usable(&store->directory)) {
-        syscall(SYS_flock, store->directory.number, LOCK_UN);
+    if (own_fd_is_usable(store_top(store))) {
+        syscall(SYS_flock, store_top(store)->number, LOCK_UN);
     }
-}
-
-struct own_fd store_open_file(const struct segment_store *store, const char *name, int flags)
-{
-    if (!own_fd_is_usable(&store->directory)) {
-        errno = EBADF;
-        return OWN_FD_NONE;
-    }
-    flags |= O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    return own_fd_identify((int)syscall(SYS_openat, store->directory.number, name, flags, 0666));
-}
-
-int store_delete(const struct segment_store *store, const char *name)
-{
-    if (!own_fd_is_usable(&store->directory)) {
-        return -EBADF;
-    }
-    return syscall(SYS_unlinkat, store->directory.number, name, 0) == 0 ? 0 : -errno;
-}
-
-int store_finish(struct segment_store *store, int fd, const struct segment_name *name,
-                 uint64_t size, uint64_t end_unix_ns)
-{
-    char open_name[SEGMENT_NAME_SIZE];
-    segment_name_format(name, open_name);
-    if (size == 0) {
-        return store_delete(store, open_name);
-    }
-    struct stat status;
-    if (own_fstat(fd, &status) != 0 ||
-        ((uint64_t)status.st_size > size && syscall(SYS_ftruncate, fd, size) != 0)) {
-        return -errno;
-    }
-    struct segment_name finished = *name;
-    segment_stamp(finished.end, end_unix_ns + NS_PER_MS - 1);
-    if (strcmp(finished.end, finished.start) < 0) {
-        memcpy(finished.end, finished.start, sizeof finished.end);
-    }
-    char final_name[SEGMENT_NAME_SIZE];
-    segment_name_format(&finished, final_name);
-    int directory = store->directory.number;
-    return syscall(SYS_renameat2, directory, open_name, directory, final_name, 0) == 0 ? 0 : -errno;
 }
 
 /* Returns whether it deleted all that the survey lists, so that another may find more. */
-static bool delete_oldest(struct segment_store *store, struct survey *survey, uint64_t more_bytes,
-                          uint64_t more_files)
+static bool delete_oldest(struct survey *survey, uint64_t more_bytes, uint64_t more_files)
 {
     if (survey->all.files >= TALLY_LEAST_FILES) {
-        more_bytes += store->bounds.max_bytes / SPARE_PARTS;
-        more_files += store->bounds.max_files / SPARE_PARTS;
+        more_bytes += survey->bounds.max_bytes / SPARE_PARTS;
+        more_files += survey->bounds.max_files / SPARE_PARTS;
     }
     size_t deleted = 0;
-    for (size_t i = 0; !usage_fits(&survey->all, &store->bounds, more_bytes, more_files); i++) {
+    for (size_t i = 0; !usage_fits(&survey->all, &survey->bounds, more_bytes, more_files); i++) {
         if (i == survey->oldest_count) {
             return deleted > 0;
         }
-        deleted += survey_delete(store, survey, &survey->oldest[i]);
+        deleted += survey_delete(survey, &survey->oldest[i]);
     }
     return false;
 }
 
-int store_make_room(struct segment_store *store, struct store_claim *claim)
+static int make_room_within(struct survey *survey, struct store_claim *claim)
 {
-    if (claim->bytes && tally_grant(store, claim)) {
-        return 0;
-    }
     uint64_t more_files = claim->new_name != NULL;
-    struct survey survey;
     do {
-        int result = survey_take(store, &survey, claim->new_name);
+        int result = survey_take(survey, claim->new_name);
         if (result != 0) {
             return result;
         }
         /* Nothing is deleted for a claim that would fail all the same. */
-        if (!usage_fits(&survey.open, &store->bounds, claim->least_bytes, more_files)) {
+        if (!usage_fits(&survey->fixed, &survey->bounds, claim->least_bytes, more_files)) {
             return -EDQUOT;
         }
-        if (!usage_fits(&survey.open, &store->bounds, claim->bytes, more_files)) {
+        if (!usage_fits(&survey->fixed, &survey->bounds, claim->bytes, more_files)) {
             claim->bytes = claim->least_bytes;
         }
-    } while (delete_oldest(store, &survey, claim->bytes, more_files));
-    if (!usage_fits(&survey.all, &store->bounds, claim->bytes, more_files)) {
-        return -EDQUOT;
+    } while (delete_oldest(survey, claim->bytes, more_files));
+    return usage_fits(&survey->all, &survey->bounds, claim->bytes, more_files) ? 0 : -EDQUOT;
+}
+
+static struct store_bounds half_of(struct store_bounds bounds)
+{
+    bounds.max_bytes /= 2;
+    bounds.max_files /= 2;
+    return bounds;
+}
+
+/* A user cannot delete the segments of others, so root does, as far as it can. */
+static void leave_half_to(const struct segment_store *store, uid_t user, struct store_claim claim)
+{
+    struct survey survey = {.store = store, .bounds = half_of(store->bounds), .left_out = user};
+    make_room_within(&survey, &claim);
+}
+
+int store_make_room(struct segment_store *store, struct store_claim *claim)
+{
+    struct store_bounds bounds =
+        store->directory.number >= 0 ? store->bounds : half_of(store->bounds);
+    if (claim->bytes && tally_grant(store_home(store), &bounds, claim)) {
+        return 0;
     }
-    tally_restart(store, survey.all, claim);
+    struct survey survey = {.store = store, .bounds = bounds};
+    int result = make_room_within(&survey, claim);
+    if (result != 0) {
+        return result;
+    }
+    if (survey.writing_user && geteuid() == 0) {
+        leave_half_to(store, survey.writing_user, *claim);
+    }
+    tally_restart(store_home(store), survey.all, claim);
+    return 0;
+}
+
+int store_hand_over(struct segment_store *store, uid_t user)
+{
+    int result = store_lock(store);
+    if (result != 0) {
+        return result == -EAGAIN ? result : 0;
+    }
+    int directory = store->directory.number;
+    bool needs_home = !directory_is_writable_by(directory, user);
+    if (needs_home) {
+        user_directory_make(directory, user);
+    }
+    struct own_fd home = user_directory_open(directory, user);
+    if (home.number >= 0) {
+        leave_half_to(store, user, (struct store_claim){0});
+    }
+    store_unlock(store);
+    user_directory_confine(&home);
+    if (home.number >= 0 || !needs_home) {
+        set_home(store, home, user);
+    }
     return 0;
 }

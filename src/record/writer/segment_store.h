@@ -1,7 +1,12 @@
 /* A directory of segments, and its bounds. For a thread of the library's own.
  *
  * Segments are created, renamed, deleted and given more room only under a lock on the directory.
- * The listing is thus the one account of what is used, for all processes and across restarts. */
+ * The listing is thus the one account of what is used, for all processes and across restarts.
+ *
+ * A process writes its segments in its home: the directory itself or, once it has given up root,
+ * its user's subdirectory. The lock and the bounds are still those of the whole, and each process
+ * deletes the oldest of the segments that it may. A user to whom the directory is closed sees only
+ * its home, and keeps that within half the bounds. Root leaves it that half. */
 #ifndef PROF_WRITER_SEGMENT_STORE_H
 #define PROF_WRITER_SEGMENT_STORE_H
 
@@ -21,9 +26,22 @@ struct store_bounds {
 struct segment_store {
     char path[PATH_MAX]; /* absolute */
     struct store_bounds bounds;
-    uint64_t unix_offset_ns; /* turns clock_now into Unix time, as the log's header does */
-    struct own_fd directory;
+    uint64_t unix_offset_ns;      /* turns clock_now into Unix time, as the log's header does */
+    struct own_fd directory;      /* not open if it is closed to the user */
+    struct own_fd user_directory; /* open if that is the home */
+    uid_t user;                   /* who owns that; or 0 */
 };
+
+static inline const struct own_fd *store_home(const struct segment_store *store)
+{
+    return store->user ? &store->user_directory : &store->directory;
+}
+
+/* The outermost directory that is open. It has the lock and the request for a switch. */
+static inline const struct own_fd *store_top(const struct segment_store *store)
+{
+    return store->directory.number >= 0 ? &store->directory : &store->user_directory;
+}
 
 /* What a writer asks for. */
 struct store_claim {
@@ -33,8 +51,20 @@ struct store_claim {
     uint64_t bytes; /* going in, what it would like; coming out, what it has got */
 };
 
+/* For the host's thread. Returns 0 or a failure(). */
+int store_init(struct segment_store *store, const char *path, const struct store_bounds *bounds);
+
 /* For the host's thread: makes the directory, and checks it. Returns 0 or a failure(). */
-int store_prepare(struct segment_store *store, const char *path, const struct store_bounds *bounds);
+int store_prepare(struct segment_store *store);
+
+/* Takes as its home a user's directory that the process has inherited, and closes `inherited`. */
+void store_adopt(struct segment_store *store, struct own_fd inherited);
+
+/* Between two segments, while the process is still root: makes a home for the user. If that fails
+ * for good, the home stays as it is. Returns 0, or -EAGAIN as store_lock does. */
+int store_hand_over(struct segment_store *store, uid_t user);
+
+void store_close(struct segment_store *store);
 
 /* Opens what the path names now, making it again if need be. Returns 0 or a negative errno. */
 int store_open(struct segment_store *store);
@@ -43,18 +73,14 @@ int store_open(struct segment_store *store);
 int store_lock(struct segment_store *store);
 void store_unlock(struct segment_store *store);
 
+/* A process that has waited for the lock in vain marks the directory, so that those after it need
+ * not. The next to get the lock takes the mark away. */
+void store_mark_stuck(const struct segment_store *store);
+bool store_is_marked_stuck(const struct segment_store *store);
+
 /* With the lock: tidies segments that a crash left open, and deletes the oldest until the bounds
  * hold with the claim. Returns 0 or a negative errno; -EDQUOT if open segments have all the room.
  */
 int store_make_room(struct segment_store *store, struct store_claim *claim);
-
-/* With the lock: cuts an open segment to `size` and gives it its final name, or deletes it if that
- * leaves nothing. Returns 0 or a negative errno. */
-int store_finish(struct segment_store *store, int fd, const struct segment_name *name,
-                 uint64_t size, uint64_t end_unix_ns);
-
-/* These two are like the calls that they wrap, within the directory. */
-struct own_fd store_open_file(const struct segment_store *store, const char *name, int flags);
-int store_delete(const struct segment_store *store, const char *name);
 
 #endif

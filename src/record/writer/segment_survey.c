@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "format/format.h"
 #include "format/numbers.h"
+#include "writer/segment_files.h"
+#include "writer/user_directory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,17 +14,24 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LISTING_SIZE = 16 * 1024 };
+enum {
+    LISTING_SIZE = 16 * 1024,
+    MOST_PASSES = 4, /* a user could go on planting abandoned segments */
+};
 
 /* A file's time comes from a clock that moves only on the kernel's tick. */
 #define FILE_CLOCK_LAG_NS (10 * NS_PER_MS)
 
 struct pass {
-    struct segment_store *store;
     struct survey *survey;
     struct segment_name *new_name;
     char expiry[SEGMENT_STAMP_SIZE]; /* segments that ended before this are too old */
     bool has_renamed;
+
+    /* The directory that is being listed. */
+    const struct own_fd *directory;
+    uid_t user;
+    bool may_delete;
 };
 
 /* A crash can leave as little as nothing of the first chunk, and a power cut can leave zeros. */
@@ -55,16 +64,19 @@ static uint64_t size_of_whole_chunks(int fd, uint64_t size)
 
 static bool finish_abandoned(struct pass *pass, const char *text, const struct segment_name *name)
 {
-    struct own_fd file = store_open_file(pass->store, text, O_RDWR);
+    struct own_fd file = segment_open(pass->directory, text, O_RDWR);
     if (file.number < 0) {
-        file = store_open_file(pass->store, text, O_RDONLY); /* enough if no chunk is cut */
+        file = segment_open(pass->directory, text, O_RDONLY); /* enough if no chunk is cut */
     }
     struct stat status;
     bool is_finished = false;
     if (own_fstat(file.number, &status) == 0) {
-        uint64_t size = size_of_whole_chunks(file.number, (uint64_t)status.st_size);
+        uint64_t size = (uint64_t)status.st_size;
+        if (!pass->user || status.st_uid == pass->user) { /* or else it may be a hard link */
+            size = size_of_whole_chunks(file.number, size);
+        }
         uint64_t end_ns = ns_of_timespec(status.st_mtim) + FILE_CLOCK_LAG_NS;
-        is_finished = store_finish(pass->store, file.number, name, size, end_ns) == 0;
+        is_finished = segment_finish(pass->directory, file.number, name, size, end_ns) == 0;
     }
     own_fd_close(&file);
     return is_finished;
@@ -79,20 +91,25 @@ static void count(struct usage *usage, uint64_t bytes)
 static void visit_open(struct pass *pass, const char *text, const struct segment_name *name,
                        uint64_t bytes)
 {
-    struct own_fd file = store_open_file(pass->store, text, O_RDONLY);
+    struct own_fd file = segment_open(pass->directory, text, O_RDONLY);
     int64_t claimed = file.number >= 0 ? segment_claimed_size(file.number) : -EACCES;
     bool is_foreign = claimed == 0 && !starts_like_log(file.number);
     own_fd_close(&file);
     if (is_foreign) {
         return;
     }
-    if (claimed == 0 && finish_abandoned(pass, text, name)) {
+    /* A user who cannot take our lock may be about to claim an empty one. */
+    bool may_be_new = bytes == 0 && pass->user && pass->user != pass->survey->store->user;
+    if (claimed == 0 && !may_be_new && finish_abandoned(pass, text, name)) {
         pass->has_renamed = true;
         return;
     }
+    if (claimed > 0 && pass->user) {
+        pass->survey->writing_user = pass->user;
+    }
     bytes = claimed > (int64_t)bytes ? (uint64_t)claimed : bytes;
     count(&pass->survey->all, bytes);
-    count(&pass->survey->open, bytes);
+    count(&pass->survey->fixed, bytes);
 }
 
 static void keep_if_among_oldest(struct survey *survey, const struct finished_segment *segment)
@@ -112,22 +129,24 @@ static void keep_if_among_oldest(struct survey *survey, const struct finished_se
 
 static void visit_finished(struct pass *pass, const struct segment_name *name, uint64_t bytes)
 {
-    struct finished_segment segment = {.bytes = bytes};
+    struct finished_segment segment = {.bytes = bytes, .user = pass->user};
     segment_name_format(name, segment.name);
     count(&pass->survey->all, bytes);
-    if (strcmp(name->end, pass->expiry) < 0) {
-        survey_delete(pass->store, pass->survey, &segment);
+    if (!pass->may_delete) {
+        count(&pass->survey->fixed, bytes);
+    } else if (strcmp(name->end, pass->expiry) < 0) {
+        survey_delete(pass->survey, &segment);
     } else {
         keep_if_among_oldest(pass->survey, &segment);
     }
 }
 
-static void visit(struct pass *pass, const char *text)
+static void visit_segment(struct pass *pass, const char *text)
 {
     struct segment_name name;
     struct stat status;
     if (!segment_name_parse(text, &name) ||
-        fstatat(pass->store->directory.number, text, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        fstatat(pass->directory->number, text, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
         !S_ISREG(status.st_mode)) {
         return;
     }
@@ -145,9 +164,11 @@ static void visit(struct pass *pass, const char *text)
     }
 }
 
-static int list_directory(struct pass *pass)
+static int list_directory(struct pass *pass, void (*visit)(struct pass *pass, const char *text))
 {
-    const struct own_fd *directory = &pass->store->directory;
+    const struct own_fd *directory = pass->directory;
+    pass->may_delete = pass->user == pass->survey->store->user ||
+                       faccessat(directory->number, ".", W_OK, AT_EACCESS) == 0;
     _Alignas(struct dirent64) char listing[LISTING_SIZE];
     syscall(SYS_lseek, directory->number, 0L, SEEK_SET);
     while (own_fd_is_usable(directory)) {
@@ -164,37 +185,70 @@ static int list_directory(struct pass *pass)
     return -EBADF;
 }
 
-int survey_take(struct segment_store *store, struct survey *survey, struct segment_name *new_name)
+static void visit_segment_or_user(struct pass *pass, const char *text)
 {
-    struct pass pass = {.store = store, .survey = survey, .new_name = new_name};
+    uid_t user = user_directory_parse(text);
+    if (!user) {
+        visit_segment(pass, text);
+        return;
+    }
+    struct own_fd directory = user_directory_open(pass->directory->number, user);
+    if (directory.number >= 0 && user != pass->survey->left_out) {
+        struct pass within = *pass;
+        within.directory = &directory;
+        within.user = user;
+        list_directory(&within, visit_segment);
+        pass->has_renamed = within.has_renamed;
+    }
+    own_fd_close(&directory);
+}
+
+int survey_take(struct survey *survey, struct segment_name *new_name)
+{
+    const struct segment_store *store = survey->store;
+    struct pass pass = {.survey = survey, .new_name = new_name, .directory = store_top(store)};
+    pass.user = pass.directory == &store->directory ? 0 : store->user;
     uint64_t now_ns = clock_now() + store->unix_offset_ns;
     if (store->bounds.max_age_ns && store->bounds.max_age_ns < now_ns) {
         segment_stamp(pass.expiry, now_ns - store->bounds.max_age_ns);
     }
     int result;
+    int passes = 0;
     do { /* a listing may or may not show a name that is newer than itself */
         pass.has_renamed = false;
-        survey->all = survey->open = (struct usage){0};
+        survey->all = survey->fixed = (struct usage){0};
         survey->oldest_count = 0;
-        result = list_directory(&pass);
-    } while (result == 0 && pass.has_renamed);
+        result = list_directory(&pass, pass.user ? visit_segment : visit_segment_or_user);
+    } while (result == 0 && pass.has_renamed && ++passes < MOST_PASSES);
     return result;
 }
 
-bool survey_delete(struct segment_store *store, struct survey *survey,
-                   const struct finished_segment *segment)
+static bool delete_in(const struct own_fd *directory, struct usage *usage,
+                      const struct finished_segment *segment)
 {
-    struct own_fd file = store_open_file(store, segment->name, O_RDONLY);
+    struct own_fd file = segment_open(directory, segment->name, O_RDONLY);
     int result = file.number < 0 ? -errno : 0;
     bool is_foreign = result == 0 && !starts_like_log(file.number);
     own_fd_close(&file);
     if (result == 0 && !is_foreign) {
-        result = store_delete(store, segment->name);
+        result = segment_delete(directory, segment->name);
     }
     if (result != 0 && result != -ENOENT) {
         return false;
     }
-    survey->all.bytes -= segment->bytes;
-    survey->all.files--;
+    usage->bytes -= segment->bytes;
+    usage->files--;
     return !is_foreign;
+}
+
+bool survey_delete(struct survey *survey, const struct finished_segment *segment)
+{
+    const struct segment_store *store = survey->store;
+    if (!segment->user || store->directory.number < 0) {
+        return delete_in(store_top(store), &survey->all, segment);
+    }
+    struct own_fd directory = user_directory_open(store->directory.number, segment->user);
+    bool is_gone = delete_in(&directory, &survey->all, segment);
+    own_fd_close(&directory);
+    return is_gone;
 }

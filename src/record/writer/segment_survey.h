@@ -1,4 +1,4 @@
-/* One pass over a directory of segments, under its lock. */
+/* One pass over a directory of segments and its users' subdirectories, under its lock. */
 #ifndef PROF_WRITER_SEGMENT_SURVEY_H
 #define PROF_WRITER_SEGMENT_SURVEY_H
 
@@ -14,11 +14,18 @@ struct usage {
 struct finished_segment {
     char name[SEGMENT_NAME_SIZE];
     uint64_t bytes;
+    uid_t user; /* in whose subdirectory it is; or 0 */
 };
 
 struct survey {
+    /* Given by the caller. */
+    const struct segment_store *store;
+    struct store_bounds bounds;
+    uid_t left_out; /* a user whose subdirectory is not counted; or 0 */
+
     struct usage all;
-    struct usage open; /* the part that cannot be deleted, with all that its writers have claimed */
+    struct usage fixed; /* what the caller cannot delete, with all that writers have claimed */
+    uid_t writing_user; /* one whose subdirectory has a writer; or 0 */
     size_t oldest_count;
     struct finished_segment oldest[SURVEY_OLDEST]; /* the oldest first */
 };
@@ -37,11 +44,10 @@ static inline bool usage_fits(const struct usage *usage, const struct store_boun
 
 /* On its way it finishes abandoned segments and deletes those past their age. `new_name` may be
  * NULL; see struct store_claim. Returns 0 or a negative errno. */
-int survey_take(struct segment_store *store, struct survey *survey, struct segment_name *new_name);
+int survey_take(struct survey *survey, struct segment_name *new_name);
 
 /* Returns whether the segment is gone. A file that only has a segment's name is left alone, and is
  * not counted any more. */
-bool survey_delete(struct segment_store *store, struct survey *survey,
-                   const struct finished_segment *segment);
+bool survey_delete(struct survey *survey, const struct finished_segment *segment);
 
 #endif

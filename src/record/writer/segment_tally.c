@@ -28,13 +28,12 @@ static uint32_t hash_of(const struct segment_name *name)
     return (uint32_t)hash_bytes(seed, name->start, sizeof name->start);
 }
 
-static bool read_tally(const struct segment_store *store, struct tally *tally)
+static bool read_tally(const struct own_fd *home, struct tally *tally)
 {
-    return syscall(SYS_fgetxattr, store->directory.number, ATTRIBUTE, tally, sizeof *tally) ==
-           sizeof *tally;
+    return syscall(SYS_fgetxattr, home->number, ATTRIBUTE, tally, sizeof *tally) == sizeof *tally;
 }
 
-static bool add_and_write(const struct segment_store *store, struct tally *tally,
+static bool add_and_write(const struct own_fd *home, struct tally *tally,
                           const struct store_claim *claim)
 {
     tally->usage.bytes += claim->bytes;
@@ -44,7 +43,7 @@ static bool add_and_write(const struct segment_store *store, struct tally *tally
                 (RECENT_NAMES - 1) * sizeof *tally->recent_names);
         tally->recent_names[0] = hash_of(claim->new_name);
     }
-    return syscall(SYS_fsetxattr, store->directory.number, ATTRIBUTE, tally, sizeof *tally, 0) == 0;
+    return syscall(SYS_fsetxattr, home->number, ATTRIBUTE, tally, sizeof *tally, 0) == 0;
 }
 
 static bool may_be_taken(const struct tally *tally, const struct segment_name *name)
@@ -57,29 +56,28 @@ static bool may_be_taken(const struct tally *tally, const struct segment_name *n
     return false;
 }
 
-bool tally_grant(const struct segment_store *store, const struct store_claim *claim)
+bool tally_grant(const struct own_fd *home, const struct store_bounds *bounds,
+                 const struct store_claim *claim)
 {
     struct tally tally = {0};
-    return read_tally(store, &tally) &&
+    return read_tally(home, &tally) &&
            clock_read(CLOCK_REALTIME) - tally.listed_at_ns <
                tally.usage.files * LIFETIME_PER_FILE_NS &&
-           usage_fits(&tally.usage, &store->bounds, claim->bytes, claim->new_name != NULL) &&
-           !may_be_taken(&tally, claim->new_name) && add_and_write(store, &tally, claim);
+           usage_fits(&tally.usage, bounds, claim->bytes, claim->new_name != NULL) &&
+           !may_be_taken(&tally, claim->new_name) && add_and_write(home, &tally, claim);
 }
 
-void tally_restart(const struct segment_store *store, struct usage usage,
-                   const struct store_claim *claim)
+void tally_restart(const struct own_fd *home, struct usage usage, const struct store_claim *claim)
 {
     struct tally tally = {0};
-    bool was_there = read_tally(store, &tally);
+    bool was_there = read_tally(home, &tally);
     tally.usage = usage;
     tally.listed_at_ns = clock_read(CLOCK_REALTIME);
     /* In a sticky directory, other users could claim room but not say so. */
     struct stat status;
-    bool is_kept = usage.files >= TALLY_LEAST_FILES &&
-                   own_fstat(store->directory.number, &status) == 0 &&
-                   !(status.st_mode & S_ISVTX) && add_and_write(store, &tally, claim);
+    bool is_kept = usage.files >= TALLY_LEAST_FILES && own_fstat(home->number, &status) == 0 &&
+                   !(status.st_mode & S_ISVTX) && add_and_write(home, &tally, claim);
     if (was_there && !is_kept) {
-        syscall(SYS_fremovexattr, store->directory.number, ATTRIBUTE);
+        syscall(SYS_fremovexattr, home->number, ATTRIBUTE);
     }
 }

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *log_path;
@@ -80,6 +81,11 @@ static void introduce_process(void)
     setenv(ENV_FIRST_PID, text, 1);
     snprintf(text, sizeof text, CPU_BEFORE_FORMAT, getpid(), clock_read(CLOCK_PROCESS_CPUTIME_ID));
     setenv(ENV_CPU_BEFORE, text, 1);
+    struct stat stream = {0};
+    fstat(STDERR_FILENO, &stream);
+    snprintf(text, sizeof text, OUTPUT_ID_FORMAT, (uintmax_t)stream.st_dev,
+             (uintmax_t)stream.st_ino);
+    setenv(ENV_STDERR_ID, text, 1);
 }
 
 static int run_record(const struct invocation *invocation)

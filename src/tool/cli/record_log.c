@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { HIGH_NUMBER = 200 }; /* above those that shells and scripts pick */
-
 static int keep_previous(const char *path)
 {
     struct stat status;
@@ -40,7 +38,7 @@ static int publish(const char *path, const struct stat *status)
 /* A pipe has no name, and its reader would see its end whenever no process had it open. */
 static int publish_inherited(int fd, const struct stat *status)
 {
-    int inherited = fcntl(fd, F_DUPFD, HIGH_NUMBER);
+    int inherited = fcntl(fd, F_DUPFD, KEPT_NUMBER);
     inherited = inherited >= 0 ? inherited : fcntl(fd, F_DUPFD, STDERR_FILENO + 1);
     if (inherited < 0) {
         return fail_with("cannot pass the log on to the command: %s", strerror(errno));
@@ -77,13 +75,13 @@ int prepare_log(const char *path)
     if (result != STATUS_DONE) {
         return result;
     }
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0644);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
         return fail_with("cannot write %s: %s", path, strerror(errno));
     }
     char number[16];
-    snprintf(number, sizeof number, "%d", HIGH_NUMBER);
+    snprintf(number, sizeof number, "%d", KEPT_NUMBER);
     setenv(ENV_OUTPUT_FD, number, 1); /* for a command that gives up the right to open the log */
     char absolute[PATH_MAX];
     bool has_name = !S_ISFIFO(status.st_mode) && realpath(path, absolute);

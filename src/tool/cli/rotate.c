@@ -60,11 +60,11 @@ static int find_recordings(const char *directory, struct segment_list *segments)
     }
 }
 
-static int touch_request(const char *directory)
+/* `flags` is O_EXCL where what has the name cannot be trusted, and has been removed. */
+static int touch(const char *path, int flags)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/" SEGMENT_REQUEST_FILE, directory);
-    int fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
+    flags |= O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    int fd = open(path, flags, SEGMENT_FILE_MODE);
     /* The kernel's own idea of "now" moves only on its tick, but anyone who can write may use it.
      */
     struct timespec now = timespec_of_ns(clock_read(CLOCK_REALTIME));
@@ -76,6 +76,31 @@ static int touch_request(const char *directory)
     }
     return is_touched ? STATUS_DONE
                       : fail_with("cannot leave the request %s: %s", path, strerror(error));
+}
+
+static bool is_first_of_its_user(const struct segment_list *open, size_t index)
+{
+    size_t first = 0;
+    while (open->items[first].user != open->items[index].user) {
+        first++;
+    }
+    return first == index;
+}
+
+/* A user to whom the directory is closed watches its subdirectory instead. */
+static int touch_request(const char *directory, const struct segment_list *open)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" SEGMENT_REQUEST_FILE, directory);
+    int status = touch(path, 0);
+    for (size_t i = 0; i < open->count && status == STATUS_DONE; i++) {
+        if (open->items[i].user && is_first_of_its_user(open, i)) {
+            snprintf(path, sizeof path, "%s/%s/" SEGMENT_REQUEST_FILE, directory,
+                     user_directory_name(open->items[i].user).text);
+            status = unlink(path) == 0 || errno == ENOENT ? touch(path, O_EXCL) : STATUS_DONE;
+        }
+    }
+    return status;
 }
 
 static int await_switches(const char *directory, const struct segment_list *open,
@@ -92,7 +117,7 @@ static int await_switches(const char *directory, const struct segment_list *open
             }
             if (clock_now() >= repeat_ns) {
                 repeat_ns = NEVER;
-                touch_request(directory);
+                touch_request(directory, open);
             }
             pause_briefly();
         }
@@ -128,7 +153,7 @@ static int run_rotate(const struct invocation *invocation)
     const char *directory = invocation->operands[0];
     struct segment_list open;
     status = find_recordings(directory, &open);
-    status = status ? status : touch_request(directory);
+    status = status ? status : touch_request(directory, &open);
     if (status == STATUS_DONE) {
         status = await_switches(directory, &open, timeout_ns);
         print_finished(directory, &open);

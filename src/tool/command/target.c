@@ -99,6 +99,15 @@ static int explain(struct target_problem *problem, int error, const char *path)
 }
 
 /* The process may have its own /tmp, and know itself by another pid, as in a container. */
+static bool find_place_of(unsigned user, pid_t pid, pid_t own_pid, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "/proc/%d/root" SOCKET_PATH_FORMAT, pid, user, own_pid);
+    if (!is_socket(path)) {
+        snprintf(path, PATH_MAX, SOCKET_PATH_FORMAT, user, pid);
+    }
+    return is_socket(path);
+}
+
 static void find_default_place(pid_t pid, char path[PATH_MAX])
 {
     unsigned user = geteuid();
@@ -117,9 +126,9 @@ static void find_default_place(pid_t pid, char path[PATH_MAX])
     if (status) {
         fclose(status);
     }
-    snprintf(path, PATH_MAX, "/proc/%d/root" SOCKET_PATH_FORMAT, pid, user, own_pid);
-    if (!is_socket(path)) {
-        snprintf(path, PATH_MAX, SOCKET_PATH_FORMAT, user, pid);
+    /* It may have begun to listen while it was still root. */
+    if (!find_place_of(user, pid, own_pid, path) && !find_place_of(0, pid, own_pid, path)) {
+        find_place_of(user, pid, own_pid, path);
     }
 }
 
