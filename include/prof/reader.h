@@ -343,6 +343,9 @@ struct prof_reader_summary {
     uint64_t missing_chunks;
     uint64_t warnings;
     const struct prof_totals *totals; /* of the events that were given */
+    /* Known at the end: recordings that break off, or stop at a segment's end, with the rest
+     * missing. One that is still being written into a directory does not count. */
+    uint64_t unfinished_recordings;
 };
 const struct prof_reader_summary *prof_reader_summarize(const prof_reader *reader);
 

@@ -13,3 +13,11 @@ add_dependencies(timeout_test prof-program)
 add_dependencies(record_directory_test prof-program example-continuous)
 target_compile_definitions(record_directory_test PRIVATE
   EXAMPLE_PROGRAM="$<TARGET_FILE:example-continuous>")
+
+add_executable(dropping_server dropping_server.c)
+target_compile_options(dropping_server PRIVATE -O2 -g -fno-optimize-sibling-calls)
+target_link_libraries(dropping_server PRIVATE Threads::Threads)
+prof_add_test(drop_root_test.c LINK test-segments LABELS unsanitized)
+add_dependencies(drop_root_test prof-program dropping_server)
+prof_add_test(delivery_test.c LINK test-segments LABELS unsanitized)
+add_dependencies(delivery_test prof-program)

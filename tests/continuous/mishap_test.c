@@ -169,6 +169,18 @@ TEST(a_limit_on_file_size_cuts_segments_and_says_so)
     assert_contains(measure("small")->notes, "limit on a file's size");
 }
 
+TEST(deleting_the_parent_of_the_directory_does_no_harm)
+{
+    prof_recording *recording = start_in("var/lib/spool", (struct prof_directory_options){0});
+    assert_int_equal(prof_flush(), 0);
+    run_ok("mv var old && rm -r old");
+    await(disk_use("var/lib/spool").open == 1);
+    recovered(50);
+    assert_int_equal(prof_stop(recording), 0);
+    assert_contains(measure("var/lib/spool")->notes, "deleted or moved");
+    assert_has_stack("*;recovered*");
+}
+
 TEST(deleting_files_or_the_directory_does_no_harm)
 {
     static const char *const deeds[] = {"rm spool/*", "mv spool gone && rm -r gone",
@@ -198,6 +210,7 @@ int main(void)
         cmocka_unit_test(a_segment_left_open_is_readable_and_tidied),
         cmocka_unit_test(a_full_disk_is_survived_and_recovered_from),
         cmocka_unit_test(a_limit_on_file_size_cuts_segments_and_says_so),
+        cmocka_unit_test(deleting_the_parent_of_the_directory_does_no_harm),
         cmocka_unit_test(deleting_files_or_the_directory_does_no_harm),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);

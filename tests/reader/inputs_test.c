@@ -307,7 +307,9 @@ TEST(a_discarded_segment_is_no_damage)
     }
     test_recording_abandon(recording);
     test_log_clear(&log);
-    assert_string_equal(read_to_end(open_path("d", 0))->warnings, "");
+    assert_string_equal(read_to_end(open_path("d", 0))->warnings,
+                        "recording 1 stops at a segment's end: the rest was never written, or has "
+                        "been taken away\n");
 
     prof_reader *reader = open_path("d", 0);
     prof_reader_add_path(reader, "last.log");

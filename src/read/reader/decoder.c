@@ -1,5 +1,7 @@
 #include "reader/decoder.h"
 
+#include "base/clock.h"
+
 #include <inttypes.h>
 
 void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
@@ -10,6 +12,7 @@ void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
         .store = store,
         .reporter = reporter,
         .filter = filter,
+        .began_ns = (int64_t)clock_read(CLOCK_REALTIME),
         .namer = {.flags = flags,
                   .store = store,
                   .debug_info = {.store = store, .reporter = reporter}},

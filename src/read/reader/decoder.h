@@ -53,10 +53,10 @@ struct recording {
     uint64_t reported_holes;      /* or explained by a note */
     uint64_t holes_before_header; /* those that the latest header has left behind it */
     bool is_taken;
-    bool has_begun; /* the caller has had its first event */
-    bool is_open;   /* the caller has yet to have its last */
-    bool has_ended; /* for good, not just a segment */
-    bool may_be_unfinished;
+    bool has_begun;             /* the caller has had its first event */
+    bool is_open;               /* the caller has yet to have its last */
+    bool has_ended;             /* for good, not just a segment */
+    struct chunk_origin origin; /* of its latest chunk */
     bool has_reported_unknown_ids;
 };
 
@@ -85,6 +85,7 @@ struct decoder {
     struct list recordings;
     struct list taken_recordings;
     size_t next_to_close;
+    int64_t began_ns; /* Unix time, before any directory was listed */
     struct intern_table histories_by_thread;
     struct list histories;
     size_t epoch_text_bytes;     /* of all live epochs */

@@ -44,7 +44,8 @@ static int start(struct input *input)
     if (input->has_path) {
         /* Something in a directory that is only named like a segment must not hold up the rest. */
         bool is_hasty = stream->must_not_block || input->directory;
-        int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | (is_hasty ? O_NONBLOCK : 0);
+        int flags = O_RDONLY | O_CLOEXEC | O_NOCTTY | (is_hasty ? O_NONBLOCK : 0) |
+                    (input->segment.user ? O_NOFOLLOW : 0);
         stream->fd = open(input->name, flags);
         if (stream->fd < 0 && errno == ENOENT && input->directory) {
             stream->fd = open_finished_segment(input, flags);
@@ -53,7 +54,10 @@ static int start(struct input *input)
             return fail_from_errno("open", input->name);
         }
     }
-    bool is_finished_segment = input->is_segment && !input->scanner.may_be_unfinished;
+    struct chunk_origin *origin = &input->scanner.origin;
+    origin->is_in_directory = input->directory != NULL;
+    origin->has_writer = origin->is_open_segment && segment_claimed_size(stream->fd) > 0;
+    bool is_finished_segment = input->is_segment && !origin->is_open_segment;
     stream->may_grow =
         stream->must_not_block && stream->fd >= 0 && input->is_regular && !is_finished_segment;
     return 0;
@@ -64,7 +68,7 @@ static bool has_stopped_growing(struct input *input)
 {
     const struct stream *stream = &input->scanner.stream;
     struct stat file;
-    if (input->scanner.may_be_unfinished) {
+    if (input->scanner.origin.is_open_segment) {
         return stat(input->name, &file) != 0;
     }
     if (fstat(stream->fd, &file) != 0 || file.st_size >= lseek(stream->fd, 0, SEEK_CUR)) {
@@ -79,7 +83,7 @@ static int forgive_segment(const struct input *input, int error)
     struct reporter *reporter = input->scanner.stream.reporter;
     if (error == -ENOENT) {
         report_warning(reporter, "%s vanished before it could be read", input->name);
-    } else if (error == -ENODATA && input->scanner.may_be_unfinished) {
+    } else if (error == -ENODATA && input->scanner.origin.is_open_segment) {
         return PROF_NEXT_END;
     } else if (error == -ENODATA || error == -EILSEQ || error == -EISDIR || error == -EACCES) {
         reporter->summary.damaged_bytes += input->scanner.damage_size;

@@ -34,7 +34,7 @@ static void note_segment(struct input_queue *queue, struct input *input,
     input->is_segment = true;
     input->segment = *segment;
     input->segment.path = NULL;
-    input->scanner.may_be_unfinished = segment->end_ns == INT64_MAX;
+    input->scanner.origin.is_open_segment = segment->end_ns == INT64_MAX;
     int64_t latest_ns = segment->end_ns == INT64_MAX ? segment->start_ns : segment->end_ns;
     if (latest_ns > queue->newest_segment_ns) {
         queue->newest_segment_ns = latest_ns;

@@ -1,8 +1,10 @@
 #include "reader/decoder.h"
 
+#include "base/clock.h"
 #include "text/quantity.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 static const struct prof_totals no_totals;
@@ -65,7 +67,7 @@ int recording_admit_chunk(struct decoder *decoder, const struct chunk *chunk, bo
     decoder->next_to_close = 0;
     if (!recording->has_ended) {
         recording->is_open = true;
-        recording->may_be_unfinished = chunk->may_be_unfinished;
+        recording->origin = chunk->origin;
     }
     if (!recording->has_ended && chunk->number == recording->chunks.highest.last) {
         recording->info.end_reason = PROF_END_NONE;
@@ -220,26 +222,67 @@ int recordings_close_next(struct decoder *decoder)
     return DECODED_NOTHING;
 }
 
+/* A listing can fall between two segments of a recording that is running. */
+static bool may_be_switching(const struct decoder *decoder, const struct prof_recording_info *info)
+{
+    return info->end_ns > decoder->began_ns - (int64_t)NS_PER_SECOND && info->pid &&
+           info->pid <= INT32_MAX && (kill((pid_t)info->pid, 0) == 0 || errno == EPERM);
+}
+
+/* Whether it stops where more of it should have been read. */
+static bool breaks_off(const struct decoder *decoder, const struct recording *recording)
+{
+    const struct prof_recording_info *info = &recording->info;
+    if (!recording->is_open) {
+        return false;
+    }
+    if (info->end_reason == PROF_END_NONE) {
+        return !recording->origin.has_writer;
+    }
+    return info->end_ns < decoder->filter->to_ns &&
+           !(recording->origin.is_in_directory && may_be_switching(decoder, info));
+}
+
+struct culprits {
+    uint64_t count;
+    uint32_t first_number;
+};
+
+static void warn_of(struct reporter *reporter, struct culprits culprits, const char *of_one,
+                    const char *of_many)
+{
+    if (culprits.count == 1) {
+        report_warning(reporter, "recording %" PRIu32 " %s", culprits.first_number, of_one);
+    } else if (culprits.count > 1) {
+        report_warning(reporter, "recording %" PRIu32 " and %" PRIu64 " more %s",
+                       culprits.first_number, culprits.count - 1, of_many);
+    }
+}
+
+/* There is no warning where the user has chosen an open segment, or one out of many. */
 void recordings_report_incomplete(struct decoder *decoder)
 {
-    const struct recording *first_cut = NULL;
-    uint64_t cut_count = 0;
+    struct reporter *reporter = decoder->reporter;
+    struct culprits cut = {0};
+    struct culprits discontinued = {0};
     for (size_t i = 0; i < decoder->taken_recordings.count; i++) {
         struct recording *recording = decoder->taken_recordings.items[i];
         report_holes(decoder, recording);
-        if (recording->is_open && recording->info.end_reason == PROF_END_NONE &&
-            !recording->may_be_unfinished && cut_count++ == 0) {
-            first_cut = recording;
+        if (!breaks_off(decoder, recording)) {
+            continue;
+        }
+        reporter->summary.unfinished_recordings++;
+        bool is_cut = recording->info.end_reason == PROF_END_NONE;
+        struct culprits *culprits = is_cut ? &cut : &discontinued;
+        bool warns =
+            is_cut ? !recording->origin.is_open_segment : recording->origin.is_in_directory;
+        if (warns && culprits->count++ == 0) {
+            culprits->first_number = recording->info.number;
         }
     }
-    if (cut_count == 1) {
-        report_warning(decoder->reporter,
-                       "recording %" PRIu32 " has no end: it was cut short, or is still running",
-                       first_cut->info.number);
-    } else if (cut_count > 1) {
-        report_warning(decoder->reporter,
-                       "recording %" PRIu32 " and %" PRIu64
-                       " more have no end: they were cut short, or are still running",
-                       first_cut->info.number, cut_count - 1);
-    }
+    warn_of(reporter, cut, "has no end: it was cut short, or is still running",
+            "have no end: they were cut short, or are still running");
+    warn_of(reporter, discontinued,
+            "stops at a segment's end: the rest was never written, or has been taken away",
+            "stop at a segment's end: the rest was never written, or has been taken away");
 }

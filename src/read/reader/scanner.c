@@ -154,7 +154,7 @@ static int take_chunk(struct scanner *scanner, const uint8_t *frame, struct chun
     *chunk = (struct chunk){
         .input_name = scanner->stream.name,
         .offset = scanner->offset,
-        .may_be_unfinished = scanner->may_be_unfinished,
+        .origin = scanner->origin,
         .recording_id = fixed_get(frame + CHUNK_RECORDING_OFFSET, sizeof(uint64_t)),
         .number = (uint32_t)fixed_get(frame + CHUNK_NUMBER_OFFSET, sizeof(uint32_t)),
         .payload = frame + CHUNK_FRAME_SIZE,

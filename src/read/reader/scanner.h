@@ -5,11 +5,18 @@
 #include "reader/diagnose.h"
 #include "reader/stream.h"
 
+/* What an input's place says about a recording that breaks off in it. */
+struct chunk_origin {
+    bool is_in_directory; /* so the segments after it should be there too */
+    bool is_open_segment;
+    bool has_writer;
+};
+
 /* Valid until the scanner's next call. */
 struct chunk {
     const char *input_name;
     uint64_t offset;
-    bool may_be_unfinished; /* its input is a segment that is still being written */
+    struct chunk_origin origin;
     uint64_t recording_id;
     uint32_t number;
     const uint8_t *payload;
@@ -18,7 +25,7 @@ struct chunk {
 
 struct scanner {
     struct stream stream;
-    bool may_be_unfinished;
+    struct chunk_origin origin;
 
     uint64_t offset;
     bool has_chunk;

@@ -99,7 +99,11 @@ void summary_print(FILE *out, const prof_reader *reader, const prof_profile *pro
         fputs("none\n", out);
     }
     bool has_lost_waits = is_wall && totals->lost_wait_ns;
-    if (totals->lost_ns == 0 && !has_lost_waits) {
+    if (log->unfinished_recordings) {
+        summary_print_label(out, "Lost");
+        fprintf(out, "unknown: the rest of %" PRIu64 " recording%s is not in what was read\n",
+                log->unfinished_recordings, plural(log->unfinished_recordings));
+    } else if (totals->lost_ns == 0 && !has_lost_waits) {
         summary_print_label(out, "Lost");
         fputs(log->damaged_bytes || log->missing_chunks ? "unknown\n" : "nothing\n", out);
     }
@@ -182,6 +186,7 @@ void summary_write_json(struct json *json, const prof_reader *reader, const prof
     json_number(json, "bytes", log->bytes);
     json_number(json, "damaged_bytes", log->damaged_bytes);
     json_number(json, "missing_chunks", log->missing_chunks);
+    json_number(json, "unfinished_recordings", log->unfinished_recordings);
     json_number(json, "warnings", log->warnings);
     write_losses(json, totals);
     write_notes(json, profile);
