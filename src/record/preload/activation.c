@@ -15,6 +15,7 @@
 #include "recorder/left_out.h"
 #include "recorder/lifecycle.h"
 #include "recorder/listener.h"
+#include "recorder/progress.h"
 #include "sampler/signal_setup.h"
 
 #include <errno.h>
@@ -139,7 +140,7 @@ static bool stop_if_running(_Atomic(prof_recording *) *handle, enum end_reason r
 {
     prof_recording *running = atomic_exchange_explicit(handle, NULL, memory_order_relaxed);
     int result = running ? control_stop_because(running, reason) : 0;
-    /* A reader that has left, as `head` does, is no news to each child. */
+    /* A reader that has left, as `head` does, need not be reported by each child. */
     if (result != 0 && (result != -EPIPE || is_first_process())) {
         complain("is not recorded to its end");
     }
@@ -188,6 +189,9 @@ void activation_before_chroot(void)
     activation_keep_log_open();
     if (activation_applies() && settings.directory[0]) {
         kept_directory_before_chroot();
+        if (lifecycle_is_own_process()) {
+            progress_flush(); /* the writer may not have opened the directory yet */
+        }
     }
     has_new_root = true;
 }
