@@ -47,7 +47,7 @@ static bool switch_segment(struct recording *recording, bool is_discarded)
     segments->switches++;
     segments->next_user = 0;
     segments->began_ns = boundary.end_ns;
-    segments->look_asked_ns = 0;
+    segments->poll_asked_ns = 0;
     segments->began_at_bytes = recording->output->queued_bytes;
     if (is_discarded) {
         note_span(recording, NOTE_DISCARDED, segments->missing_since_ns, boundary.end_ns,
@@ -113,22 +113,22 @@ static const char *explain_drop(int cause)
     }
 }
 
-static struct directory_news take_news(struct recording *recording)
+static struct directory_status take_status(struct recording *recording)
 {
-    struct directory_news news = directory_output_take_news(recording->output);
-    if (news.dropped_cause) {
-        note_span(recording, NOTE_DISCARDED, news.dropped_from_ns, news.dropped_to_ns,
-                  explain_drop(news.dropped_cause));
+    struct directory_status status = directory_output_take_status(recording->output);
+    if (status.dropped_cause) {
+        note_span(recording, NOTE_DISCARDED, status.dropped_from_ns, status.dropped_to_ns,
+                  explain_drop(status.dropped_cause));
         encoder_flush(&recording->encoder); /* before this segment can meet the same end */
         recording->output->kind->push(recording->output);
     }
-    return news;
+    return status;
 }
 
 void segments_before_end(struct recording *recording)
 {
     if (recording->segments.is_used) {
-        take_news(recording);
+        take_status(recording);
     }
     if (recording->is_suspended) {
         note_gap(recording, recording->end_ns);
@@ -175,22 +175,22 @@ static bool is_timeout_due(const struct recording *recording)
 }
 
 /* A request may be lying in the directory, made in time but not seen yet. */
-static void time_out_after_last_look(struct recording *recording, uint64_t looked_at_ns)
+static void time_out_after_last_poll(struct recording *recording, uint64_t polled_at_ns)
 {
     struct segments *segments = &recording->segments;
-    if (!segments->look_asked_ns) {
-        segments->look_asked_ns = clock_now();
-        directory_output_ask_for_look(recording->output);
-    } else if (looked_at_ns >= segments->look_asked_ns) {
+    if (!segments->poll_asked_ns) {
+        segments->poll_asked_ns = clock_now();
+        directory_output_poll_now(recording->output);
+    } else if (polled_at_ns >= segments->poll_asked_ns) {
         time_out(recording);
     }
 }
 
-static bool is_switch_due(const struct recording *recording, const struct directory_news *news)
+static bool is_switch_due(const struct recording *recording, const struct directory_status *status)
 {
     const struct segments *segments = &recording->segments;
     return segments->next_user ||
-           (news->needs_switch && news->boundaries_passed == segments->switches) ||
+           (status->needs_switch && status->boundaries_passed == segments->switches) ||
            (!recording->is_suspended &&
             has_passed(segments->began_ns, segments->options.rotate_ms));
 }
@@ -198,17 +198,17 @@ static bool is_switch_due(const struct recording *recording, const struct direct
 static void tend(struct recording *recording)
 {
     struct segments *segments = &recording->segments;
-    struct directory_news news = take_news(recording);
+    struct directory_status status = take_status(recording);
     rotate_signal_take_blocked(segments->options.rotate_signal);
     uint32_t signals = rotate_signal_count(segments->options.rotate_signal);
-    segments->is_requested |= news.has_request || signals != segments->signals_seen;
+    segments->is_requested |= status.has_request || signals != segments->signals_seen;
     segments->signals_seen = signals;
 
     if (segments->is_requested) {
         answer_request(recording);
     } else if (is_timeout_due(recording)) {
-        time_out_after_last_look(recording, news.looked_at_ns);
-    } else if (is_switch_due(recording, &news)) {
+        time_out_after_last_poll(recording, status.polled_at_ns);
+    } else if (is_switch_due(recording, &status)) {
         wall_cut(clock_now());
         switch_unasked(recording);
     }

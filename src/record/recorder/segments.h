@@ -24,7 +24,7 @@ struct segments {
     uid_t next_user;   /* if not 0, a switch to this user's directory is due */
     uint32_t signals_seen;
     uint64_t requested_ns;
-    uint64_t look_asked_ns; /* when a last look for a request was asked for; or 0 */
+    uint64_t poll_asked_ns; /* when a last poll for a request was asked for; or 0 */
     bool is_overdue;
     uint64_t missing_since_ns; /* while overdue: since when data is discarded, or not recorded */
 };

@@ -100,7 +100,7 @@ static void push_output(struct output *output)
         bell_ring(&self->work);
         return;
     }
-    /* Relaxed: until the thread has started, only the recorder looks, under its lock. */
+    /* Relaxed: until the thread has started, only the recorder reads it, under its lock. */
     atomic_store_explicit(&output->error, 0, memory_order_relaxed);
     int result = start_thread(self);
     if (result != 0) {

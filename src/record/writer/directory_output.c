@@ -18,7 +18,7 @@ enum {
     AGE_CHECKS_PER_AGE = 8,
 };
 
-#define LOOK_INTERVAL_NS (100 * NS_PER_MS)
+#define POLL_INTERVAL_NS (100 * NS_PER_MS)
 #define RETRY_INTERVAL_NS (200 * NS_PER_MS)
 #define LONGEST_AGE_CHECK_NS (60 * NS_PER_SECOND)
 
@@ -26,14 +26,14 @@ struct directory_output {
     struct output output;
     struct ring boundaries;
     struct bell work;
-    struct bell *news_bell;
+    struct bell *status_bell;
 
     _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
     int result;
 
-    pthread_mutex_t news_lock; /* never held across a system call */
-    struct directory_news news;
-    bool is_look_awaited;
+    pthread_mutex_t status_lock; /* never held across a system call */
+    struct directory_status status;
+    bool is_poll_awaited;
 
     /* For the thread. */
     struct segment_store store;
@@ -60,10 +60,10 @@ static uint64_t stamp_of_request(int directory, const char *path)
 static void start_dropping(struct directory_output *self, int cause)
 {
     self->drop_cause = cause;
-    pthread_mutex_lock(&self->news_lock);
-    self->news.needs_switch = true;
-    pthread_mutex_unlock(&self->news_lock);
-    bell_ring(self->news_bell);
+    pthread_mutex_lock(&self->status_lock);
+    self->status.needs_switch = true;
+    pthread_mutex_unlock(&self->status_lock);
+    bell_ring(self->status_bell);
 }
 
 /* A segment that can never grow is finished as it is, which also lets its room be taken back. */
@@ -94,19 +94,19 @@ static long write_or_drop(void *context, const uint8_t *bytes, size_t size)
 
 static void report_boundary(struct directory_output *self, uint64_t end_ns)
 {
-    pthread_mutex_lock(&self->news_lock);
-    self->news.boundaries_passed++;
-    self->news.needs_switch = false;
+    pthread_mutex_lock(&self->status_lock);
+    self->status.boundaries_passed++;
+    self->status.needs_switch = false;
     if (self->drop_cause) {
-        bool is_extended = self->news.dropped_cause != 0;
-        uint64_t from_ns = is_extended ? self->news.dropped_from_ns : self->unkept_since_ns;
-        self->news.dropped_from_ns = from_ns < end_ns ? from_ns : end_ns;
-        self->news.dropped_to_ns = end_ns;
-        self->news.dropped_cause = self->drop_cause;
+        bool is_extended = self->status.dropped_cause != 0;
+        uint64_t from_ns = is_extended ? self->status.dropped_from_ns : self->unkept_since_ns;
+        self->status.dropped_from_ns = from_ns < end_ns ? from_ns : end_ns;
+        self->status.dropped_to_ns = end_ns;
+        self->status.dropped_cause = self->drop_cause;
     }
-    pthread_mutex_unlock(&self->news_lock);
+    pthread_mutex_unlock(&self->status_lock);
     if (self->drop_cause) {
-        bell_ring(self->news_bell);
+        bell_ring(self->status_bell);
     }
 }
 
@@ -201,7 +201,7 @@ static void delete_aged_segments(struct directory_output *self)
     self->age_check_ns = clock_now() + interval_ns;
 }
 
-static void look_for_request(struct directory_output *self, bool is_open)
+static void poll_request(struct directory_output *self, bool is_open)
 {
     uint64_t now_ns = clock_now();
     int directory = store_top(&self->store)->number;
@@ -211,21 +211,21 @@ static void look_for_request(struct directory_output *self, bool is_open)
     bool is_new = stamp && stamp != *seen;
     *seen = is_new ? stamp : *seen;
 
-    pthread_mutex_lock(&self->news_lock);
-    self->news.has_request |= is_new;
-    self->news.looked_at_ns = now_ns;
-    bool is_awaited = self->is_look_awaited;
-    self->is_look_awaited = false;
-    pthread_mutex_unlock(&self->news_lock);
+    pthread_mutex_lock(&self->status_lock);
+    self->status.has_request |= is_new;
+    self->status.polled_at_ns = now_ns;
+    bool is_awaited = self->is_poll_awaited;
+    self->is_poll_awaited = false;
+    pthread_mutex_unlock(&self->status_lock);
     if (is_new || is_awaited) {
-        bell_ring(self->news_bell);
+        bell_ring(self->status_bell);
     }
 }
 
-static void look_around(struct directory_output *self)
+static void poll_directory(struct directory_output *self)
 {
     bool is_open = store_open(&self->store) == 0;
-    look_for_request(self, is_open);
+    poll_request(self, is_open);
     if (!is_open) {
         return;
     }
@@ -271,7 +271,7 @@ static int write_until_ended(struct directory_output *self)
     for (;;) {
         uint32_t rings = bell_count(&self->work);
         uint64_t deadline_ns = load_deadline(self);
-        look_around(self);
+        poll_directory(self);
         int result = write_queue(self);
         bool has_failed = result < 0 && result != -EAGAIN;
         /* Relaxed: the bell publishes it. */
@@ -288,7 +288,7 @@ static int write_until_ended(struct directory_output *self)
         } else if (has_failed) {
             await_retry(self);
         } else {
-            bell_wait(&self->work, rings, clock_now() + LOOK_INTERVAL_NS);
+            bell_wait(&self->work, rings, clock_now() + POLL_INTERVAL_NS);
         }
     }
 }
@@ -337,7 +337,7 @@ static int start(struct directory_output *self, int user_fd)
     self->users_request_stamp = user_fd < 0 ? 0 : stamp_of_request(user_fd, SEGMENT_REQUEST_FILE);
     self->output.may_be_stuck = true; /* on the directory's lock */
     self->unkept_since_ns = clock_now();
-    pthread_mutex_init(&self->news_lock, NULL);
+    pthread_mutex_init(&self->status_lock, NULL);
     ring_init(&self->boundaries, self->boundary_buffer, sizeof self->boundary_buffer);
     open_segment_begin(&self->segment, &self->store, self->unkept_since_ns);
     int result = own_thread_start("prof-segments", user_fd, run_writer, self);
@@ -349,7 +349,7 @@ static int start(struct directory_output *self, int user_fd)
 }
 
 int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
-                          struct bell *news_bell, struct output **out)
+                          struct bell *status_bell, struct output **out)
 {
     static const struct output_kind kind = {.push = push_output, .close = close_output};
     struct directory_output *self = memory_alloc(sizeof *self);
@@ -357,7 +357,7 @@ int directory_output_open(const char *path, int user_fd, const struct store_boun
         memory_free(self, sizeof *self);
         return failure(ENOMEM, "there is no memory for the directory's output");
     }
-    self->news_bell = news_bell;
+    self->status_bell = status_bell;
     int result = store_init(&self->store, path, bounds);
     if (result == 0 && user_fd < 0) {
         result = store_prepare(&self->store);
@@ -384,31 +384,31 @@ bool directory_output_announce(struct output *output, const struct segment_bound
     return true;
 }
 
-void directory_output_ask_for_look(struct output *output)
+void directory_output_poll_now(struct output *output)
 {
     struct directory_output *self = (struct directory_output *)output;
-    pthread_mutex_lock(&self->news_lock);
-    self->is_look_awaited = true;
-    pthread_mutex_unlock(&self->news_lock);
+    pthread_mutex_lock(&self->status_lock);
+    self->is_poll_awaited = true;
+    pthread_mutex_unlock(&self->status_lock);
     bell_ring(&self->work);
 }
 
-struct directory_news directory_output_take_news(struct output *output)
+struct directory_status directory_output_take_status(struct output *output)
 {
     struct directory_output *self = (struct directory_output *)output;
-    pthread_mutex_lock(&self->news_lock);
-    struct directory_news news = self->news;
-    self->news.has_request = false;
-    self->news.dropped_cause = 0;
-    pthread_mutex_unlock(&self->news_lock);
-    return news;
+    pthread_mutex_lock(&self->status_lock);
+    struct directory_status status = self->status;
+    self->status.has_request = false;
+    self->status.dropped_cause = 0;
+    pthread_mutex_unlock(&self->status_lock);
+    return status;
 }
 
 uint64_t directory_output_boundaries_passed(struct output *output)
 {
     struct directory_output *self = (struct directory_output *)output;
-    pthread_mutex_lock(&self->news_lock);
-    uint64_t count = self->news.boundaries_passed;
-    pthread_mutex_unlock(&self->news_lock);
+    pthread_mutex_lock(&self->status_lock);
+    uint64_t count = self->status.boundaries_passed;
+    pthread_mutex_unlock(&self->status_lock);
     return count;
 }

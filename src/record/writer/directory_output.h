@@ -17,10 +17,10 @@ struct segment_boundary {
     uid_t next_user;        /* if not 0, the segments that follow go to this user's directory */
 };
 
-struct directory_news {
+struct directory_status {
     uint64_t boundaries_passed;
     bool has_request;
-    uint64_t looked_at_ns; /* requests from before this have been seen */
+    uint64_t polled_at_ns; /* requests from before this have been seen */
     bool needs_switch;     /* the open segment takes nothing more */
     /* If the cause (an errno) is not 0, data from this span could not be kept. */
     int dropped_cause;
@@ -28,19 +28,19 @@ struct directory_news {
     uint64_t dropped_to_ns;
 };
 
-/* `user_fd` is the user's subdirectory, if the process has inherited that; or -1. `news_bell` is
- * rung when there is news. Returns 0 or a failure(). */
+/* `user_fd` is the user's subdirectory, if the process has inherited that; or -1. `status_bell` is
+ * rung when the status calls for action. Returns 0 or a failure(). */
 int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
-                          struct bell *news_bell, struct output **out);
+                          struct bell *status_bell, struct output **out);
 
 /* Returns false if the thread is too far behind to take one now. */
 bool directory_output_announce(struct output *output, const struct segment_boundary *boundary);
 
-/* Has the thread look for a request now, and ring when it has. */
-void directory_output_ask_for_look(struct output *output);
+/* Has the thread poll for a request now, and ring when it has. */
+void directory_output_poll_now(struct output *output);
 
 /* Requests and dropped spans are given once. */
-struct directory_news directory_output_take_news(struct output *output);
+struct directory_status directory_output_take_status(struct output *output);
 
 uint64_t directory_output_boundaries_passed(struct output *output);
 

@@ -114,17 +114,17 @@ static void visit_open(struct pass *pass, const char *text, const struct segment
 
 static void keep_if_among_oldest(struct survey *survey, const struct finished_segment *segment)
 {
-    size_t place = survey->oldest_count;
-    while (place > 0 && strcmp(segment->name, survey->oldest[place - 1].name) < 0) {
-        place--;
+    size_t index = survey->oldest_count;
+    while (index > 0 && strcmp(segment->name, survey->oldest[index - 1].name) < 0) {
+        index--;
     }
-    if (place == SURVEY_OLDEST) {
+    if (index == SURVEY_OLDEST) {
         return;
     }
     survey->oldest_count += survey->oldest_count < SURVEY_OLDEST;
-    memmove(&survey->oldest[place + 1], &survey->oldest[place],
-            (survey->oldest_count - 1 - place) * sizeof *segment);
-    survey->oldest[place] = *segment;
+    memmove(&survey->oldest[index + 1], &survey->oldest[index],
+            (survey->oldest_count - 1 - index) * sizeof *segment);
+    survey->oldest[index] = *segment;
 }
 
 static void visit_finished(struct pass *pass, const struct segment_name *name, uint64_t bytes)

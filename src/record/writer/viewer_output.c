@@ -6,7 +6,7 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
-/* Holds a first look at a few thousand threads. It takes up memory only as far as it fills. */
+/* Holds the first stacks of a few thousand threads. It takes up memory only as far as it fills. */
 enum { QUEUE_SIZE = 256 * 1024 };
 
 static bool has_read_everything(const struct viewer_output *viewer)

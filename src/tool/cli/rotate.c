@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOOK_INTERVAL_NS (5 * NS_PER_MS)
+#define POLL_INTERVAL_NS (5 * NS_PER_MS)
 /* For file systems whose times are so coarse that a request can look like the one before. */
 #define REPEAT_INTERVAL_NS (2 * NS_PER_SECOND)
 /* Between two segments a recording has none open for a moment. */
@@ -25,7 +25,7 @@ static const char *timeout = "10s";
 
 static void pause_briefly(void)
 {
-    struct timespec pause = timespec_of_ns(LOOK_INTERVAL_NS);
+    struct timespec pause = timespec_of_ns(POLL_INTERVAL_NS);
     nanosleep(&pause, NULL);
 }
 
