@@ -54,7 +54,9 @@ struct directory_output {
 static uint64_t stamp_of_request(int directory, const char *path)
 {
     struct stat status;
-    return fstatat(directory, path, &status, 0) == 0 ? ns_of_timespec(status.st_mtim) : 0;
+    return fstatat(directory, path, &status, AT_SYMLINK_NOFOLLOW) == 0
+               ? ns_of_timespec(status.st_mtim)
+               : 0;
 }
 
 static void start_dropping(struct directory_output *self, int cause)
@@ -266,6 +268,13 @@ static bool gives_up(const struct directory_output *self, uint64_t deadline_ns)
     return true;
 }
 
+/* Why data was dropped too late for the log to say so; or 0. */
+static int unnoted_drop(struct directory_output *self)
+{
+    return self->drop_cause ? self->drop_cause
+                            : directory_output_take_status(&self->output).dropped_cause;
+}
+
 static int write_until_ended(struct directory_output *self)
 {
     for (;;) {
@@ -284,7 +293,7 @@ static int write_until_ended(struct directory_output *self)
                 return -ETIMEDOUT;
             }
         } else if (result > 0 || deadline_ns) {
-            return has_failed ? result : -self->drop_cause;
+            return has_failed ? result : -unnoted_drop(self);
         } else if (has_failed) {
             await_retry(self);
         } else {
