@@ -1,7 +1,6 @@
 #include "writer/directory_output.h"
 
 #include "base/failure.h"
-#include "base/memory.h"
 #include "base/own_thread.h"
 #include "writer/open_segment.h"
 
@@ -25,11 +24,7 @@ enum {
 struct directory_output {
     struct output output;
     struct ring boundaries;
-    struct bell work;
     struct bell *status_bell;
-
-    _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
-    int result;
 
     pthread_mutex_t status_lock; /* never held across a system call */
     struct directory_status status;
@@ -41,7 +36,6 @@ struct directory_output {
     bool is_at_boundary; /* the segment's last chunk is written, but the segment is not finished */
     int denial;          /* if not 0, why the segment could not be finished, so that it goes on */
     int drop_cause;      /* if not 0, chunks are dropped up to the next boundary */
-    uint64_t written_at_ns;
     uint64_t unkept_since_ns; /* the finished segments account for all time before this */
     uint64_t age_check_ns;
     uint64_t request_stamp;
@@ -74,7 +68,7 @@ static int cut_short(struct directory_output *self, int cause)
     bool has_content = self->segment.whole_size > 0;
     int result = open_segment_finish(&self->segment, clock_now());
     if (result == 0) {
-        self->unkept_since_ns = has_content ? self->written_at_ns : self->unkept_since_ns;
+        self->unkept_since_ns = has_content ? self->output.written_at_ns : self->unkept_since_ns;
         start_dropping(self, cause);
     }
     return result;
@@ -89,7 +83,7 @@ static long write_or_drop(void *context, const uint8_t *bytes, size_t size)
         return result == 0 ? (long)size : result;
     }
     if (written > 0 && !self->drop_cause) {
-        self->written_at_ns = clock_now();
+        self->output.written_at_ns = clock_now();
     }
     return written;
 }
@@ -238,22 +232,16 @@ static void poll_directory(struct directory_output *self)
     delete_aged_segments(self);
 }
 
-static uint64_t load_deadline(struct directory_output *self)
-{
-    /* Pairs with close_output: everything has been queued before the deadline is set. */
-    return atomic_load_explicit(&self->deadline_ns, memory_order_acquire);
-}
-
 /* Trying again may list the directory, so not every push should cause it. */
 static void await_retry(struct directory_output *self)
 {
     uint64_t retry_ns = clock_now() + RETRY_INTERVAL_NS;
     for (;;) {
-        uint32_t rings = bell_count(&self->work);
-        if (load_deadline(self) || clock_now() >= retry_ns) {
+        uint32_t rings = bell_count(&self->output.work);
+        if (output_deadline(&self->output) || clock_now() >= retry_ns) {
             return;
         }
-        bell_wait(&self->work, rings, retry_ns);
+        bell_wait(&self->output.work, rings, retry_ns);
     }
 }
 
@@ -262,7 +250,7 @@ static bool gives_up(const struct directory_output *self, uint64_t deadline_ns)
     if (clock_now() < deadline_ns) {
         return store_is_marked_stuck(&self->store);
     }
-    if (clock_now() - self->written_at_ns >= STUCK_AFTER_NS) {
+    if (output_is_stuck(&self->output)) {
         store_mark_stuck(&self->store);
     }
     return true;
@@ -278,16 +266,12 @@ static int unnoted_drop(struct directory_output *self)
 static int write_until_ended(struct directory_output *self)
 {
     for (;;) {
-        uint32_t rings = bell_count(&self->work);
-        uint64_t deadline_ns = load_deadline(self);
+        uint32_t rings = bell_count(&self->output.work);
+        uint64_t deadline_ns = output_deadline(&self->output);
         poll_directory(self);
         int result = write_queue(self);
         bool has_failed = result < 0 && result != -EAGAIN;
-        /* Relaxed: the bell publishes it. */
-        atomic_store_explicit(&self->output.error, has_failed ? -result : self->denial,
-                              memory_order_relaxed);
-        own_thread_report_cpu();
-        bell_ring(&output_progress);
+        output_report(&self->output, has_failed ? -result : self->denial);
         if (result == -EAGAIN) {
             if (deadline_ns && gives_up(self, deadline_ns)) {
                 return -ETIMEDOUT;
@@ -297,7 +281,7 @@ static int write_until_ended(struct directory_output *self)
         } else if (has_failed) {
             await_retry(self);
         } else {
-            bell_wait(&self->work, rings, clock_now() + POLL_INTERVAL_NS);
+            bell_wait(&self->output.work, rings, clock_now() + POLL_INTERVAL_NS);
         }
     }
 }
@@ -308,34 +292,16 @@ static void run_writer(void *argument, struct own_fd inherited)
     if (inherited.number >= 0) {
         store_adopt(&self->store, inherited);
     }
-    self->result = write_until_ended(self);
+    int result = write_until_ended(self);
     open_segment_finish(&self->segment, clock_now()); /* what a failure left of it */
     own_fd_close(&self->segment.file);
     store_close(&self->store);
-    output_mark_done(&self->output);
+    output_mark_done(&self->output, result);
 }
 
 static void push_output(struct output *output)
 {
-    bell_ring(&((struct directory_output *)output)->work);
-}
-
-static void free_output(struct directory_output *self)
-{
-    output_release(&self->output);
-    memory_free(self, sizeof *self);
-}
-
-static int close_output(struct output *output, uint64_t deadline_ns)
-{
-    struct directory_output *self = (struct directory_output *)output;
-    /* Pairs with load_deadline. */
-    atomic_store_explicit(&self->deadline_ns, deadline_ns, memory_order_release);
-    bell_ring(&self->work);
-    output_await_done(&self->output);
-    int result = self->result;
-    free_output(self);
-    return result;
+    bell_ring(&output->work);
 }
 
 static int start(struct directory_output *self, int user_fd)
@@ -360,10 +326,9 @@ static int start(struct directory_output *self, int user_fd)
 int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
                           struct bell *status_bell, struct output **out)
 {
-    static const struct output_kind kind = {.push = push_output, .close = close_output};
-    struct directory_output *self = memory_alloc(sizeof *self);
-    if (!self || !output_init(&self->output, &kind, QUEUE_SIZE)) {
-        memory_free(self, sizeof *self);
+    static const struct output_kind kind = {.push = push_output, .close = output_close_by_thread};
+    struct directory_output *self = output_create(&kind, sizeof *self, QUEUE_SIZE);
+    if (!self) {
         return failure(ENOMEM, "there is no memory for the directory's output");
     }
     self->status_bell = status_bell;
@@ -373,7 +338,7 @@ int directory_output_open(const char *path, int user_fd, const struct store_boun
     }
     result = result ? result : start(self, user_fd);
     if (result != 0) {
-        free_output(self);
+        output_destroy(&self->output);
         return result;
     }
     *out = &self->output;
@@ -399,7 +364,7 @@ void directory_output_poll_now(struct output *output)
     pthread_mutex_lock(&self->status_lock);
     self->is_poll_awaited = true;
     pthread_mutex_unlock(&self->status_lock);
-    bell_ring(&self->work);
+    bell_ring(&self->output.work);
 }
 
 struct directory_status directory_output_take_status(struct output *output)

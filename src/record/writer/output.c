@@ -1,29 +1,54 @@
 #include "writer/output.h"
 
 #include "base/memory.h"
+#include "base/own_thread.h"
 
 #include <errno.h>
 #include <string.h>
 
 enum { ROOM_FOR_LAST_CHUNK = 2 * CHUNK_WRITTEN_SIZE + 64 };
 
+#define STUCK_AFTER_NS NS_PER_SECOND
+
 struct bell output_progress;
 
-bool output_init(struct output *output, const struct output_kind *kind, size_t capacity)
+void *output_create(const struct output_kind *kind, size_t size, size_t capacity)
 {
-    void *buffer = memory_alloc(capacity);
+    struct output *output = memory_alloc(size);
+    void *buffer = output ? memory_alloc(capacity) : NULL;
+    if (!buffer) {
+        memory_free(output, size);
+        return NULL;
+    }
     output->kind = kind;
+    output->size = size;
     ring_init(&output->queue, buffer, capacity);
-    return buffer != NULL;
+    return output;
 }
 
-void output_release(struct output *output)
+void output_destroy(struct output *output)
 {
     memory_free(output->queue.buffer, output->queue.capacity);
+    memory_free(output, output->size);
 }
 
-void output_mark_done(struct output *output)
+uint64_t output_deadline(struct output *output)
 {
+    /* Pairs with output_close_by_thread. */
+    return atomic_load_explicit(&output->deadline_ns, memory_order_acquire);
+}
+
+void output_report(struct output *output, int error)
+{
+    /* Relaxed: the bell publishes it. */
+    atomic_store_explicit(&output->error, error, memory_order_relaxed);
+    own_thread_report_cpu();
+    bell_ring(&output_progress);
+}
+
+void output_mark_done(struct output *output, int result)
+{
+    output->result = result;
     atomic_store_explicit(&output->is_done, true, memory_order_release); /* pairs with the load */
     bell_ring(&output_progress);
 }
@@ -33,15 +58,23 @@ bool output_is_done(struct output *output)
     return atomic_load_explicit(&output->is_done, memory_order_acquire); /* pairs with the store */
 }
 
-void output_await_done(struct output *output)
+int output_close_by_thread(struct output *output, uint64_t deadline_ns)
 {
-    for (;;) {
-        uint32_t rings = bell_count(&output_progress);
-        if (output_is_done(output)) {
-            return;
-        }
+    /* Pairs with output_deadline. */
+    atomic_store_explicit(&output->deadline_ns, deadline_ns, memory_order_release);
+    bell_ring(&output->work);
+    for (uint32_t rings = bell_count(&output_progress); !output_is_done(output);
+         rings = bell_count(&output_progress)) {
         bell_wait(&output_progress, rings, NEVER);
     }
+    int result = output->result;
+    output_destroy(output);
+    return result;
+}
+
+bool output_is_stuck(const struct output *output)
+{
+    return clock_now() - output->written_at_ns >= STUCK_AFTER_NS;
 }
 
 static bool take_chunk(void *context, const uint8_t *bytes, size_t size, bool is_last)

@@ -7,9 +7,6 @@
 #include "base/ring.h"
 #include "writer/chunk.h"
 
-/* A destination that has taken nothing for this long is stuck, and not merely slow. */
-#define STUCK_AFTER_NS NS_PER_SECOND
-
 struct output;
 
 struct output_kind {
@@ -22,6 +19,7 @@ struct output_kind {
 
 struct output {
     const struct output_kind *kind;
+    size_t size; /* of the struct that begins with this one */
     struct ring queue;
     bool may_be_stuck;     /* the destination has a reader, who may have stopped reading */
     bool is_never_awaited; /* not even by prof_flush */
@@ -35,7 +33,13 @@ struct output {
     _Atomic uint64_t written_bytes;
     _Atomic int error; /* an errno, while writing fails */
     size_t written_of_chunk;
-    _Atomic bool is_done; /* its own thread will write no more */
+    uint64_t written_at_ns;
+
+    /* For an output with a thread of its own. */
+    struct bell work;
+    _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
+    _Atomic bool is_done;         /* the thread will write no more */
+    int result;
 };
 
 struct queued_chunk {
@@ -46,14 +50,24 @@ struct queued_chunk {
 /* Rung whenever an output has written its queue, failed or closed. */
 extern struct bell output_progress;
 
-/* `capacity` is a power of two. Returns false if there is no memory. */
-bool output_init(struct output *output, const struct output_kind *kind, size_t capacity);
-void output_release(struct output *output);
+/* Makes a struct of `size` bytes that begins with an output. `capacity` is a power of two. Returns
+ * NULL if there is no memory. */
+void *output_create(const struct output_kind *kind, size_t size, size_t capacity);
+void output_destroy(struct output *output);
 
-/* The last word of an output's own thread. The output may be freed at once. */
-void output_mark_done(struct output *output);
+/* Gives the output's own thread the deadline, waits for its result, and destroys the output. */
+int output_close_by_thread(struct output *output, uint64_t deadline_ns);
+
 bool output_is_done(struct output *output);
-void output_await_done(struct output *output);
+
+/* These are for that thread. Once there is a deadline, everything has been queued. */
+uint64_t output_deadline(struct output *output);
+void output_report(struct output *output, int error);
+/* Its last word: the output may be freed at once. */
+void output_mark_done(struct output *output, int result);
+
+/* Whether the destination has taken nothing for so long that it is stuck, and not merely slow. */
+bool output_is_stuck(const struct output *output);
 
 struct chunk_sink output_sink(struct output *output);
 

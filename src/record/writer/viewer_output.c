@@ -1,7 +1,5 @@
 #include "writer/viewer_output.h"
 
-#include "base/memory.h"
-
 #include <errno.h>
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
@@ -38,17 +36,15 @@ static int close_output(struct output *output, uint64_t deadline_ns)
     struct viewer_output *viewer = (struct viewer_output *)output;
     viewer_output_pump(viewer);
     destination_close(&viewer->destination);
-    output_release(output);
-    memory_free(viewer, sizeof *viewer);
+    output_destroy(output);
     return 0;
 }
 
 struct viewer_output *viewer_output_open(struct own_fd connection)
 {
     static const struct output_kind kind = {.push = push_output, .close = close_output};
-    struct viewer_output *viewer = memory_alloc(sizeof *viewer);
-    if (!viewer || !output_init(&viewer->output, &kind, QUEUE_SIZE)) {
-        memory_free(viewer, sizeof *viewer);
+    struct viewer_output *viewer = output_create(&kind, sizeof *viewer, QUEUE_SIZE);
+    if (!viewer) {
         own_fd_close(&connection);
         return NULL;
     }
