@@ -17,13 +17,20 @@ struct descriptor_output {
     bool has_written_end; /* so the thread can let go of the descriptor, even before it is closed */
 };
 
+static void mark_stuck(const struct descriptor_output *self, bool is_stuck)
+{
+    if (self->destination.shares_timeout && self->output.may_be_stuck) {
+        stream_mark_stuck(&self->destination.fd, is_stuck);
+    }
+}
+
 static int write_queue(struct descriptor_output *self)
 {
     /* Relaxed: only this thread writes it. */
     uint64_t before = atomic_load_explicit(&self->output.written_bytes, memory_order_relaxed);
     int result = output_write_queue(&self->output, destination_write, &self->destination);
     if (atomic_load_explicit(&self->output.written_bytes, memory_order_relaxed) != before) {
-        destination_mark_stuck(&self->destination, false);
+        mark_stuck(self, false);
         self->output.written_at_ns = clock_now();
     }
     self->has_written_end |= result > 0;
@@ -33,10 +40,10 @@ static int write_queue(struct descriptor_output *self)
 static bool gives_up(struct descriptor_output *self, uint64_t deadline_ns)
 {
     if (clock_now() < deadline_ns) {
-        return destination_is_marked_stuck(&self->destination);
+        return self->destination.shares_timeout && stream_is_marked_stuck(&self->destination.fd);
     }
     if (output_is_stuck(&self->output)) {
-        destination_mark_stuck(&self->destination, true);
+        mark_stuck(self, true);
     }
     return true;
 }

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -15,21 +14,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* The bytes that are locked. They lie far from any that a host would lock. */
-enum lock_byte {
-    BYTE_OF_WRITER = 0x70726f66,
-    BYTE_OF_NEXT_WRITER = BYTE_OF_WRITER + 2, /* so that a busy writer cannot starve another */
-    BYTE_OF_STUCK_MARK = BYTE_OF_WRITER + 4,
-};
-
-enum { SHARED_TABLE_LOCKS = 16 };
-
-#define LOCK_PAUSE_NS NS_PER_MS
-
-/* Record locks do not tell apart the writers of a process whose threads all have one table. These
- * do. Each has the pid of its holder, so that it is free in a forked child. Relaxed: they guard no
- * memory. */
-static _Atomic pid_t shared_table_locks[SHARED_TABLE_LOCKS];
+#define TURN_PAUSE_NS NS_PER_MS
 
 static enum destination_kind kind_of(int fd, mode_t mode)
 {
@@ -75,68 +60,20 @@ static bool is_ready(const struct destination *destination, int timeout_ms)
 
 void destination_await(const struct destination *destination, int timeout_ms)
 {
-    if (destination->awaits_lock) {
-        own_poll(NULL, 0, LOCK_PAUSE_NS);
+    if (destination->turn == TURN_AWAITED) {
+        own_poll(NULL, 0, TURN_PAUSE_NS);
     }
     is_ready(destination, timeout_ms);
 }
 
-/* Returns false only if somebody else has it. Where locks are refused, writing goes on without. */
-static bool set_lock(const struct destination *destination, int command, short type,
-                     enum lock_byte byte)
-{
-    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
-    return syscall(SYS_fcntl, destination->fd.number, command, &lock) == 0 || errno != EAGAIN;
-}
-
-static _Atomic pid_t *shared_table_lock(const struct destination *destination)
-{
-    return &shared_table_locks[destination->fd.inode % SHARED_TABLE_LOCKS];
-}
-
-static void release_shared_table(const struct destination *destination)
-{
-    if (!own_table_is_private()) {
-        atomic_store_explicit(shared_table_lock(destination), 0, memory_order_relaxed);
-    }
-}
-
-static bool lock_socket(const struct destination *destination)
-{
-    if (!own_table_is_private() &&
-        atomic_exchange_explicit(shared_table_lock(destination), getpid(), memory_order_relaxed) ==
-            getpid()) {
-        return false;
-    }
-    if (!set_lock(destination, F_SETLK, F_WRLCK, BYTE_OF_NEXT_WRITER) ||
-        !set_lock(destination, F_SETLK, F_WRLCK, BYTE_OF_WRITER)) {
-        release_shared_table(destination);
-        return false;
-    }
-    set_lock(destination, F_SETLK, F_UNLCK, BYTE_OF_NEXT_WRITER);
-    return true;
-}
-
-static void unlock_socket(struct destination *destination)
-{
-    if (destination->has_lock && own_fd_is_usable(&destination->fd)) {
-        set_lock(destination, F_SETLK, F_UNLCK, BYTE_OF_WRITER);
-    }
-    if (destination->has_lock) {
-        release_shared_table(destination);
-    }
-    destination->has_lock = false;
-}
-
-/* The lock is kept from the first byte of a chunk to its last. */
+/* The turn is kept from the first byte of a chunk to its last. */
 static long write_to_socket(struct destination *destination, const uint8_t *bytes, size_t size)
 {
-    bool is_begun = destination->has_lock;
+    bool is_begun = destination->turn == TURN_HELD;
     if (!destination->is_exclusive && !is_begun) {
-        destination->has_lock = lock_socket(destination);
-        destination->awaits_lock = !destination->has_lock;
+        destination->turn = turn_try(&destination->fd);
     }
-    if (destination->awaits_lock) {
+    if (destination->turn == TURN_AWAITED) {
         errno = EAGAIN;
         return -1;
     }
@@ -144,7 +81,7 @@ static long write_to_socket(struct destination *destination, const uint8_t *byte
                            MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0);
     int error = errno;
     if (written == (long)size || (written < 0 && (!is_begun || error != EAGAIN))) {
-        unlock_socket(destination);
+        destination->turn = turn_end(&destination->fd, destination->turn);
     }
     errno = error;
     return written;
@@ -206,35 +143,9 @@ long destination_write(void *context, const uint8_t *bytes, size_t size)
     return -error;
 }
 
-static bool takes_marks(const struct destination *destination)
-{
-    return destination->shares_timeout && destination->kind != DESTINATION_FILE &&
-           own_fd_is_usable(&destination->fd);
-}
-
-/* This lock belongs to the open file, which the processes inherit, so it outlives its taker. */
-void destination_mark_stuck(const struct destination *destination, bool is_stuck)
-{
-    if (takes_marks(destination)) {
-        set_lock(destination, F_OFD_SETLK, is_stuck ? F_WRLCK : F_UNLCK, BYTE_OF_STUCK_MARK);
-    }
-}
-
-bool destination_is_marked_stuck(const struct destination *destination)
-{
-    struct flock lock = {
-        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = BYTE_OF_STUCK_MARK, .l_len = 1};
-    return takes_marks(destination) &&
-           syscall(SYS_fcntl, destination->fd.number, F_GETLK, &lock) == 0 &&
-           lock.l_type != F_UNLCK;
-}
-
 void destination_close(struct destination *destination)
 {
-    unlock_socket(destination);
-    if (destination->awaits_lock && own_fd_is_usable(&destination->fd)) {
-        set_lock(destination, F_SETLK, F_UNLCK, BYTE_OF_NEXT_WRITER);
-    }
+    destination->turn = turn_end(&destination->fd, destination->turn);
     own_fd_close(&destination->reopened);
     if (!destination->is_borrowed) {
         own_fd_close(&destination->fd);

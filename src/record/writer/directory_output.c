@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "base/own_thread.h"
 #include "writer/open_segment.h"
+#include "writer/segment_room.h"
 
 #include <errno.h>
 #include <fcntl.h>

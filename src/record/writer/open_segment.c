@@ -1,6 +1,7 @@
 #include "writer/open_segment.h"
 
 #include "writer/segment_files.h"
+#include "writer/segment_room.h"
 #include "writer/segment_survey.h"
 
 #include <errno.h>

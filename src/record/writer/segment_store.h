@@ -60,9 +60,8 @@ int store_prepare(struct segment_store *store);
 /* Takes as its home a user's directory that the process has inherited, and closes `inherited`. */
 void store_adopt(struct segment_store *store, struct own_fd inherited);
 
-/* Between two segments, while the process is still root: makes a home for the user. If that fails
- * for good, the home stays as it is. Returns 0, or -EAGAIN as store_lock does. */
-int store_hand_over(struct segment_store *store, uid_t user);
+/* Takes the descriptor. If that is not open, the home is the directory itself. */
+void store_set_home(struct segment_store *store, struct own_fd user_directory, uid_t user);
 
 void store_close(struct segment_store *store);
 
@@ -77,10 +76,5 @@ void store_unlock(struct segment_store *store);
  * not. The next to get the lock takes the mark away. */
 void store_mark_stuck(const struct segment_store *store);
 bool store_is_marked_stuck(const struct segment_store *store);
-
-/* With the lock: tidies segments that a crash left open, and deletes the oldest until the bounds
- * hold with the claim. Returns 0 or a negative errno; -EDQUOT if open segments have all the room.
- */
-int store_make_room(struct segment_store *store, struct store_claim *claim);
 
 #endif
