@@ -49,6 +49,15 @@ TEST_PACKAGES="
   mandoc
 "
 
+REAL_PACKAGES="
+  python3
+  postgresql
+  nginx
+  redis-server
+  apache2-utils
+  golang-go
+"
+
 CROSS_PACKAGES="
   gcc-aarch64-linux-gnu
   g++-aarch64-linux-gnu

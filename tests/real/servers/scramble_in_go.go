@@ -1,0 +1,5 @@
+package main
+
+func scramble(number int) int {
+	return number * number % 99991
+}
