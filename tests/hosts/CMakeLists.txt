@@ -27,7 +27,8 @@ foreach(name
     dlopen_storm exec_self fork_exec jit_code keeps_errno known_split loader_locks longjmp_alloca
     main_exits_first malloc_storm many_threads no_eintr own_sigprof own_sigurg small_altstack
     small_stack syscall_heavy thread_churn vdso_calls exit_in_handler fork_own_allocator
-    masked_event_loop small_stack_calls)
+    masked_event_loop small_stack_calls wakeups_by_urg reset_signals full_stack freed_altstack
+    signal_ways ignored_signal)
   prof_add_host(${name} ${name}.c)
 endforeach()
 foreach(name bad_unwind_data jit_code)

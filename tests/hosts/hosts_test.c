@@ -17,6 +17,8 @@ enum trait {
     LINKED_UNSAMPLED = 1 << 1,
     /* The host does things that a sanitizer cannot live with, whether profiled or not. */
     NO_SANITIZER = 1 << 2,
+    /* It neglects a linked host's duties. */
+    NEVER_LINKED = 1 << 3,
 };
 
 struct host {
@@ -49,6 +51,8 @@ static const struct host hosts[] = {
     {.name = "exit_in_handler", .traits = NO_SANITIZER},
     {.name = "fork_exec", .traits = NO_SANITIZER},
     {.name = "fork_own_allocator", .traits = NO_SANITIZER},
+    {.name = "freed_altstack", .traits = WHOLE_STACKS | NO_SANITIZER},
+    {.name = "full_stack", .traits = NEVER_LINKED | NO_SANITIZER},
     {.name = "jemalloc_storm", .hot = "*hot_malloc_storm*", .traits = NO_SANITIZER},
     {.name = "jit_code", .traits = NO_SANITIZER, .never = "*hot_jit_code;*unknown*"},
     {.name = "keeps_errno", .traits = WHOLE_STACKS},
@@ -64,12 +68,14 @@ static const struct host hosts[] = {
     {.name = "no_eintr", .traits = WHOLE_STACKS},
     {.name = "own_sigprof", .traits = WHOLE_STACKS},
     {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
+    {.name = "reset_signals", .traits = WHOLE_STACKS},
     {.name = "small_altstack", .traits = NO_SANITIZER},
     {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER},
     {.name = "small_stack_calls", .traits = WHOLE_STACKS | NO_SANITIZER},
     {.name = "syscall_heavy", .traits = WHOLE_STACKS, .hot = "*;main;hot_kernel;*pread*"},
     {.name = "thread_churn", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_NOT_COVERED},
     {.name = "vdso_calls", .traits = WHOLE_STACKS, .hot = "*;main;hot_vdso_calls;*"},
+    {.name = "wakeups_by_urg", .traits = WHOLE_STACKS | NEVER_LINKED | NO_SANITIZER},
 };
 
 struct way {
@@ -120,6 +126,9 @@ static void assert_nothing_untrue(const struct measured *log, const struct host 
     if (!way.is_linked) {
         assert_int_equal(log->summary.warnings, 0);
     }
+    if (!way.is_linked || host->linked_loss != PROF_LOSS_SIGNAL_BLOCKED) {
+        assert_int_equal(log->totals.loss_ns[PROF_LOSS_SIGNAL_BLOCKED], 0);
+    }
     if (way.is_linked && host->linked_loss) {
         assert_has_no_stack("*ppoll*");
     }
@@ -139,6 +148,9 @@ static void assert_nothing_untrue(const struct measured *log, const struct host 
  * may do too little to be sampled; only then does it get a longer run. */
 static void try_way(const struct host *host, struct way way)
 {
+    if (way.is_linked && host->traits & NEVER_LINKED) {
+        return;
+    }
     char by_name[128];
     snprintf(by_name, sizeof by_name, "*hot_%s*", host->name);
     const char *hot = host->hot ? host->hot : by_name;

@@ -40,8 +40,9 @@ static void *map_pages(size_t size)
     if (pages == MAP_FAILED) {
         return NULL;
     }
+    ASAN_UNPOISON_MEMORY_REGION(pages, size); /* a parent may have had a pool here */
     /* The host's forks copy none of it, and a sparse block never turns into a huge page. */
-    madvise(pages, size, MADV_WIPEONFORK);
+    madvise(pages, size, MADV_DONTFORK);
     madvise(pages, size, MADV_NOHUGEPAGE);
     return pages;
 }

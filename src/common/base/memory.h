@@ -1,5 +1,5 @@
 /* The recording side's allocator. It takes pages from the kernel, so that the library's threads
- * never meet the host's malloc or its locks. A forked child sees all of this memory as zeros. */
+ * never meet the host's malloc or its locks. A forked child inherits none of it. */
 #ifndef PROF_BASE_MEMORY_H
 #define PROF_BASE_MEMORY_H
 

@@ -20,16 +20,17 @@
 enum {
     STACK_SIZE = 256 * 1024,
     KEEPER_STACK_SIZE = 1024 * 1024, /* the host's exit handlers may run on it */
-    KEEPER_END_POLLS = 100,
     HIGH_NUMBER = 512, /* out of the way of hosts that expect the lowest free descriptor */
 };
 
 enum stage {
-    STAGE_REQUESTED,
     STAGE_CREATED,
+    STAGE_SPARE,
+    STAGE_ASSIGNED, /* it is taking its descriptor */
     STAGE_RUNNING,
-    STAGE_FAILED,
-    STAGE_FINISHED,
+    STAGE_DISMISSED, /* a spare that is to end */
+    STAGE_FINISHED,  /* it will run no more code of ours */
+    STAGE_GONE,      /* glibc no longer counts it, and it can be joined at once */
 };
 
 struct own_thread {
@@ -39,8 +40,7 @@ struct own_thread {
     void *argument;
     int host_fd;
     enum stage stage;
-    bool is_awaited; /* own_thread_start still looks at it */
-    int error;
+    bool *has_started; /* set for whoever assigned it */
     pthread_t handle;
     struct thread_stack stack;
     pid_t tid;
@@ -52,11 +52,10 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 /* Guarded by the lock. */
 static struct {
     struct own_thread *threads;
-    bool has_keeper;
-    pid_t keeper_tid;
-    pid_t last_keeper_tid; /* its stack is freed when the next keeper starts */
-    struct thread_stack keeper_stack;
+    struct own_thread *keeper; /* one of them, or NULL */
+    unsigned reservations;
     bool is_host_gone;
+    bool is_exiting;
 } state;
 
 /* Relaxed: each stands alone. */
@@ -81,6 +80,11 @@ void own_threads_note_affinity(void)
     sched_getaffinity(0, sizeof first_affinity, &first_affinity);
 }
 
+unsigned own_threads_core_count(void)
+{
+    return (unsigned)CPU_COUNT(&first_affinity);
+}
+
 /* The creator may be pinned to a core that it never lets go of, or have real-time priority. */
 static void take_ordinary_scheduling(void)
 {
@@ -89,29 +93,6 @@ static void take_ordinary_scheduling(void)
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     }
     sched_setaffinity(0, sizeof first_affinity, &first_affinity);
-}
-
-static int create(pthread_t *handle, struct thread_stack *stack, size_t stack_size,
-                  void *(*run)(void *), void *argument)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    if (!thread_stack_create(stack, stack_size, &attributes)) {
-        return ENOMEM;
-    }
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    is_creating = true;
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(handle, &attributes, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    is_creating = false;
-    pthread_attr_destroy(&attributes);
-    if (error) {
-        thread_stack_destroy(stack);
-    }
-    return error;
 }
 
 static struct own_fd take_descriptor(int host_fd)
@@ -126,160 +107,257 @@ static struct own_fd take_descriptor(int host_fd)
 
 static void set_stage(struct own_thread *thread, enum stage stage)
 {
-    pthread_mutex_lock(&lock);
-    thread->tid = (pid_t)syscall(SYS_gettid);
     thread->stage = stage;
     pthread_cond_broadcast(&changed);
+}
+
+static struct own_thread *find_in_stage(enum stage stage)
+{
+    struct own_thread *thread = state.threads;
+    while (thread && thread->stage != stage) {
+        thread = thread->next;
+    }
+    return thread;
+}
+
+static unsigned count_in_stages(enum stage first, enum stage last)
+{
+    unsigned count = 0;
+    for (const struct own_thread *thread = state.threads; thread; thread = thread->next) {
+        count += thread->stage >= first && thread->stage <= last;
+    }
+    return count;
+}
+
+static unsigned count_alive(void)
+{
+    return count_in_stages(STAGE_CREATED, STAGE_DISMISSED);
+}
+
+/* Returns with the lock. */
+static void begin(struct own_thread *thread, const char *name, enum stage stage)
+{
+    is_own = true;
+    prctl(PR_SET_NAME, name);
+    take_ordinary_scheduling();
+    pthread_mutex_lock(&lock);
+    thread->tid = (pid_t)syscall(SYS_gettid);
+    set_stage(thread, stage);
+}
+
+static void finish(struct own_thread *thread)
+{
+    own_thread_report_cpu();
+    while (state.is_exiting) {
+        pthread_cond_wait(&changed, &lock);
+    }
+    set_stage(thread, STAGE_FINISHED);
     pthread_mutex_unlock(&lock);
 }
 
-static void *run_own_thread(void *argument)
+static void *run_spare(void *argument)
 {
     struct own_thread *thread = argument;
-    is_own = true;
-    prctl(PR_SET_NAME, thread->name);
-    take_ordinary_scheduling();
-    struct own_fd fd = take_descriptor(thread->host_fd);
-    set_stage(thread, STAGE_RUNNING);
-    thread->run(thread->argument, fd);
-    own_thread_report_cpu();
-    set_stage(thread, STAGE_FINISHED);
+    begin(thread, SPARE_THREAD_NAME, STAGE_SPARE);
+    while (thread->stage == STAGE_SPARE) {
+        pthread_cond_wait(&changed, &lock);
+    }
+    if (thread->stage == STAGE_ASSIGNED) {
+        pthread_mutex_unlock(&lock);
+        prctl(PR_SET_NAME, thread->name);
+        struct own_fd fd = take_descriptor(thread->host_fd);
+        pthread_mutex_lock(&lock);
+        *thread->has_started = true;
+        set_stage(thread, STAGE_RUNNING);
+        pthread_mutex_unlock(&lock);
+        thread->run(thread->argument, fd);
+        pthread_mutex_lock(&lock);
+    }
+    finish(thread);
     return NULL;
 }
 
-static void create_own_thread(struct own_thread *thread)
+/* Lets go of the lock meanwhile. Without a join, only the kernel can tell. */
+static void await_end(struct own_thread *thread)
 {
-    thread->error = create(&thread->handle, &thread->stack, STACK_SIZE, run_own_thread, thread);
-    thread->stage = thread->error ? STAGE_FAILED : STAGE_CREATED;
-    pthread_cond_broadcast(&changed);
-}
-
-static void forget(struct own_thread *thread)
-{
-    struct own_thread **link = &state.threads;
-    while (*link && *link != thread) {
-        link = &(*link)->next;
+    pid_t tid = thread->tid;
+    pthread_mutex_unlock(&lock);
+    while (syscall(SYS_tgkill, getpid(), tid, 0) == 0) {
+        struct timespec pause = timespec_of_ns(NS_PER_MS / 10);
+        syscall(SYS_nanosleep, &pause, NULL);
     }
-    *link = thread->next;
-    memory_free(thread, sizeof *thread);
+    pthread_mutex_lock(&lock);
+    thread->tid = 0;
+    set_stage(thread, STAGE_GONE);
 }
 
 /* Does one thing that is due, and returns whether there was one. */
 static bool do_keepers_duty(void)
 {
-    for (struct own_thread *thread = state.threads; thread; thread = thread->next) {
-        if (thread->stage == STAGE_REQUESTED) {
-            create_own_thread(thread);
-            return true;
-        }
-        if (thread->stage >= STAGE_FAILED && !thread->is_awaited) {
-            if (thread->stage == STAGE_FINISHED) {
-                pthread_mutex_unlock(&lock);
-                pthread_join(thread->handle, NULL);
-                thread_stack_destroy(&thread->stack);
-                pthread_mutex_lock(&lock);
-            }
-            forget(thread);
-            return true;
-        }
+    struct own_thread *thread = find_in_stage(STAGE_FINISHED);
+    if (thread) {
+        await_end(thread);
+        return true;
+    }
+    /* While any thread works, one more spare is kept for the next short recording. */
+    bool is_in_use = count_in_stages(STAGE_ASSIGNED, STAGE_RUNNING) > 1;
+    thread = find_in_stage(STAGE_SPARE);
+    if (thread && count_in_stages(STAGE_SPARE, STAGE_SPARE) > state.reservations + is_in_use) {
+        set_stage(thread, STAGE_DISMISSED);
+        return true;
     }
     return false;
 }
 
-static void *run_keeper(void *unused)
+static void *run_keeper(void *argument)
 {
-    is_own = true;
-    prctl(PR_SET_NAME, "prof-keeper");
-    take_ordinary_scheduling();
-    pthread_mutex_lock(&lock);
-    state.keeper_tid = (pid_t)syscall(SYS_gettid);
-    pthread_cond_broadcast(&changed);
-    while (state.threads && !state.is_host_gone) {
+    struct own_thread *keeper = argument;
+    begin(keeper, "prof-keeper", STAGE_RUNNING);
+    while (!state.is_host_gone &&
+           (state.reservations || count_in_stages(STAGE_CREATED, STAGE_FINISHED) > 1)) {
         if (!do_keepers_duty()) {
             own_thread_report_cpu();
             pthread_cond_wait(&changed, &lock);
         }
     }
-    state.has_keeper = false;
-    state.last_keeper_tid = state.keeper_tid;
-    state.keeper_tid = 0;
-    bool is_host_gone = state.is_host_gone;
-    pthread_mutex_unlock(&lock);
-
-    is_own = false;
-    if (is_host_gone) {
+    if (state.is_host_gone) {
+        pthread_mutex_unlock(&lock);
+        is_own = false;
         sigset_t none;
         sigemptyset(&none);
         pthread_sigmask(SIG_SETMASK, &none, NULL);
         exit(0);
     }
-    return unused;
+    state.keeper = NULL;
+    finish(keeper);
+    is_own = false; /* if the host has no thread left, glibc runs its exit handlers here */
+    return NULL;
 }
 
-/* It may be on its way out still. If it stays, it is running the host's exit handlers. */
-static void free_last_keepers_stack(void)
+/* Returns 0 or an errno. The new thread goes first in the list. */
+static int create(size_t stack_size, void *(*run)(void *))
 {
-    for (int i = 0; state.keeper_stack.mapping && i < KEEPER_END_POLLS; i++) {
-        if (syscall(SYS_tgkill, getpid(), state.last_keeper_tid, 0) != 0 && errno == ESRCH) {
-            thread_stack_destroy(&state.keeper_stack);
+    struct own_thread *thread = memory_alloc(sizeof *thread);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (!thread || !thread_stack_create(&thread->stack, stack_size, &attributes)) {
+        memory_free(thread, sizeof *thread);
+        return ENOMEM;
+    }
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    is_creating = true;
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread->handle, &attributes, run, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    is_creating = false;
+    pthread_attr_destroy(&attributes);
+    if (error) {
+        thread_stack_unmap(&thread->stack);
+        memory_free(thread, sizeof *thread);
+        return error;
+    }
+    thread->next = state.threads;
+    state.threads = thread;
+    return 0;
+}
+
+/* Only a keeper notes that a thread is gone, so the last keeper stays merely finished. */
+static bool can_join(const struct own_thread *thread)
+{
+    bool is_last_keeper = thread->stage == STAGE_FINISHED && !state.keeper;
+    return thread->stage == STAGE_GONE ||
+           (is_last_keeper && !pthread_equal(thread->handle, pthread_self()));
+}
+
+static void join_ended_threads(void)
+{
+    struct own_thread **link = &state.threads;
+    while (*link) {
+        struct own_thread *thread = *link;
+        if (can_join(thread)) {
+            *link = thread->next;
+            pthread_join(thread->handle, NULL);
+            thread_stack_unmap(&thread->stack);
+            memory_free(thread, sizeof *thread);
         } else {
-            struct timespec pause = timespec_of_ns(NS_PER_MS / 10);
-            syscall(SYS_nanosleep, &pause, NULL);
+            link = &thread->next;
         }
     }
 }
 
-static int ensure_keeper(void)
+int own_thread_reserve(void)
 {
-    if (state.is_host_gone) {
-        /* The keeper is running the host's exit handlers, and nobody else may see its table. */
-        return is_own ? ESHUTDOWN : 0;
+    pthread_mutex_lock(&lock);
+    join_ended_threads();
+    int error = 0;
+    if (!state.keeper && (error = create(KEEPER_STACK_SIZE, run_keeper)) == 0) {
+        state.keeper = state.threads;
     }
-    if (state.has_keeper) {
-        return 0;
+    if (!error && count_in_stages(STAGE_SPARE, STAGE_SPARE) <= state.reservations) {
+        error = create(STACK_SIZE, run_spare);
     }
-    free_last_keepers_stack();
-    pthread_t keeper;
-    int error = create(&keeper, &state.keeper_stack, KEEPER_STACK_SIZE, run_keeper, NULL);
-    if (!error) {
-        pthread_detach(keeper);
+    state.reservations += !error;
+    while (find_in_stage(STAGE_CREATED)) { /* until nobody can take it for the host's */
+        pthread_cond_wait(&changed, &lock);
     }
-    state.has_keeper = error == 0;
-    return error;
+    pthread_mutex_unlock(&lock);
+    return -error;
+}
+
+void own_thread_cancel_reservation(void)
+{
+    pthread_mutex_lock(&lock);
+    state.reservations--;
+    if (count_in_stages(STAGE_SPARE, STAGE_SPARE) > state.reservations + 1 || count_alive() <= 2) {
+        pthread_cond_broadcast(&changed);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void own_thread_start_reserved(const char *name, int host_fd, own_thread_function *run,
+                               void *argument)
+{
+    bool has_started = false;
+    pthread_mutex_lock(&lock);
+    struct own_thread *thread = find_in_stage(STAGE_SPARE);
+    state.reservations--;
+    thread->name = name;
+    thread->run = run;
+    thread->argument = argument;
+    thread->host_fd = host_fd;
+    thread->has_started = &has_started;
+    set_stage(thread, STAGE_ASSIGNED);
+    while (!has_started) {
+        pthread_cond_wait(&changed, &lock);
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 int own_thread_start(const char *name, int host_fd, own_thread_function *run, void *argument)
 {
-    struct own_thread *thread = memory_alloc(sizeof *thread);
-    if (!thread) {
-        return -ENOMEM;
+    int result = own_thread_reserve();
+    if (result == 0) {
+        own_thread_start_reserved(name, host_fd, run, argument);
     }
-    *thread = (struct own_thread){
-        .name = name, .run = run, .argument = argument, .host_fd = host_fd, .is_awaited = true};
+    return result;
+}
+
+void own_threads_join_for_exit(void)
+{
     pthread_mutex_lock(&lock);
-    int error = ensure_keeper();
-    if (error) {
-        pthread_mutex_unlock(&lock);
-        memory_free(thread, sizeof *thread);
-        return -error;
-    }
-    thread->next = state.threads;
-    state.threads = thread;
-    if (is_own) {
-        pthread_cond_broadcast(&changed);
-    } else {
-        create_own_thread(thread);
-    }
-    while (thread->stage < STAGE_RUNNING || (state.has_keeper && !state.keeper_tid)) {
+    state.is_exiting = true;
+    while (state.keeper && !state.is_host_gone && find_in_stage(STAGE_FINISHED)) {
         pthread_cond_wait(&changed, &lock);
     }
-    error = thread->error;
-    thread->is_awaited = false;
-    if (thread->stage != STAGE_RUNNING) {
-        pthread_cond_broadcast(&changed);
-    }
+    join_ended_threads();
     pthread_mutex_unlock(&lock);
-    return -error;
+}
+
+bool is_on_own_thread(void)
+{
+    return is_own;
 }
 
 bool is_in_own_thread_code(void)
@@ -290,7 +368,7 @@ bool is_in_own_thread_code(void)
 bool is_own_thread(pid_t tid)
 {
     pthread_mutex_lock(&lock);
-    bool is_found = tid == state.keeper_tid;
+    bool is_found = false;
     for (const struct own_thread *thread = state.threads; thread; thread = thread->next) {
         is_found |= thread->tid == tid;
     }
@@ -301,18 +379,9 @@ bool is_own_thread(pid_t tid)
 pid_t own_thread_any(void)
 {
     pthread_mutex_lock(&lock);
-    pid_t tid = state.keeper_tid;
+    pid_t tid = state.keeper ? state.keeper->tid : 0;
     pthread_mutex_unlock(&lock);
     return tid;
-}
-
-static unsigned count_alive(void)
-{
-    unsigned count = state.has_keeper;
-    for (const struct own_thread *thread = state.threads; thread; thread = thread->next) {
-        count += thread->stage == STAGE_CREATED || thread->stage == STAGE_RUNNING;
-    }
-    return count;
 }
 
 unsigned own_thread_count(void)

@@ -2,11 +2,27 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { GUESSED_LIBC_NEED = 1024 * 1024 };
+enum {
+    GUESSED_LIBC_NEED = 1024 * 1024,
+    MOST_STACKS = 1 << 15,
+    INSTALL_GUARD = 102, /* MADV_GUARD_INSTALL */
+};
+
+/* An entry is made after its mapping and cleared before it goes, so a fork at any moment copies
+ * only true ones. There is no lock, which a fork might copy too. */
+static struct {
+    _Atomic size_t size; /* 0: the entry is free */
+    _Atomic(void *) mapping;
+} stacks[MOST_STACKS];
+static _Atomic size_t first_free; /* a hint */
+static _Atomic size_t stacks_ever_used;
+
+static _Thread_local const void *adopted;
 
 /* glibc takes the host's thread-local variables out of every thread's stack. Relaxed: it stands
  * alone. */
@@ -24,31 +40,85 @@ void thread_stacks_prepare(void)
     }
 }
 
-/* Unlike our other memory it is not wiped at fork, since the child's glibc may follow links in it.
- */
+/* Sequentially consistent, for the order of an entry's two fields. */
+static bool add_to_list(struct thread_stack *stack)
+{
+    size_t start = first_free;
+    for (size_t i = 0; i < MOST_STACKS; i++) {
+        size_t index = (start + i) % MOST_STACKS;
+        size_t none = 0;
+        if (atomic_compare_exchange_strong(&stacks[index].size, &none, stack->size)) {
+            stacks[index].mapping = stack->mapping;
+            stack->index = index;
+            first_free = index + 1;
+            size_t used = stacks_ever_used;
+            while (used <= index &&
+                   !atomic_compare_exchange_weak(&stacks_ever_used, &used, index + 1)) {
+            }
+            return true;
+        }
+    }
+    return false;
+}
+
+struct thread_stack thread_stack_map(size_t size)
+{
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE;
+    void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (mapping == MAP_FAILED) {
+        return (struct thread_stack){0};
+    }
+    struct thread_stack stack = {mapping, size, 0};
+    if (!add_to_list(&stack)) {
+        munmap(mapping, size);
+        return (struct thread_stack){0};
+    }
+    /* Where the kernel has this, it is a guard page that takes none of the host's mappings. */
+    madvise(mapping, (size_t)getpagesize(), INSTALL_GUARD);
+    madvise(mapping, size, MADV_NOHUGEPAGE);
+    return stack;
+}
+
 bool thread_stack_create(struct thread_stack *stack, size_t room, pthread_attr_t *attributes)
 {
     size_t page = (size_t)getpagesize();
     size_t usable =
         (room + atomic_load_explicit(&libc_need, memory_order_relaxed) + page - 1) / page * page;
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE;
-    char *guard = mmap(NULL, page + usable, PROT_NONE, flags, -1, 0);
-    if (guard == MAP_FAILED) {
-        return false;
-    }
-    *stack = (struct thread_stack){guard, page + usable};
-    if (mprotect(guard + page, usable, PROT_READ | PROT_WRITE) != 0 ||
-        pthread_attr_setstack(attributes, guard + page, usable) != 0) {
-        thread_stack_destroy(stack);
+    *stack = thread_stack_map(page + usable);
+    if (!stack->mapping || mprotect(stack->mapping, page, PROT_NONE) != 0 ||
+        pthread_attr_setstack(attributes, (char *)stack->mapping + page, usable) != 0) {
+        thread_stack_unmap(stack);
         return false;
     }
     return true;
 }
 
-void thread_stack_destroy(struct thread_stack *stack)
+void thread_stack_unmap(struct thread_stack *stack)
 {
     if (stack->mapping) {
+        stacks[stack->index].mapping = NULL;
+        stacks[stack->index].size = 0;
+        if (stack->index < first_free) {
+            first_free = stack->index;
+        }
         munmap(stack->mapping, stack->size);
     }
     *stack = (struct thread_stack){0};
+}
+
+void thread_stack_adopt(const struct thread_stack *stack)
+{
+    adopted = stack->mapping;
+}
+
+void thread_stacks_unmap_parents(void)
+{
+    for (size_t i = 0; i < stacks_ever_used; i++) {
+        struct thread_stack stack = {stacks[i].mapping, stacks[i].size, i};
+        /* The keeper forks if the host's exit handlers do. */
+        bool is_under_foot = (uintptr_t)pthread_self() - (uintptr_t)stack.mapping < stack.size;
+        if (stack.mapping != adopted && !is_under_foot) {
+            thread_stack_unmap(&stack);
+        }
+    }
 }

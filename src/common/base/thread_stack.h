@@ -1,5 +1,10 @@
-/* Stacks for the library's threads. In a forked child glibc would hand out the stacks of the
- * parent's other threads, whose contents the host may still need. */
+/* Stacks for the library's threads and its signal handler. We map our threads' ourselves, as in a
+ * forked child glibc would hand out the stacks of the parent's other threads, whose contents the
+ * host may still need.
+ *
+ * Unlike our other memory these are inherited by a child: it may be running on one, and glibc
+ * follows links in the others while it forks. They are listed, so that the child can unmap them
+ * afterwards. */
 #ifndef PROF_BASE_THREAD_STACK_H
 #define PROF_BASE_THREAD_STACK_H
 
@@ -10,15 +15,25 @@
 struct thread_stack {
     void *mapping; /* NULL: none */
     size_t size;
+    size_t index; /* in the list */
 };
 
 /* Looks up what it needs in the C library. This takes the loader's lock. */
 void thread_stacks_prepare(void);
 
-/* Maps a stack with at least so much room, and puts it in the attributes. */
+/* The mapping is NULL if there is no memory. */
+struct thread_stack thread_stack_map(size_t size);
+
+/* Maps a stack with at least so much room for a thread, and puts it in the attributes. */
 bool thread_stack_create(struct thread_stack *stack, size_t room, pthread_attr_t *attributes);
 
-/* The thread must have been joined. */
-void thread_stack_destroy(struct thread_stack *stack);
+/* Nothing may be using it. One with no mapping is fine. */
+void thread_stack_unmap(struct thread_stack *stack);
+
+/* The calling thread keeps this stack if it forks. */
+void thread_stack_adopt(const struct thread_stack *stack);
+
+/* Unmaps the rest, in a child that glibc's fork has made. */
+void thread_stacks_unmap_parents(void);
 
 #endif

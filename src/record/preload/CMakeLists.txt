@@ -10,10 +10,12 @@ prof_add_part(preload
   kept_directory.c
   privilege.c
   process.c
-  signal_actions.c
-  signal_masks.c
+  public_signal.c
+  signal_stacks.c
   spawn.c
   start_up.c
+  system_call.c
+  system_call_${PROF_CPU}.c
   threads.c)
 target_compile_options(prof-part-preload PRIVATE -ftls-model=initial-exec -fno-plt)
 
@@ -30,6 +32,8 @@ if(PROF_CPU STREQUAL x86_64)
   target_link_options(prof-preload PRIVATE
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload_x86_64.map)
 endif()
+target_link_options(prof-preload PRIVATE LINKER:--wrap=syscall,--wrap=__sigaction)
+set_source_files_properties(system_call.c PROPERTIES COMPILE_OPTIONS -O2) # for its tail call
 set_target_properties(prof-preload PROPERTIES LINKER_LANGUAGE C)
 if(PROF_INSTALL)
   install(TARGETS prof-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -6,8 +6,9 @@
 #include "preload/kept_directory.h"
 #include "preload/launch.h"
 #include "preload/lone_note.h"
+#include "preload/public_signal.h"
 #include "preload/settings.h"
-#include "preload/signals.h"
+#include "preload/signal_stacks.h"
 #include "preload/start_up.h"
 #include "recorder/control.h"
 #include "recorder/copies.h"
@@ -17,6 +18,7 @@
 #include "recorder/listener.h"
 #include "recorder/progress.h"
 #include "sampler/signal_setup.h"
+#include "sampler/timers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -247,6 +249,17 @@ void activation_after_user_change(const struct user_change *change)
     }
 }
 
+/* sampler/signal_setup.h explains the choice. */
+static void prepare_signals(void)
+{
+    sampler.is_never_blocked = true;
+    if (!settings.names_signal && !is_above_tick_rate(settings.options.hz)) {
+        public_signal_yield(UINT64_MAX);
+    }
+    public_signal_yield_if_in_use();
+    signal_stack_install(signal_stack_create(NULL));
+}
+
 __attribute__((constructor(102))) static void activate(int count, char **arguments)
 {
     (void)count;
@@ -263,11 +276,11 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     }
     if (result > 0 && judgement.obstacle != OBSTACLE_NONE) {
         stay_out(judgement);
-    } else if (result < 0 || (result > 0 && handler_install() != 0)) {
+    } else if (result < 0 || (result > 0 && public_signal() < 0)) {
         complain("is not recorded");
     } else if (result > 0) {
-        signals_take_over();
         atomic_store_explicit(&is_active, true, memory_order_relaxed);
+        prepare_signals();
         complaints_outlast_exit_handlers();
         at_quick_exit(activation_exit);
         activation_begin();

@@ -17,6 +17,7 @@
 #define ENV_NAME "PROF_NAME"
 #define ENV_HZ "PROF_HZ"
 #define ENV_MAX_DEPTH "PROF_MAX_DEPTH"
+#define ENV_SIGNAL "PROF_SIGNAL"
 #define ENV_WALL "PROF_WALL"
 
 /* The value of ENV_CPU_BEFORE: a pid, and its CPU time in nanoseconds at its last exec. */

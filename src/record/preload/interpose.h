@@ -28,6 +28,10 @@
     }                                                                                              \
     EXPORTED extern __typeof__(name) name
 
+/* The linker sends the library's own calls of NAME to __wrap_NAME, which must pass them on. The
+ * name is in CMakeLists.txt too. */
+#define OWN_CALLS_BYPASS(name) __typeof__(name) __wrap_##name
+
 #define EXPORTED __attribute__((visibility("default")))
 
 #endif

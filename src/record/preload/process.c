@@ -27,6 +27,12 @@ pid_t fork(void)
     return record_if_child(next_fork()());
 }
 
+EXPORTED pid_t __fork(void);
+pid_t __fork(void)
+{
+    return fork();
+}
+
 int forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
 {
     return record_if_child(next_forkpty()(master, name, modes, size));

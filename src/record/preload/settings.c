@@ -123,6 +123,7 @@ int settings_read(struct settings *settings)
     snprintf(settings->name, sizeof settings->name, "%s", variable(ENV_NAME));
     snprintf(settings->output_id, sizeof settings->output_id, "%s", variable(ENV_OUTPUT_ID));
     options->name = settings->name;
+    settings->names_signal = variable(ENV_SIGNAL)[0] != '\0';
 
     uint32_t is_wall = 0;
     uint32_t output_fd = UINT32_MAX;

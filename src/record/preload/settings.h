@@ -19,6 +19,7 @@ struct settings {
     char directory[PATH_MAX]; /* absolute; empty if there is none */
     struct continuous continuous;
     uint64_t started_ns;
+    bool names_signal;
     bool listens;
     uint32_t socket_pid;   /* the one process that may have the named socket */
     char socket[PATH_MAX]; /* absolute; empty for the default place */

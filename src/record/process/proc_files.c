@@ -136,12 +136,6 @@ bool proc_read_thread_name(pid_t tid, char *name, size_t capacity)
     return length > 0;
 }
 
-bool proc_thread_blocks_signal(pid_t tid, int signal_number)
-{
-    uint64_t mask;
-    return proc_read_thread_status(tid, "SigBlk:", 16, &mask) && (mask >> (signal_number - 1) & 1);
-}
-
 char proc_thread_state(pid_t tid)
 {
     char start[SHORT_PATH_SIZE];

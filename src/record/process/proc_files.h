@@ -24,8 +24,6 @@ bool proc_read_thread_name(pid_t tid, char *name, size_t capacity);
 /* The number after `label` in the thread's status file. */
 bool proc_read_thread_status(pid_t tid, const char *label, int base, uint64_t *value);
 
-bool proc_thread_blocks_signal(pid_t tid, int signal_number);
-
 /* The state letter of a thread, such as 'R' or 'Z'; or 0. */
 char proc_thread_state(pid_t tid);
 

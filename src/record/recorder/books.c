@@ -5,15 +5,19 @@
 #include "process/thread_state.h"
 #include "recorder/discovery.h"
 #include "recorder/plan.h"
+#include "sampler/handler.h"
 #include "sampler/pause.h"
 #include "sampler/signal_setup.h"
 #include "sampler/timers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     /* Less than this is most likely just waiting for the next tick. */
     NOTICEABLE_US = 20000,
+    /* A timer that is silent for this long is not merely missing ticks. */
+    SILENCE_US = 200000,
     OVERHEAD_REPORT_US = 1000,
 };
 
@@ -103,30 +107,32 @@ static void report_unsampled(struct thread *thread, int64_t amount_us, enum loss
 }
 
 /* Why a thread gets no signals, or 0 if one may well be on its way. */
-static enum loss_reason reason_for_silence(const struct thread *thread)
+static enum loss_reason reason_for_silence(const struct thread *thread, bool is_long)
 {
     if (thread->timer < 0) {
         return plan_is_handler_replaced() ? LOSS_HANDLER_REPLACED : LOSS_NO_TIMER;
     }
-    bool is_blocked = proc_thread_blocks_signal((pid_t)thread->log.tid, sampling_signal());
-    return is_blocked ? LOSS_SIGNAL_BLOCKED : 0;
+    uint64_t blocked;
+    proc_read_thread_status((pid_t)thread->log.tid, "SigBlk:", 16, &blocked);
+    /* Our handler and the C library block even the latter's own signal, but only for a moment. */
+    bool is_passing = (sampler.is_never_blocked || blocked & signal_bit(CANCEL_SIGNAL)) && !is_long;
+    if (blocked & signal_bit(sampling_signal()) && !is_passing) {
+        return LOSS_SIGNAL_BLOCKED;
+    }
+    return is_long ? LOSS_NOT_COVERED : 0;
 }
 
 /* Returns the time that the thread's next signal should account for. */
 static int64_t audit_thread(struct thread *thread, int64_t *budget_us)
 {
-    report_unsampled(thread, (int64_t)thread->uncovered_us, LOSS_NOT_COVERED, budget_us);
+    report_unsampled(thread, (int64_t)thread->uncovered_us, thread->uncovered_reason, budget_us);
     thread->uncovered_us = 0;
     if (thread->hz == 0) {
         return 0;
     }
-    uint64_t cpu_us = clock_read(clock_of_thread((pid_t)thread->log.tid)) / NS_PER_US;
-    /* Relaxed: see weigh in the handler. */
-    uint64_t clocked_us = atomic_load_explicit(&thread->slot->clocked_us, memory_order_relaxed);
-    int64_t gap_us =
-        (int64_t)(cpu_us - thread->cpu_at_start_us - clocked_us - thread->written_off_us);
-    int64_t usual_us = NOTICEABLE_US + (int64_t)(US_PER_SECOND / thread->hz);
-    if (thread->timer >= 0 && gap_us < usual_us && gap_us > -usual_us) {
+    int64_t gap_us = thread_unweighed_us(thread);
+    int64_t period_us = (int64_t)(US_PER_SECOND / thread->hz);
+    if (thread->timer >= 0 && llabs(gap_us) < NOTICEABLE_US + period_us) {
         return gap_us;
     }
     if (thread->timer >= 0 && !timer_has_thread(thread->timer)) {
@@ -134,13 +140,15 @@ static int64_t audit_thread(struct thread *thread, int64_t *budget_us)
         discovery_suspect();
         return 0;
     }
-    enum loss_reason reason = gap_us > 0 && cpu_us ? reason_for_silence(thread) : 0;
+    enum loss_reason reason =
+        gap_us > 0 ? reason_for_silence(thread, gap_us > SILENCE_US + period_us) : 0;
     if (!reason) {
         return gap_us > 0 ? gap_us : 0;
     }
     report_unsampled(thread, gap_us, reason, budget_us);
     thread->written_off_us += (uint64_t)gap_us;
-    if (reason == LOSS_NO_TIMER) {
+    /* A signal that was ignored for a moment can have stopped the timer. */
+    if (reason == LOSS_NO_TIMER || (reason == LOSS_NOT_COVERED && is_on_own_thread())) {
         thread_set_rate(thread, thread->hz);
     }
     return 0;

@@ -16,6 +16,7 @@
 #include "recorder/state.h"
 #include "recorder/wall.h"
 #include "runtimes/generated_code.h"
+#include "sampler/signal_setup.h"
 #include "sampler/timers.h"
 #include "stacks/generated_step.h"
 #include "stacks/naming.h"
@@ -23,6 +24,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #define FLUSH_INTERVAL_NS (90 * NS_PER_MS)
 #define LINGER_NS (850 * NS_PER_MS)
@@ -40,6 +42,8 @@ struct job {
 };
 
 static struct {
+    bool has_thread;
+    unsigned standbys;
     bool is_running;
     bool skips_lingering;
     struct job *jobs;
@@ -50,10 +54,9 @@ static struct {
 
 int collector_prepare(void)
 {
-    if (startup_modules()) {
-        return 0;
+    if (!startup_modules()) {
+        own_threads_prepare();
     }
-    own_threads_prepare();
     int result = learner_prepare();
     if (result == 0 && !startup_modules_prepare()) {
         return failure(ENOMEM, "there is no memory for the list of modules");
@@ -97,7 +100,7 @@ static bool has_lingered(void)
 static void do_periodic_work(void)
 {
     collector.flush_at_ns = clock_now() + FLUSH_INTERVAL_NS;
-    plan_check_handler();
+    plan_review_quota();
     books_settle(false);
     recordings_flush();
     if (collector.replanned_for_ns != stages_last_end_ns() && has_lingered()) {
@@ -110,6 +113,7 @@ static void do_round(void)
 {
     struct job *jobs = collector.jobs;
     collector.jobs = NULL;
+    plan_check_handler();
     look_for_threads();
     uint64_t drained_ns = clock_now();
     drain_rings();
@@ -177,14 +181,10 @@ static uint64_t next_round_ns(void)
     return look_at_ns < collector.flush_at_ns ? look_at_ns : collector.flush_at_ns;
 }
 
-static void run_collector(void *unused, struct own_fd no_fd)
+static void collect(void)
 {
-    (void)unused;
-    (void)no_fd;
     struct pipe_reader pipe;
     pipe_reader_install(&pipe);
-    own_fd_on_shortage(modules_spare_file);
-    recorder_lock();
     for (;;) {
         uint32_t rings = bell_count(&sampler.collector_bell);
         do_round();
@@ -199,29 +199,69 @@ static void run_collector(void *unused, struct own_fd no_fd)
     }
     pipe_reader_remove(&pipe);
     release_everything();
+}
+
+static void run_collector(void *unused, struct own_fd no_fd)
+{
+    (void)unused;
+    (void)no_fd;
+    own_fd_on_shortage(modules_spare_file);
+    recorder_lock();
+    while (collector.is_running || collector.standbys) {
+        if (collector.is_running) {
+            prctl(PR_SET_NAME, "prof-collector");
+            collect();
+            prctl(PR_SET_NAME, SPARE_THREAD_NAME);
+        } else {
+            recorder_await_change();
+        }
+    }
+    collector.has_thread = false;
     recorder_unlock();
+}
+
+static int ensure_thread(void)
+{
+    int result =
+        collector.has_thread ? 0 : own_thread_start(SPARE_THREAD_NAME, -1, run_collector, NULL);
+    if (result != 0) {
+        return failure(-result, "the collector thread cannot be started: %s", errno_text(-result));
+    }
+    collector.has_thread = true;
+    return handler_install();
+}
+
+int collector_stand_by(void)
+{
+    int result = ensure_thread();
+    collector.standbys += result == 0;
+    return result;
+}
+
+void collector_stand_down(void)
+{
+    collector.standbys--;
+    recorder_announce_change();
 }
 
 int collector_start(void)
 {
-    int result = timers_probe();
+    int result = sampling_signal() < 0 ? sampling_signal() : 0;
+    if (collector.is_running || result != 0) {
+        return result ? result : plan_take_signal();
+    }
+    result = timers_probe();
+    result = result ? result : ensure_thread();
     if (result != 0) {
-        return failure(-result, "CPU timers cannot be made (timer_create: %s); %s",
-                       errno_text(-result),
-                       result == -EAGAIN ? "raise the limit on pending signals, ulimit -i"
-                                         : "allow that system call");
+        return result;
     }
     if (!slots_open() || !modules_open()) {
         return failure(ENOMEM, "there is no memory to start sampling");
     }
-    result = own_thread_start("prof-collector", -1, run_collector, NULL);
-    if (result != 0) {
-        modules_close();
-        return failure(-result, "the collector thread cannot be started: %s", errno_text(-result));
-    }
-    collector_reset_after_fork();
     collector.is_running = true;
+    collector.skips_lingering = false;
     collector.look_interval_ns = LONGEST_LOOK_NS;
+    recorder_announce_change();
     return 0;
 }
 
@@ -239,6 +279,7 @@ void collector_begin_recordings(void *unused)
 {
     (void)unused;
     bool were_wanted = plan_rate_for_new_threads() != 0;
+    plan_review_quota();
     plan_apply(false);
     if (discovery_scan(were_wanted)) {
         plan_apply(false);

@@ -10,8 +10,13 @@ int collector_prepare(void);
 
 bool collector_is_running(void);
 
-/* Returns 0 or a failure(). */
+/* Starts it if it is not running, and installs the handler. Returns 0 or a failure(). */
 int collector_start(void);
+
+/* Between these its thread stays, asleep if nothing records, so that one of our own threads can
+ * start it. The first returns 0 or a failure(). */
+int collector_stand_by(void);
+void collector_stand_down(void);
 
 /* Has the collector empty the rings and then call `job` (if not NULL) with the lock. Lets go of the
  * lock until that is done. The collector must be running. */

@@ -11,7 +11,6 @@
 #include "recorder/plan.h"
 #include "recorder/stages.h"
 #include "recorder/wall.h"
-#include "sampler/signal_setup.h"
 #include "writer/descriptor_output.h"
 
 #include <errno.h>
@@ -202,10 +201,7 @@ static void set_going(struct recording *recording)
 static int begin_new(const struct start_request *request, prof_recording **out)
 {
     bool is_cold = !collector_is_running();
-    int result = handler_install();
-    if (result == 0 && is_cold) {
-        result = collector_start();
-    }
+    int result = collector_start();
     if (result != 0) {
         return result;
     }
@@ -237,7 +233,7 @@ static int begin_new(const struct start_request *request, prof_recording **out)
 
 struct recording *control_begin_own(const struct prof_options *options, struct output *output)
 {
-    if (handler_install() != 0 || (!collector_is_running() && collector_start() != 0)) {
+    if (collector_start() != 0) {
         return NULL;
     }
     struct recording *recording = recording_create(options);

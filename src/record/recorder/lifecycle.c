@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/own_thread.h"
+#include "base/thread_stack.h"
 #include "process/modules.h"
 #include "process/proc_files.h"
 #include "process/syscall_files.h"
@@ -17,6 +18,7 @@
 #include "runtimes/generated_code.h"
 #include "runtimes/jit_ranges.h"
 #include "sampler/handler.h"
+#include "sampler/signal_setup.h"
 #include "stacks/generated_step.h"
 #include "stacks/naming.h"
 #include "unwind/learner.h"
@@ -56,8 +58,18 @@ static void forget_parent(void)
     books_reset();
 }
 
+/* After _Fork or clone, the child has the parent's locks as they were, and no handler has run. */
+static void notice_unseen_fork(void)
+{
+    if (!lifecycle_is_own_process()) {
+        forget_parent();
+        learner_reset_after_unseen_fork();
+    }
+}
+
 static void before_fork(void)
 {
+    notice_unseen_fork();
     forks_on_main_stack = syscall(SYS_gettid) == sampler.main_stack_tid;
     /* A handler that exits would wait for the collector, which may be waiting for this lock. */
     host_call_begin(&fork_call);
@@ -73,6 +85,7 @@ static void after_fork(void)
 static void after_fork_in_child(void)
 {
     forget_parent();
+    thread_stacks_unmap_parents();
     sampler.main_stack_tid = forks_on_main_stack ? own_pid : 0;
     after_fork();
 }
@@ -109,9 +122,7 @@ bool lifecycle_is_own_process(void)
 void lifecycle_lock(void)
 {
     lifecycle_initialise(NULL);
-    if (!lifecycle_is_own_process()) {
-        forget_parent();
-    }
+    notice_unseen_fork();
     recorder_lock();
 }
 
@@ -144,6 +155,9 @@ void lifecycle_thread_ends(void)
     lifecycle_enter(&call);
     struct thread *thread = thread_find((pid_t)syscall(SYS_gettid));
     if (thread && !thread->has_ended) {
+        if (thread->timer < 0) {
+            books_settle_thread(thread);
+        }
         thread_end(thread);
     }
     lifecycle_leave(&call);
@@ -163,6 +177,20 @@ void lifecycle_keep_thread_files(void)
     lifecycle_enter(&call);
     if (collector_is_running()) {
         collector_run(keep_files_on_collector, NULL);
+    }
+    lifecycle_leave(&call);
+}
+
+void lifecycle_move_to_reserved_signal(void)
+{
+    struct host_call call;
+    lifecycle_enter(&call);
+    if (sampling_signal() == RESERVED_SIGNAL) {
+        /* Another thread was first. */
+    } else if (collector_is_running()) {
+        collector_run(plan_move_to_reserved_signal, NULL);
+    } else {
+        signal_move_to_reserved();
     }
     lifecycle_leave(&call);
 }
@@ -188,7 +216,7 @@ static struct recording *find_in_stage(enum recording_stage first, enum recordin
 }
 
 /* The recordings stay listed, for a host that stops them in a later exit handler. */
-__attribute__((destructor(101))) void lifecycle_exit(void)
+void lifecycle_exit(void)
 {
     if (!lifecycle_is_own_process() || is_in_own_thread_code()) {
         return;
@@ -207,6 +235,17 @@ __attribute__((destructor(101))) void lifecycle_exit(void)
         recorder_await_change();
     }
     lifecycle_leave(&call);
+}
+
+__attribute__((destructor(101))) static void on_exit_or_unload(void)
+{
+    lifecycle_exit();
+    if (lifecycle_is_own_process() && !is_in_own_thread_code()) {
+        struct host_call call;
+        host_call_begin(&call);
+        own_threads_join_for_exit();
+        host_call_end(&call);
+    }
 }
 
 void lifecycle_await_no_threads(void)

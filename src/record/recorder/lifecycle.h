@@ -24,6 +24,9 @@ void lifecycle_thread_ends(void);
 /* Opens what is needed to see where threads wait, before a change of user closes it. */
 void lifecycle_keep_thread_files(void);
 
+/* See sampler/signal_setup.h. */
+void lifecycle_move_to_reserved_signal(void);
+
 /* Ends every recording. It needs hardly any stack. */
 void lifecycle_exit(void);
 

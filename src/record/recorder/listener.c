@@ -8,7 +8,6 @@
 #include "recorder/lifecycle.h"
 #include "recorder/options.h"
 #include "recorder/viewers.h"
-#include "sampler/signal_setup.h"
 #include "writer/listening_socket.h"
 
 #include <errno.h>
@@ -115,6 +114,7 @@ static void serve(struct listener *listener)
     }
     viewers_remove_all(&listener->viewers, listener->end_reason);
     own_fd_close(&listener->socket.fd);
+    collector_stand_down();
 }
 
 static void run_listener(void *argument, struct own_fd no_fd)
@@ -190,8 +190,10 @@ int listener_start(const char *path, const struct prof_options *given, prof_reco
     result = result ? result : collector_prepare();
     if (result == 0 && out) {
         lifecycle_lock();
-        result = handler_install(); /* now, while there is somebody to tell of a failure */
-        result = result ? result : create(path, &options, out);
+        result = collector_stand_by();
+        if (result == 0 && (result = create(path, &options, out)) != 0) {
+            collector_stand_down();
+        }
         recorder_unlock();
     }
     host_call_end(&call);

@@ -24,8 +24,22 @@ void plan_apply(bool ends_lingering);
 /* Gives a thread that has shown itself busy a perf event, if its rate calls for one. */
 void plan_speed_up(struct thread *thread);
 
-/* Stops all timers if the host has taken the signal for itself. */
+/* Stops all timers if the host has taken the signal for itself, and restarts them after a reset. */
 void plan_check_handler(void);
+
+/* A job. */
+void plan_move_to_reserved_signal(void *unused);
+
+/* Gives up timers and perf events if the user's limit on pending signals is near. */
+void plan_review_quota(void);
+
+/* These are for any thread. */
+
+/* Installs the handler for a new recording while timers may be running. Returns 0 or a failure().
+ */
+int plan_take_signal(void);
+
+void plan_note_missed_threads(struct recording *recording, bool is_last);
 
 /* Tells a recording that has just begun what is lacking. */
 void plan_note_shortcomings(struct recording *recording);

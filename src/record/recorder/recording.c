@@ -32,6 +32,7 @@ struct recording *recording_create(const struct prof_options *options)
     recording->start_ns = NEVER;
     recording->end_ns = NEVER;
     recording->host_fd = OWN_FD_NONE;
+    recording->missed_before = threads_missed_and_ended();
     recording->next = recordings;
     recordings = recording;
     return recording;

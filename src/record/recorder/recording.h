@@ -36,7 +36,9 @@ struct recording {
     struct segments segments;
     bool is_suspended; /* by a consumer timeout, so it covers nothing */
 
-    uint32_t notes_given; /* a bit for each enum shortcoming */
+    uint32_t notes_given;   /* a bit for each enum shortcoming */
+    uint64_t missed_before; /* the threads that had ended without a timer before it began */
+    uint64_t missed_noted;
     struct prof_recording_stats stats;
     uint64_t flush_mark; /* the bytes that prof_flush waits for */
     int result;          /* of closing the output */
@@ -50,6 +52,7 @@ enum shortcoming {
     SHORTCOMING_TOO_DEEP_FOR_RATE,
     SHORTCOMING_NO_THREAD_LIST,
     SHORTCOMING_HANDLER_REPLACED,
+    SHORTCOMING_NO_TIMERS,
     SHORTCOMING_NO_WATCH,
     SHORTCOMING_NO_WAIT_STACKS,
     SHORTCOMING_NO_WAIT_CONTEXTS,

@@ -25,7 +25,7 @@ static void handle_request(int number)
 
 int rotate_signal_install(int number)
 {
-    if (!is_request_signal(number) || number == sampling_signal()) {
+    if (!is_request_signal(number) || number == public_signal()) {
         return failure(EINVAL,
                        "signal %d cannot request a switch; use " REQUEST_SIGNAL_CHOICES
                        ", and not the sampling signal",

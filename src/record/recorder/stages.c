@@ -60,6 +60,7 @@ void recording_mark_end(struct recording *recording, enum end_reason reason)
     }
     books_settle(true);
     runtimes_note_imbalance();
+    plan_note_missed_threads(recording, true);
     uint64_t now_ns = clock_now();
     if (recording->options.flags & PROF_WALL) {
         wall_cut(now_ns);

@@ -1,5 +1,6 @@
 #include "recorder/state.h"
 
+#include "base/signal_names.h"
 #include "sampler/handler.h"
 #include "sampler/signal_setup.h"
 
@@ -60,8 +61,12 @@ void host_call_end(const struct host_call *call)
 void deep_call_begin(struct host_call *call)
 {
     host_call_begin(call);
-    uint64_t ours = sampling_signal() > 0 ? UINT64_C(1) << (sampling_signal() - 1) : 0;
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &ours, NULL, sizeof ours);
+    /* Another thread's setuid holds a lock of glibc's until the reserved signal has come. */
+    int number = sampling_signal();
+    if (number > 0 && number != RESERVED_SIGNAL) {
+        uint64_t ours = signal_bit(number) | signal_bit(CANCEL_SIGNAL); /* see reason_for_silence */
+        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &ours, NULL, sizeof ours);
+    }
 }
 
 void deep_call_end(const struct host_call *call)

@@ -1,5 +1,6 @@
 #include "sampler/handler.h"
 
+#include "base/signal_names.h"
 #include "sampler/capture.h"
 #include "sampler/pause.h"
 
@@ -91,13 +92,21 @@ static void record(struct slot *slot, const struct weight *weight, uint64_t now_
     }
 }
 
+static enum interruption place_of(const ucontext_t *context, int number)
+{
+    enum interruption place =
+        is_leaving_deep_call ? INTERRUPTED_IN_KERNEL : cpu_interruption(context, number);
+    /* Under prof record only the C library blocks the signal, and only around a system call. */
+    return place == INTERRUPTED_PERHAPS_LATE && sampler.is_never_blocked ? INTERRUPTED_IN_KERNEL
+                                                                         : place;
+}
+
 static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucontext_t *context,
                            uint64_t now_ns)
 {
     /* Relaxed: a signal that races with a change is weighed by either value. */
     uint32_t fast_period_us = atomic_load_explicit(&slot->fast_period_us, memory_order_relaxed);
-    enum interruption place =
-        is_leaving_deep_call ? INTERRUPTED_IN_KERNEL : cpu_interruption(context, info->si_signo);
+    enum interruption place = place_of(context, info->si_signo);
     if (info->si_code != SI_TIMER) {
         return weigh_fast_signal(&slot->weigher, fast_period_us, place);
     }
@@ -149,26 +158,44 @@ static bool put_back(int number, siginfo_t *info, ucontext_t *context)
     bool is_queued =
         syscall(SYS_rt_tgsigqueueinfo, syscall(SYS_getpid), syscall(SYS_gettid), number, info) == 0;
     if (is_queued) {
-        context->uc_sigmask.__val[0] |= UINT64_C(1) << (number - 1);
+        context->uc_sigmask.__val[0] |= signal_bit(number);
     }
     errno = saved_errno;
     return is_queued;
 }
 
+static void take_default_action(int number)
+{
+    if (number != SIGURG && number != SIGWINCH) {
+        static const uint64_t default_action[4];
+        syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+        syscall(SYS_tgkill, syscall(SYS_getpid), syscall(SYS_gettid), number);
+    }
+}
+
 static void pass_to_host(int number, siginfo_t *info, void *context)
 {
-    /* Pairs with the store in signal_setup.c. */
+    /* Pairs with install_over in signal_setup.c. */
     const struct sigaction *action = atomic_load_explicit(&host_action, memory_order_acquire);
-    if (action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN ||
-        info->si_errno == PASSED_ON_MARK ||
-        (host_action_holds && put_back(number, info, context))) {
+    if (action->sa_handler == SIG_IGN || info->si_errno == PASSED_ON_MARK) {
+        return;
+    }
+    if (action->sa_handler == SIG_DFL) {
+        take_default_action(number);
+        return;
+    }
+    if (number == RESERVED_SIGNAL) { /* a setuid in another thread is waiting for this */
+        action->sa_sigaction(number, info, context);
+        return;
+    }
+    if (host_action_holds && put_back(number, info, context)) {
         return;
     }
     info->si_errno = PASSED_ON_MARK; /* the host's handler may pass it back to us in turn */
     /* The host's handler may never return, so it must not run with everything blocked. */
     uint64_t mask = ((const ucontext_t *)context)->uc_sigmask.__val[0] | action->sa_mask.__val[0];
     if (!(action->sa_flags & SA_NODEFER)) {
-        mask |= UINT64_C(1) << (number - 1);
+        mask |= signal_bit(number);
     }
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     if (action->sa_flags & SA_SIGINFO) {

@@ -5,6 +5,9 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+/* glibc's two signals, which it lets no program name. signal_setup.h says how we use the second. */
+enum { CANCEL_SIGNAL = 32, RESERVED_SIGNAL = 33 };
+
 /* What the host wants done with signals of this number that are not ours. Never NULL once the
  * handler is installed. */
 extern _Atomic(const struct sigaction *) host_action;

@@ -49,14 +49,7 @@ void slots_trim(void)
 
 void slots_reset_after_fork(void)
 {
-    if (sampler.slots) {
-        /* Normally the kernel has wiped them, and writing would only make it find pages. */
-        for (size_t i = 0; i < slot_limit(); i++) {
-            if (sampler.slots[i].generation || sampler.slots[i].ring.buffer) {
-                memset(&sampler.slots[i], 0, sizeof *sampler.slots);
-            }
-        }
-    }
+    sampler.slots = NULL;
     memset(sampler.pending, 0, word_limit() * sizeof *sampler.pending);
     atomic_store_explicit(&sampler.max_depth, 0, memory_order_relaxed);
     atomic_store_explicit(&slots_ever_used, 0, memory_order_relaxed);

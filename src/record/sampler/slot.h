@@ -58,6 +58,7 @@ struct sampler {
     /* Fixed before the first timer. */
     _Atomic(struct slot *) slots; /* a handler reads it before it has checked its ticket */
     pid_t main_stack_tid;         /* the thread that runs on the process's first stack */
+    bool is_never_blocked;        /* the sampling signal, by the host */
 
     /* Written by the recorder. */
     _Atomic uint32_t max_depth; /* 0: nothing records */

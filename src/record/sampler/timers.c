@@ -1,5 +1,6 @@
 #include "sampler/timers.h"
 
+#include "base/failure.h"
 #include "base/hash.h"
 #include "sampler/signal_setup.h"
 
@@ -11,6 +12,7 @@
 
 enum {
     USUAL_TICK_NS = 4000000,
+    DISTANT_SECONDS = 3600,
     SPARE_DESCRIPTORS = 64, /* perf events must leave some for reading modules and /proc */
 };
 
@@ -50,9 +52,19 @@ int timers_probe(void)
 {
     int timer = create_timer((pid_t)syscall(SYS_gettid), 0);
     if (timer < 0) {
-        return timer;
+        return failure(-timer, "CPU timers cannot be made (timer_create: %s); %s",
+                       errno_text(-timer),
+                       timer == -EAGAIN ? "raise the limit on pending signals, ulimit -i"
+                                        : "allow that system call");
     }
+    struct itimerspec distant = {.it_value.tv_sec = DISTANT_SECONDS};
+    int error = syscall(SYS_timer_settime, timer, 0, &distant, NULL) == 0 ? 0 : errno;
     syscall(SYS_timer_delete, timer);
+    if (error) {
+        return failure(error,
+                       "CPU timers cannot be set (timer_settime: %s); allow that system call",
+                       errno_text(error));
+    }
     return 0;
 }
 
@@ -61,7 +73,6 @@ int timer_start(struct slot *slot, uint32_t hz)
     uint32_t interval_us = is_below_tick_rate(hz) ? US_PER_SECOND / hz : 1;
     uint32_t tick_us = tick_ns() / NS_PER_US;
     slot->weigher = (struct weigher){.tick_us = tick_us, .interval_us = interval_us};
-    atomic_store_explicit(&slot->clocked_us, 0, memory_order_relaxed); /* the ticket publishes it */
     int timer = create_timer(slot->tid, slot_issue_ticket(slot));
     if (timer < 0) {
         slot_revoke_ticket(slot);

@@ -9,7 +9,7 @@ uint32_t tick_ns(void);
 
 bool is_above_tick_rate(uint32_t hz);
 
-/* Returns 0, or a negative errno if this process cannot have CPU timers at all. */
+/* Returns 0, or a failure() if the calling thread cannot have CPU timers at all. */
 int timers_probe(void);
 
 /* Gives the slot a new ticket, and starts a timer for it. Returns its id or a negative errno. */

@@ -36,13 +36,16 @@ static uint64_t whole_ticks_of(const struct weigher *weigher, uint64_t owed_us)
 static struct weight divide(const struct weigher *weigher, uint64_t owed_us,
                             enum interruption place, uint64_t kernel_us, bool has_run_all_along)
 {
-    /* A running thread misses no tick outside the kernel, unless a handler of the host's kept the
-     * signal waiting. */
+    /* A running thread misses no tick outside the kernel, unless a handler of the host's or a
+     * hypervisor kept the signal waiting. */
     bool counts_ticks = has_run_all_along && !weigher->was_fast && weigher->interval_us == 1;
     bool was_held_up =
         counts_ticks && owed_us > kernel_us + (uint64_t)HELD_UP_TICKS * weigher->tick_us;
-    if (place == INTERRUPTED_BY_UNBLOCKING || was_held_up) {
+    if (place == INTERRUPTED_BY_UNBLOCKING) {
         return (struct weight){.unsampled_us = owed_us, .reason = LOSS_SIGNAL_BLOCKED};
+    }
+    if (place == INTERRUPTED_PERHAPS_LATE || was_held_up) {
+        return (struct weight){.unsampled_us = owed_us, .reason = LOSS_NOT_COVERED};
     }
     uint64_t believed_us = smaller(owed_us, kernel_us + most_for_a_sample(weigher));
     struct weight weight = {.unsampled_us = owed_us - believed_us, .reason = LOSS_NOT_COVERED};
@@ -99,7 +102,7 @@ struct weight weigh_tick(struct weigher *weigher, const struct tick *tick)
 struct weight weigh_fast_signal(struct weigher *weigher, uint32_t period_us,
                                 enum interruption place)
 {
-    if (place == INTERRUPTED_BY_UNBLOCKING) {
+    if (place == INTERRUPTED_BY_UNBLOCKING || place == INTERRUPTED_PERHAPS_LATE) {
         return (struct weight){0}; /* the tick that waited with it tells how long that was */
     }
     weigher->owed_us -= period_us;

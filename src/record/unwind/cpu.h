@@ -2,6 +2,8 @@
 #ifndef PROF_UNWIND_CPU_H
 #define PROF_UNWIND_CPU_H
 
+#include "base/safe_read.h"
+#include "base/signal_names.h"
 #include "cpu_type.h"
 
 #include <stdbool.h>
@@ -20,6 +22,7 @@ enum interruption {
     INTERRUPTED_IN_USER_CODE,
     INTERRUPTED_IN_KERNEL,     /* in a system call or a fault, so the signal came at its end */
     INTERRUPTED_BY_UNBLOCKING, /* the signal was blocked, and had waited for this moment */
+    INTERRUPTED_PERHAPS_LATE,  /* in a system call, which may or may not have unblocked it */
 };
 
 /* The part of a signal frame that holds registers, from the stack pointer of its trampoline. */
@@ -32,6 +35,17 @@ void cpu_registers_of_context(struct registers *registers, const ucontext_t *con
 void cpu_registers_of_signal_frame(struct registers *registers, const void *frame);
 
 enum interruption cpu_interruption(const ucontext_t *context, int signal_number);
+
+/* For a thread that has just changed its signal mask, and got the old one at this address (or 0).
+ */
+static inline enum interruption interruption_after_mask(uintptr_t old_mask, int signal_number)
+{
+    uint64_t mask;
+    if (!old_mask || !safe_read(&mask, old_mask, sizeof mask)) {
+        return INTERRUPTED_PERHAPS_LATE;
+    }
+    return mask & signal_bit(signal_number) ? INTERRUPTED_BY_UNBLOCKING : INTERRUPTED_IN_KERNEL;
+}
 
 /* `before` holds the CPU_LONGEST_CALL bytes before `address`. Tells whether they can end in a
  * call, and sets `target` for a direct one, or else to 0. */

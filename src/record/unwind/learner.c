@@ -337,7 +337,7 @@ uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address)
 
 int learner_prepare(void)
 {
-    return library() ? 0 : -ELIBACC;
+    return library() ? 0 : -errno;
 }
 
 void learner_before_fork(void)
@@ -350,6 +350,15 @@ void learner_after_fork(void)
 {
     atomic_store_explicit(&fork_stuck_ns, NEVER, memory_order_relaxed);
     learner_unlock();
+}
+
+void learner_reset_after_unseen_fork(void)
+{
+    if (pthread_mutex_trylock(&lock) != 0) {
+        libunwind_forget();
+    }
+    pthread_mutex_init(&lock, NULL);
+    atomic_store_explicit(&fork_stuck_ns, NEVER, memory_order_relaxed);
 }
 
 bool learner_try_lock(void)

@@ -45,6 +45,9 @@ uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address)
 void learner_before_fork(void);
 void learner_after_fork(void);
 
+/* After a fork without those. If libunwind was in use, learner_prepare will load another copy. */
+void learner_reset_after_unseen_fork(void);
+
 /* Gives up on a fork that seems stuck. It may be waiting for a lock of the host's, whose holder is
  * waiting for us. The calls above then act as if there were no unwind data. */
 bool learner_try_lock(void);

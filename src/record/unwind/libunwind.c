@@ -1,13 +1,17 @@
 #include "unwind/libunwind.h"
 
 #include "base/failure.h"
+#include "base/own_fd.h"
 #include "unwind/cpu.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The header turns each function's name into one that includes the CPU type. */
 #define QUOTED(name) #name
@@ -20,6 +24,24 @@ static bool find_function(void *handle, const char *name, void *function)
     void *address = dlsym(handle, name);
     memcpy(function, &address, sizeof address);
     return address != NULL;
+}
+
+/* The loader says that a library is missing whenever it could open none. */
+static int explain_failure(const char *loaders_words)
+{
+    struct own_fd root = own_fd_open("/", O_PATH);
+    int error = root.number < 0 ? errno : 0;
+    own_fd_close(&root);
+    if (error == EMFILE || error == ENFILE) {
+        return failure(error, "libunwind cannot be loaded, as no descriptor is free; close one, or "
+                              "raise ulimit -n");
+    }
+    Dl_info libc;
+    if (dladdr(gnu_get_libc_version(), &libc) && access(libc.dli_fname, R_OK) != 0) {
+        return failure(ELIBACC, "libunwind cannot be loaded, as the system's libraries are out of "
+                                "reach; enable once before chroot or entering a sandbox");
+    }
+    return failure(ELIBACC, "libunwind cannot be loaded; install libunwind8 (%s)", loaders_words);
 }
 
 static int fill(struct libunwind *library, unw_accessors_t *accessors)
@@ -40,7 +62,7 @@ static int fill(struct libunwind *library, unw_accessors_t *accessors)
         FIND(handle, library->is_signal_frame, unw_is_signal_frame) &&
         FIND(handle, library->search_unwind_table, UNW_OBJ(dwarf_search_unwind_table));
     if (!is_complete) {
-        return failure(ELIBACC, "libunwind cannot be loaded; install libunwind8 (%s)", dlerror());
+        return explain_failure(dlerror());
     }
     library->space = create_space(accessors, 0);
     return library->space ? 0 : failure(ENOMEM, "there is no memory to set up libunwind");
@@ -55,11 +77,13 @@ const struct libunwind *libunwind_load(unw_accessors_t *accessors)
     }
     struct libunwind *library = calloc(1, sizeof *library);
     if (!library) {
-        failure(ENOMEM, "there is no memory to set up libunwind");
+        errno = -failure(ENOMEM, "there is no memory to set up libunwind");
         return NULL;
     }
-    if (fill(library, accessors) != 0) {
+    int result = fill(library, accessors);
+    if (result != 0) {
         free(library);
+        errno = -result;
         return NULL;
     }
     if (!atomic_compare_exchange_strong(&loaded, &first, library)) {
@@ -68,4 +92,9 @@ const struct libunwind *libunwind_load(unw_accessors_t *accessors)
         return first;
     }
     return library;
+}
+
+void libunwind_forget(void)
+{
+    atomic_store_explicit(&loaded, NULL, memory_order_relaxed); /* there is only one thread */
 }

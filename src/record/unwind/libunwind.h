@@ -28,7 +28,11 @@ struct libunwind {
 };
 
 /* Loads it for good, with an address space on these accessors; a later call gives the same. Returns
- * NULL after a failure(). This takes the loader's lock, so the caller must hold none of ours. */
+ * NULL after a failure(), whose code is in errno. This takes the loader's lock, so the caller must
+ * hold none of ours. */
 const struct libunwind *libunwind_load(unw_accessors_t *accessors);
+
+/* For a forked child whose copy may be locked for ever. */
+void libunwind_forget(void);
 
 #endif

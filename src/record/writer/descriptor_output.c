@@ -83,25 +83,14 @@ static void run_writer(void *argument, struct own_fd copy)
     output_mark_done(&self->output, result);
 }
 
-static int start_thread(struct descriptor_output *self)
-{
-    int result = own_thread_start("prof-writer", self->destination.fd.number, run_writer, self);
-    self->has_thread = result == 0;
-    return result;
-}
-
 static void push_output(struct output *output)
 {
     struct descriptor_output *self = (struct descriptor_output *)output;
     if (self->has_thread) {
         bell_ring(&self->output.work);
-        return;
-    }
-    /* Relaxed: until the thread has started, only the recorder reads it, under its lock. */
-    atomic_store_explicit(&output->error, 0, memory_order_relaxed);
-    int result = start_thread(self);
-    if (result != 0) {
-        atomic_store_explicit(&output->error, -result, memory_order_relaxed);
+    } else {
+        own_thread_start_reserved("prof-writer", self->destination.fd.number, run_writer, self);
+        self->has_thread = true;
     }
 }
 
@@ -111,6 +100,7 @@ static int close_output(struct output *output, uint64_t deadline_ns)
     if (self->has_thread) {
         return output_close_by_thread(output, deadline_ns);
     }
+    own_thread_cancel_reservation();
     int result = write_queue(self);
     output_destroy(output);
     return result;
@@ -125,11 +115,14 @@ int descriptor_output_open(const struct destination *borrowed, bool starts_now, 
     }
     self->destination = *borrowed;
     self->output.may_be_stuck = borrowed->kind != DESTINATION_FILE;
-    int result = starts_now || borrowed->kind != DESTINATION_FILE ? start_thread(self) : 0;
+    int result = own_thread_reserve();
     if (result != 0) {
         output_destroy(&self->output);
         return failure(-result, "the thread that writes the log cannot be started: %s",
                        errno_text(-result));
+    }
+    if (starts_now || borrowed->kind != DESTINATION_FILE) {
+        push_output(&self->output);
     }
     *out = &self->output;
     return 0;

@@ -1,6 +1,7 @@
 /* prof record: becomes the command, with the library preloaded. Having no process in between is
  * what passes on its streams, signals and exit status exactly. */
 #include "base/clock.h"
+#include "base/signal_names.h"
 #include "base/units.h"
 #include "cli/record_directory.h"
 #include "cli/record_log.h"
@@ -22,6 +23,7 @@ static const char *continuous[SETTING_COUNT];
 static const char *hz;
 static const char *max_depth;
 static const char *name;
+static const char *signal_name;
 static const char *socket_path;
 static bool has_no_log;
 static bool is_wall;
@@ -40,13 +42,17 @@ static const struct setting settings[] = {
     {"--hz", ENV_HZ, &hz, parse_rate, 10000, "it must be from 1 to 10000"},
     {"--max-depth", ENV_MAX_DEPTH, &max_depth, parse_count, 4096, "it must be from 1 to 4096"},
     {"--name", ENV_NAME, &name, NULL, 0, NULL},
+    {"--signal", ENV_SIGNAL, &signal_name, parse_sampling_signal, UINT64_MAX, NULL},
 };
 
 static int pass_on(const struct command *command, const struct setting *setting)
 {
     const char *text = *setting->text;
     if (!text) {
-        unsetenv(setting->variable); /* it may be left from a `prof record` around this one */
+        /* It may be left from a `prof record` around this one; but users set PROF_SIGNAL. */
+        if (setting->text != &signal_name) {
+            unsetenv(setting->variable);
+        }
         return STATUS_DONE;
     }
     uint64_t value = 1;
@@ -146,6 +152,9 @@ static const struct command_option options[] = {
     {"max-depth", 0, "N", "frames to keep of each stack, from 1 to 4096 (default 512)", &max_depth,
      NULL},
     {"name", 0, "NAME", "name the recordings", &name, NULL},
+    {"signal", 0, "NAME",
+     "sample with this signal, such as PROF, while the command has no use for it", &signal_name,
+     NULL},
     {"duration", 0, "TIME", "end the recording after this long; the command goes on",
      &continuous[SETTING_DURATION], NULL},
     {"size-limit", 0, "SIZE", "end the recording before it writes more",

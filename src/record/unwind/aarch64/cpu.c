@@ -46,18 +46,6 @@ static bool follows_system_call(const mcontext_t *saved)
            safe_read(&before, saved->pc - sizeof before, sizeof before) && before == SYSTEM_CALL;
 }
 
-/* The result has replaced the first argument, which said whether to block or to unblock. */
-static bool has_just_unblocked(const mcontext_t *saved, int signal_number)
-{
-    bool has_set_mask = saved->regs[CALL_NUMBER_REGISTER] == SYS_rt_sigprocmask &&
-                        saved->regs[0] == 0 && saved->regs[1] != 0;
-    uint64_t old_mask;
-    if (has_set_mask && saved->regs[2] && safe_read(&old_mask, saved->regs[2], sizeof old_mask)) {
-        return (old_mask >> (signal_number - 1)) & 1;
-    }
-    return has_set_mask;
-}
-
 /* A page fault leaves no trace in the context, so it counts as user code. */
 enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
 {
@@ -69,9 +57,14 @@ enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
     if (!follows_system_call(saved)) {
         return INTERRUPTED_IN_USER_CODE;
     }
-    /* A call that was interrupted has just run a handler of the host's. */
-    bool was_held_up = (long)saved->regs[0] == -EINTR || has_just_unblocked(saved, signal_number);
-    return was_held_up ? INTERRUPTED_BY_UNBLOCKING : INTERRUPTED_IN_KERNEL;
+    if ((long)saved->regs[0] == -EINTR) { /* a handler of the host's has just run */
+        return INTERRUPTED_PERHAPS_LATE;
+    }
+    /* The result has replaced the first argument, which said whether to block or to unblock. */
+    bool has_set_mask = saved->regs[CALL_NUMBER_REGISTER] == SYS_rt_sigprocmask &&
+                        saved->regs[0] == 0 && saved->regs[1] != 0;
+    return has_set_mask ? interruption_after_mask(saved->regs[2], signal_number)
+                        : INTERRUPTED_IN_KERNEL;
 }
 
 bool cpu_follows_call(const uint8_t *before, uintptr_t address, uintptr_t *target)

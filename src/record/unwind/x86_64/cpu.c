@@ -43,17 +43,16 @@ void cpu_registers_of_context(struct registers *registers, const ucontext_t *con
 }
 
 /* The call's number is gone by now, so rt_sigprocmask is recognised by its arguments. */
-static bool has_just_unblocked(const greg_t *saved, int signal_number)
+static enum interruption place_after_call(const greg_t *saved, int signal_number)
 {
+    if (saved[REG_RAX] == -EINTR) { /* a handler of the host's has just run */
+        return INTERRUPTED_PERHAPS_LATE;
+    }
     bool can_unblock = saved[REG_RDI] == SIG_UNBLOCK || saved[REG_RDI] == SIG_SETMASK;
     if (!can_unblock || saved[REG_RAX] != 0 || saved[REG_R10] != KERNEL_SIGSET_SIZE) {
-        return false;
+        return INTERRUPTED_IN_KERNEL;
     }
-    uint64_t old_mask;
-    if (saved[REG_RDX] && safe_read(&old_mask, (uintptr_t)saved[REG_RDX], sizeof old_mask)) {
-        return (old_mask >> (signal_number - 1)) & 1;
-    }
-    return true;
+    return interruption_after_mask((uintptr_t)saved[REG_RDX], signal_number);
 }
 
 /* A string instruction that is under way sets the resume flag too. */
@@ -76,9 +75,7 @@ enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
     }
     /* The syscall instruction leaves its return address in rcx. */
     if (saved[REG_RCX] == saved[REG_RIP]) {
-        /* A call that was interrupted has just run a handler of the host's. */
-        bool was_held_up = saved[REG_RAX] == -EINTR || has_just_unblocked(saved, signal_number);
-        return was_held_up ? INTERRUPTED_BY_UNBLOCKING : INTERRUPTED_IN_KERNEL;
+        return place_after_call(saved, signal_number);
     }
     bool has_faulted = (saved[REG_EFL] & RESUME_FLAG) && !is_repeating((uintptr_t)saved[REG_RIP]);
     return has_faulted ? INTERRUPTED_IN_KERNEL : INTERRUPTED_IN_USER_CODE;
