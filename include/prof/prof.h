@@ -140,7 +140,8 @@ struct prof_directory_options {
 
 /* Records into a directory, which is made if need be, until prof_stop. Either options may be NULL.
  * The log is cut into segments that each read by themselves, with every sample in exactly one. A
- * segment is named prof-*.open while it is written, and prof-*.log once it is whole. */
+ * segment is named prof-*.open while it is written, and prof-*.log once it is whole. If the
+ * program changes its user, that user must be able to write there, or later calls give -EACCES. */
 int prof_start_directory(const char *path, const struct prof_options *options,
                          const struct prof_directory_options *directory_options,
                          prof_recording **out);

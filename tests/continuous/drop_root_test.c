@@ -130,6 +130,7 @@ TEST(rotate_reaches_every_user)
 
 TEST(the_worker_keeps_no_right_of_roots)
 {
+    skip_unless("grep -q 'Seccomp:.0' /proc/self/status && unshare --mount true");
     const char *found = run_ok(HELD(
         PROF "record --dir closed/a/b/rights --wall" SERVER
              "drop hold") "until [ -s closed/a/b/rights/user-*/*.open ]; do sleep 0.01; done; "
