@@ -127,21 +127,36 @@ TEST(a_threads_total_is_its_lifetime_on_a_crowded_cpu)
     assert_true(measure("lives.log")->totals.wait_ns == 0);
 }
 
+static double seconds_in_run_queue(pid_t tid)
+{
+    return atof(run_ok("cut -d' ' -f2 /proc/%d/schedstat", tid)) / 1e9;
+}
+
+/* This holds for looks that come on time. A collector that waits for a CPU often gets the one that
+ * the host gives up, and so sees the start of every wait, however short. */
 TEST(short_waits_are_shared_out_by_their_length)
 {
     int fd = enable_wall("shares.log", PROF_THIS_THREAD);
-    double in_long = 0;
-    double began = now_seconds();
-    while (now_seconds() - began < 2) {
+    assert_int_equal(prof_flush(), 0);
+    pid_t collector =
+        atoi(run_ok("cd /proc/%d/task && grep -lx prof-collector */comm", getpid()));
+    sched_setscheduler(collector, SCHED_FIFO, &(struct sched_param){1}); /* if that is allowed */
+    double late = -seconds_in_run_queue(collector);
+    for (int i = 0; i < 1000; i++) {
         nap(1);
-        double before = now_seconds();
         long_nap(4);
-        in_long += now_seconds() - before;
     }
-    double whole = now_seconds() - began;
+    late += seconds_in_run_queue(collector);
+    sched_setscheduler(collector, SCHED_OTHER, &(struct sched_param){0});
     disable_and_close(fd);
-    /* Some 200 looks give a standard error of 3%. */
-    assert_near(ASK("shares.log", .stack = "*;long_nap;*").elapsed / whole, in_long / whole, 0.15);
+    if (late > 0.1) {
+        skip_because("the machine is too busy for the collector to look on time");
+    }
+    double in_long = ASK("shares.log", .stack = "*;long_nap;*").in_state[PROF_WAIT_BLOCKED];
+    double in_short = ASK("shares.log", .stack = "*;nap;*").in_state[PROF_WAIT_BLOCKED];
+    /* Some 500 looks give a standard error of 2%, and up to twice that on a busy machine. */
+    assert_near(in_long / (in_long + in_short), 0.8, 0.15);
+    assert_true(in_long + in_short > 0.75 * 5);
     assert_true(ASK("shares.log").oldest_wait < 0.5);
 }
 
