@@ -3,6 +3,7 @@
 #include "waits.h"
 
 #include "support/command.h"
+#include "support/log_builder.h"
 #include "support/scratch.h"
 #include "support/test.h"
 #include "support/work.h"
@@ -25,6 +26,11 @@ static const char *stalls_of(const char *arguments)
     return run_ok(PROF_PROGRAM " report --stalls %s", arguments);
 }
 
+static bool reports(const char *log, const char *pattern)
+{
+    return fnmatch(pattern, run(PROF_PROGRAM " report --stalls 500ms %s.log", log)->out, 0) == 0;
+}
+
 /* They are all recorded at once, as that is mostly waiting. */
 static int record_patients(void **state)
 {
@@ -35,12 +41,21 @@ static int record_patients(void **state)
     for (size_t i = 0; i < COUNT_OF(illnesses); i++) {
         patients[i] = start_host(PATIENT " %s auto %s.log", illnesses[i], illnesses[i]);
     }
-    usleep(1500000);
+    eventually(reports("deadlock", "*DEADLOCK*held by *wards*held by *wards*") &&
+               reports("deadlock", "*bystander*"));
+    eventually(reports("spin", "*Spinning in poll_for_ever*"));
+    eventually(reports("odd-names", "*2J*wait_in_odd_region*"));
+    eventually(ASK("healthy.log", .thread = "server").elapsed > 1.5);
     run_ok("cp deadlock.log killed.log");
     for (size_t i = 0; i < COUNT_OF(illnesses); i++) {
         result |= finish_process(patients[i], SIGTERM);
     }
     return result | finish_process(example, 0);
+}
+
+static double queued_seconds(const char *thread)
+{
+    return ASK("stall.log", .thread = thread).in_state[PROF_WAIT_FOR_CPU];
 }
 
 TEST(the_examples_stall_is_diagnosed_from_its_log)
@@ -54,9 +69,13 @@ TEST(the_examples_stall_is_diagnosed_from_its_log)
                    "*  look_up_price *  handle_order *  run_worker *holder refresher (*) was "
                    "blocked, region refresh:\n*  fetch_prices *  refresh_prices *");
     assert_lacks(report, "DEADLOCK");
-    const char *duration = strstr(stalls_of("500ms --json stall.log"), "\"duration_ns\":");
+    const char *duration =
+        strstr(stalls_of("500ms --json --thread worker-1 stall.log"), "\"duration_ns\":");
     require(duration);
-    assert_between(atof(strchr(duration, ':') + 1) / 1e9, 1.8, 2.3);
+    double seconds = atof(strchr(duration, ':') + 1) / 1e9;
+    /* The mutex is held for 2 s. A worker that lacks a CPU comes later, and a holder lets go later.
+     */
+    assert_between(seconds, 1.9 - queued_seconds("worker-1"), 2.1 + queued_seconds("refresher"));
     assert_contains(stalls_of("10s stall.log"), "No thread stayed in one place for 10.00 s");
 }
 
@@ -91,6 +110,31 @@ TEST(a_spinning_thread_is_a_stall_and_a_working_one_is_not)
                            "until the log ends\n*");
     assert_contains(stalls_of("500ms --thread server --thread helper healthy.log"),
                     "No thread stayed");
+}
+
+/* A thread that has a CPU for 4 ms at a time, and then waits 96 ms for the next turn. */
+static const char *stalls_of_starved_thread(int turns)
+{
+    struct test_log log = {0};
+    struct log_header header = test_header();
+    header.flags = HEADER_WALL;
+    struct test_recording *recording = test_recording_begin(&log, "", &header);
+    for (int i = 0; i < turns; i++) {
+        test_sample(recording, "main;work", 4000);
+        test_event(recording, "main;work",
+                   (struct log_event){.type = RECORD_WAIT,
+                                      .weight_us = 96000,
+                                      .wait = {.state = WAIT_FOR_CPU, .age_us = 96000}});
+    }
+    test_recording_end(recording);
+    test_log_save(&log, "starved.log");
+    return stalls_of("500ms starved.log");
+}
+
+TEST(a_starved_thread_is_not_spinning_until_it_has_run_for_long)
+{
+    assert_contains(stalls_of_starved_thread(30), "No thread stayed");
+    assert_contains(stalls_of_starved_thread(70), "Spinning in main");
 }
 
 TEST(names_stay_text)
@@ -146,6 +190,7 @@ int main(void)
         cmocka_unit_test(filters_and_limits_apply),
         cmocka_unit_test(a_deadlock_is_called_one_and_a_bystander_is_not),
         cmocka_unit_test(a_spinning_thread_is_a_stall_and_a_working_one_is_not),
+        cmocka_unit_test(a_starved_thread_is_not_spinning_until_it_has_run_for_long),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(wrong_requests_name_their_cause),
         cmocka_unit_test_teardown(a_stopped_process_is_not_spinning, kill_processes),

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { STUB_SIZE = 16, LONGEST_BLIND_NS = 100000000 };
+enum { STUB_SIZE = 16, LONGEST_BLIND_NS = 100000000, ENOUGH_CPU_NS = 250000000 };
 
 static bool is_system_code(const struct prof_function *function)
 {
@@ -55,11 +55,20 @@ static bool is_loop(const struct loop_level *level)
     return level->place_count <= LOOP_MOST_PLACES && !level->has_held_loop;
 }
 
+/* A thread that mostly waits for a CPU takes long over any call, and its few samples prove no loop.
+ */
+static bool has_lasted(const struct loop *loop, const struct loop_level *level, int64_t shortest_ns)
+{
+    int64_t least_cpu_ns = shortest_ns / 2 < ENOUGH_CPU_NS ? shortest_ns / 2 : ENOUGH_CPU_NS;
+    return loop->last_ns - level->since_ns >= shortest_ns &&
+           loop->cpu_ns - level->since_cpu_ns >= least_cpu_ns;
+}
+
 static void return_to(struct loop *loop, uint32_t depth, const struct loop_listener *listener)
 {
     for (; loop->depth > depth; loop->depth--) {
         const struct loop_level *level = &loop->levels[loop->depth - 1];
-        bool is_found = is_loop(level) && loop->last_ns - level->since_ns >= listener->shortest_ns;
+        bool is_found = is_loop(level) && has_lasted(loop, level, listener->shortest_ns);
         if (is_found) {
             listener->found(listener->argument, level, loop->last_ns);
         }
@@ -102,20 +111,22 @@ void loop_add_sample(struct loop *loop, const struct prof_event *sample,
     for (const struct prof_stack *call = place; call; call = call->caller) {
         struct loop_level *level = &loop->levels[call->depth - 1];
         if (call->depth > loop->depth) {
-            *level = (struct loop_level){.since_ns = sample->time_ns - (int64_t)sample->cpu_ns};
+            *level = (struct loop_level){.since_ns = sample->time_ns - (int64_t)sample->cpu_ns,
+                                         .since_cpu_ns = loop->cpu_ns};
         }
         level->stack = call;
         add_place(level, function);
     }
     loop->depth = depth;
     loop->last_ns = sample->time_ns;
+    loop->cpu_ns += (int64_t)sample->cpu_ns;
 }
 
 const struct loop_level *loop_current(const struct loop *loop, int64_t shortest_ns)
 {
     for (uint32_t depth = loop->depth; depth > 0; depth--) {
         const struct loop_level *level = &loop->levels[depth - 1];
-        if (loop->last_ns - level->since_ns >= shortest_ns) {
+        if (has_lasted(loop, level, shortest_ns)) {
             return is_loop(level) ? level : NULL;
         }
     }

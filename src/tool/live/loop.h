@@ -13,6 +13,7 @@ enum { LOOP_MOST_PLACES = 4 };
 struct loop_level {
     const struct prof_stack *stack; /* that ends in this call */
     int64_t since_ns;
+    int64_t since_cpu_ns;
     bool has_held_loop; /* which then stands for it */
     const struct prof_function *places[LOOP_MOST_PLACES];
     uint32_t place_count; /* one more than the most: too many */
@@ -24,6 +25,7 @@ struct loop {
     size_t capacity;
     uint32_t depth;
     int64_t last_ns;
+    int64_t cpu_ns; /* of all its samples */
 };
 
 /* Is told of each loop that ends after at least `shortest_ns`. */
