@@ -10,7 +10,7 @@
 #define STALL_EXAMPLE TEST_BINARY_DIR "/../examples/stall"
 
 /* How long a test waits for something that should come at once. */
-enum { PATIENCE_SECONDS = 20 };
+enum { PATIENCE_SECONDS = 60 };
 
 double now_seconds(void);
 

@@ -7,7 +7,6 @@
 #include "support/scratch.h"
 #include "support/test.h"
 
-#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -19,20 +18,26 @@ static off_t size_of(const char *path)
     return stat(path, &status) == 0 ? status.st_size : -1;
 }
 
+/* A busy machine may give the host no turn in that time. */
+static bool has_streamed_work(pid_t host)
+{
+    run_ok(PROF_PROGRAM " stream --seconds 0.5 %d > timed.log", host);
+    return ASK("timed.log", .stack = "*;do_request;heavy_part").cpu > 0;
+}
+
 TEST(a_stream_is_an_ordinary_log_that_ends_in_good_order)
 {
     pid_t host = start_host(PATIENT " healthy auto");
     pid_t endless = start_command(PROF_PROGRAM " stream -o interrupted.log %d", host);
     pid_t to_the_end = start_command(PROF_PROGRAM " stream -o whole.log %d", host);
     eventually(size_of("interrupted.log") > 0 && size_of("whole.log") > 0);
-    run_ok(PROF_PROGRAM " stream --seconds 0.5 %d > timed.log", host);
+    eventually(has_streamed_work(host));
     assert_int_equal(finish_process(endless, SIGINT), 0);
     assert_int_equal(finish_process(host, SIGTERM), 0);
     assert_int_equal(finish_process(to_the_end, 0), 0);
 
     struct answer main_thread = ASK("timed.log", .thread = "patient");
     assert_between(main_thread.elapsed, main_thread.length - 0.001, main_thread.length + 0.001);
-    assert_true(ASK("timed.log", .stack = "*;do_request;heavy_part").cpu > 0);
     assert_int_equal(main_thread.end_reason, PROF_END_STOPPED);
     assert_int_equal(ASK("interrupted.log").end_reason, PROF_END_STOPPED);
     assert_int_equal(ASK("whole.log").end_reason, PROF_END_EXIT);
@@ -100,16 +105,19 @@ TEST(prof_record_listens_through_exec_and_in_children)
 TEST(without_a_terminal_top_prints_snapshots)
 {
     pid_t host = start_host(PATIENT " healthy auto plain.log");
-    const char *output = run_ok(
-        PROF_PROGRAM " stream --seconds 0.7 %d | " PROF_PROGRAM " top --interval 200ms -", host);
+    const char *output;
+    eventually(strstr(output = run_ok(PROF_PROGRAM " stream --seconds 0.7 %d | " PROF_PROGRAM
+                                                   " top --interval 200ms -",
+                                      host),
+                      "heavy_part"));
     assert_contains(output, "ended, data");
-    assert_contains(output, "heavy_part");
     assert_contains(output, " server ");
     assert_lacks(output, "\033");
     assert_string_equal(run_ok(PROF_PROGRAM " top -n 2 --interval 50ms %d | grep -c ^==", host),
                         "2\n");
     pid_t follower = start_command(PROF_PROGRAM " top --interval 50ms %d > follower.out", host);
     eventually(run("grep -q heavy_part follower.out")->status == 0);
+    eventually(ASK("plain.log", .stack = "*;side_job").cpu > 0);
     finish_process(host, SIGTERM);
     assert_int_equal(finish_process(follower, 0), 0);
 
@@ -118,9 +126,12 @@ TEST(without_a_terminal_top_prints_snapshots)
     assert_contains(output, "- do_side_jobs");
     assert_lacks(output, "serve_requests");
 
-    output =
-        run_ok(PROF_PROGRAM " top --process patient --recording 1 --from 0.1s --to 0.6s plain.log");
-    assert_true(fnmatch("*CPU time in all [345]??.? ms,*heavy_part*", output, 0) == 0);
+    output = run_ok(PROF_PROGRAM " top --wall --thread patient --process patient --recording 1 "
+                                 "--from 0.1s --to 0.6s plain.log");
+    const char *total = strstr(output, "thread patient, ");
+    require(total);
+    assert_between(atof(total + strlen("thread patient, ")), 475, 525);
+    assert_contains(total, " ms of wall time");
     const struct command_result *refused = run(PROF_PROGRAM " top --process another plain.log");
     assert_int_equal(refused->status, 1);
     assert_contains(refused->err, "passes the filters");

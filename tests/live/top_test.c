@@ -20,12 +20,9 @@ static void quit(void)
     await_screen("exit 0*");
 }
 
-TEST(the_examples_stall_is_diagnosed_while_it_lasts)
+/* The stall may be over before the key gets there. */
+static bool freezes_during_stall(void)
 {
-    pid_t host = start_host(STALL_EXAMPLE " 60");
-    terminal_open(TOP "%d", host);
-    await_screen("stall (pid *): live, data 0.? s old, nothing lost\n*");
-    press("3");
     await_screen(
         "*\nworker-? (*) has waited *1.?? s for a mutex held by refresher (*)\n*"
         "\n! *worker-? *on a mutex *1.?? s  order *look_up_price, held by refresher\n*"
@@ -33,7 +30,20 @@ TEST(the_examples_stall_is_diagnosed_while_it_lasts)
         "*pthread_mutex_lock*look_up_price*handle_order*run_worker*"
         "\nheld by refresher (*): blocked for *, region refresh\n*fetch_prices*refresh_prices*");
     press("f");
-    await_screen("*FROZEN*has waited*");
+    if (strstr(await_screen("*FROZEN*"), "has waited")) {
+        return true;
+    }
+    press("f");
+    return false;
+}
+
+TEST(the_examples_stall_is_diagnosed_while_it_lasts)
+{
+    pid_t host = start_host(STALL_EXAMPLE " 60");
+    terminal_open(TOP "%d", host);
+    await_screen("stall (pid *): live, data 0.? s old, nothing lost\n*");
+    press("3");
+    eventually(freezes_during_stall());
     assert_contains(screen_text(true), RED);
     press("Right");
     await_selection("refresher       blocked");

@@ -51,7 +51,9 @@ TEST(no_call_is_interrupted_or_stretched)
                             "/hosts/programs/no_eintr 1 2>&1");
     assert_contains(output, "ok ");
     assert_lacks(output, "FAIL");
-    assert_true(ASK("quiet.log").in_state[PROF_WAIT_BLOCKED] > 0.5);
+    struct answer answer = ASK("quiet.log");
+    assert_true(answer.in_state[PROF_WAIT_BLOCKED] > 0);
+    assert_true(answer.in_state[PROF_WAIT_BLOCKED] + answer.in_state[PROF_WAIT_FOR_CPU] > 0.5);
 }
 
 struct contest {

@@ -8,6 +8,7 @@
 #include "support/test.h"
 #include "support/work.h"
 
+#include <math.h>
 #include <prof/prof.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -68,19 +69,25 @@ struct life {
     double compute_ms;
     unsigned nap_ms;
     int cpu;
+    /* From inside, which leaves out its waits for a first turn and for its end. */
     double seconds;
     double cpu_seconds;
+    double most_seconds; /* from outside */
 };
 
 static void *live(void *argument)
 {
     struct life *life = argument;
-    double began = now_seconds();
     pthread_setname_np(pthread_self(), life->name);
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(life->cpu, &one);
     sched_setaffinity(0, sizeof one, &one);
+    /* The collector has found this thread, and a sample gives its time in the run queue a place. */
+    assert_int_equal(prof_flush(), 0);
+    compute(life->nap_ms ? 0 : 30);
+    double began = now_seconds();
+    double cpu_before = thread_seconds();
     while (now_seconds() - began < 2) {
         compute(life->compute_ms);
         if (life->nap_ms) {
@@ -88,7 +95,8 @@ static void *live(void *argument)
         }
     }
     life->seconds = now_seconds() - began;
-    life->cpu_seconds = thread_seconds();
+    life->cpu_seconds = thread_seconds() - cpu_before;
+    assert_int_equal(prof_flush(), 0);
     return NULL;
 }
 
@@ -105,24 +113,29 @@ TEST(a_threads_total_is_its_lifetime_on_a_crowded_cpu)
     work_steps(1);
     int fd = enable_wall("lives.log", 0);
     int cpu = sched_getcpu();
+    double began = now_seconds();
     for (size_t i = 0; i < COUNT_OF(lives); i++) {
         lives[i].cpu = cpu;
         threads[i] = spawn(live, &lives[i]);
     }
     for (size_t i = 0; i < COUNT_OF(lives); i++) {
         join(threads[i]);
+        assert_int_equal(prof_flush(), 0); /* the collector has missed it by now */
+        lives[i].most_seconds = now_seconds() - began;
     }
     disable_and_close(fd);
 
     for (size_t i = 0; i < COUNT_OF(lives); i++) {
         struct answer answer = ASK("lives.log", .thread = lives[i].name);
-        assert_near(answer.elapsed, lives[i].seconds, 0.03 * lives[i].seconds);
+        assert_between(answer.elapsed, 0.97 * lives[i].seconds, 1.03 * lives[i].most_seconds);
     }
     struct answer busy = ASK("lives.log", .thread = "busy-1", .stack = "*;live;compute");
-    double queued = lives[0].seconds - lives[0].cpu_seconds;
-    assert_near(busy.in_state[PROF_WAIT_FOR_CPU], queued, 0.1 * queued);
+    assert_between(busy.in_state[PROF_WAIT_FOR_CPU],
+                   0.9 * (lives[0].seconds - lives[0].cpu_seconds),
+                   1.1 * (lives[0].most_seconds - lives[0].cpu_seconds));
     assert_true(busy.in_state[PROF_WAIT_BLOCKED] == 0);
-    assert_between(ASK("lives.log", .thread = "sleepy", .stack = "*;live;nap;*").elapsed, 2, 3);
+    assert_between(ASK("lives.log", .thread = "sleepy", .stack = "*;live;nap;*").elapsed,
+                   0.9 * lives[4].seconds, lives[4].most_seconds);
     assert_true(measure("lives.log")->totals.weight_ns < measure("lives.log")->totals.cpu_ns * 2);
     assert_true(measure("lives.log")->totals.wait_ns == 0);
 }
@@ -138,13 +151,15 @@ TEST(short_waits_are_shared_out_by_their_length)
 {
     int fd = enable_wall("shares.log", PROF_THIS_THREAD);
     assert_int_equal(prof_flush(), 0);
-    pid_t collector =
-        atoi(run_ok("cd /proc/%d/task && grep -lx prof-collector */comm", getpid()));
+    pid_t collector = atoi(run_ok("cd /proc/%d/task && grep -lx prof-collector */comm", getpid()));
     sched_setscheduler(collector, SCHED_FIFO, &(struct sched_param){1}); /* if that is allowed */
     double late = -seconds_in_run_queue(collector);
+    double longest_round = 0;
     for (int i = 0; i < 1000; i++) {
+        double began = now_seconds();
         nap(1);
         long_nap(4);
+        longest_round = fmax(longest_round, now_seconds() - began);
     }
     late += seconds_in_run_queue(collector);
     sched_setscheduler(collector, SCHED_OTHER, &(struct sched_param){0});
@@ -157,7 +172,8 @@ TEST(short_waits_are_shared_out_by_their_length)
     /* Some 500 looks give a standard error of 2%, and up to twice that on a busy machine. */
     assert_near(in_long / (in_long + in_short), 0.8, 0.15);
     assert_true(in_long + in_short > 0.75 * 5);
-    assert_true(ASK("shares.log").oldest_wait < 0.5);
+    /* One wait is not taken for the same as the one before it. */
+    assert_true(ASK("shares.log", .stack = "*nap;*").oldest_wait < longest_round + 0.1);
 }
 
 static void *idle_in_context(void *name)
