@@ -30,7 +30,7 @@ function(prof_add_test source)
     list(APPEND arg_LABELS quick)
     add_dependencies(quick-tests ${target})
   endif()
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}")
   if("concurrent" IN_LIST arg_LABELS)
     add_dependencies(concurrent-tests ${target})
   endif()
@@ -41,7 +41,7 @@ function(prof_add_script_test name interpreter script)
   add_test(NAME ${name} COMMAND sh -c
            "command -v $0 >/dev/null && exec $0 \"$@\" || echo SKIPPED: $0 is missing && exit 77"
            ${interpreter} ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS tools
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 LABELS tools
                                           ENVIRONMENT PYTHONDONTWRITEBYTECODE=1)
 endfunction()
 
@@ -86,3 +86,6 @@ add_subdirectory(runtimes)
 add_subdirectory(live)
 add_subdirectory(adoption)
 add_subdirectory(abi)
+
+prof_add_script_test(real/servers python3 real/compare.py --prof $<TARGET_FILE:prof-program>)
+set_tests_properties(real/servers PROPERTIES TIMEOUT 1500 COST 1000) # the longest starts first

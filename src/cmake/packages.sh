@@ -108,3 +108,12 @@ install_packages() {
   # shellcheck disable=SC2086
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
 }
+
+# What tests/real needs. Compilers and runtimes from elsewhere will do.
+install_real_packages() {
+  # shellcheck disable=SC2086
+  install_packages $BUILD_PACKAGES $REAL_PACKAGES
+  command -v javac >/dev/null || install_packages default-jdk-headless
+  command -v node >/dev/null || install_packages nodejs
+  command -v rustc >/dev/null || install_packages rustc
+}

@@ -17,6 +17,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Every skip has a reason, which the summary shows and .ci/expected-skips must allow. */
+#undef skip
 __attribute__((format(printf, 1, 2), noreturn)) void skip_because(const char *format, ...);
 
 /* Ends the process as skipped: the whole test program from main, or a child of support/child.h. */
