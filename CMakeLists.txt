@@ -21,9 +21,9 @@ set(PROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(PROF_LIBUNWIND libunwind-generic>=1.5)
+pkg_check_modules(PROF_LIBUNWIND libunwind-generic>=1.3)
 if(NOT PROF_LIBUNWIND_FOUND)
-  message(FATAL_ERROR "libunwind 1.5 or later is needed (not LLVM's); on Debian, install libunwind-dev")
+  message(FATAL_ERROR "libunwind 1.3 or later is needed (not LLVM's); on Debian, install libunwind-dev")
 endif()
 include(src/cmake/targets.cmake)
 

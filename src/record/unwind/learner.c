@@ -4,6 +4,7 @@
 #include "unwind/libunwind.h"
 #include "unwind/markers.h"
 #include "unwind/signing_marks.h"
+#include "unwind/table_search.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -30,7 +31,7 @@ struct lesson {
     uintptr_t word_address; /* of the last read */
     uintptr_t word;
     bool has_expression; /* in the row that was tried last */
-    unw_cursor_t cursor;
+    WITH_ROOM(unw_cursor_t) cursor;
     struct rule_batch batch;
 };
 
@@ -46,6 +47,7 @@ static const struct libunwind *library(void);
 static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info,
                           int needs_unwind_info, void *argument)
 {
+    (void)space;
     struct lesson *lesson = argument;
     const struct unwind_data *data = lesson->data;
     struct frame_header header;
@@ -56,15 +58,9 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t address, unw_proc_i
         header.count_encoding != ENCODING_4_BYTES) {
         return -UNW_EINVAL;
     }
-    unw_dyn_info_t table = {
-        .start_ip = data->range->start,
-        .end_ip = data->range->end,
-        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti.segbase = data->frame_header,
-        .u.rti.table_data = data->frame_header + sizeof header,
-        .u.rti.table_len = header.count, /* in words, and an entry is one word */
-    };
-    if (library()->search_unwind_table(space, address, &table, info, needs_unwind_info, lesson)) {
+    struct function_table table = {data->range->start, data->range->end, data->frame_header,
+                                   data->frame_header + sizeof header, header.count};
+    if (!table_search(library(), &table, address, info, needs_unwind_info, lesson)) {
         return -UNW_EINVAL;
     }
     if (CPU_SIGNS_RETURN_ADDRESSES && needs_unwind_info && info->unwind_info) {
@@ -138,7 +134,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 
 static const struct libunwind *library(void)
 {
-    static unw_accessors_t accessors = {
+    static const unw_accessors_t accessors = {
         .find_proc_info = find_proc_info,
         .put_unwind_info = put_unwind_info,
         .get_dyn_info_list_addr = get_dyn_info_list_addr,
@@ -152,10 +148,11 @@ static const struct libunwind *library(void)
  * in longjmp. */
 static bool get_caller_sp(struct lesson *lesson, unw_cursor_t *cursor, uintptr_t *sp)
 {
-    unw_save_loc_t place;
-    if (library()->get_save_loc(cursor, UNW_REG_SP, &place) == 0 && place.type == UNW_SLT_REG &&
-        place.u.regnum != UNW_REG_SP && place.u.regnum < CPU_REGISTER_COUNT) {
-        *sp = marker_of_register(&lesson->markers, (unsigned)place.u.regnum);
+    WITH_ROOM(unw_save_loc_t) answer;
+    unw_save_loc_t *place = &answer.value;
+    if (library()->get_save_loc(cursor, UNW_REG_SP, place) == 0 && place->type == UNW_SLT_REG &&
+        place->u.regnum != UNW_REG_SP && place->u.regnum < CPU_REGISTER_COUNT) {
+        *sp = marker_of_register(&lesson->markers, (unsigned)place->u.regnum);
         return true;
     }
     return library()->get_reg(cursor, UNW_REG_SP, sp) == 0;
@@ -181,25 +178,26 @@ static rule_id try_row(struct lesson *lesson, void *row, uintptr_t skew, struct 
     static const uint8_t saved_registers[CPU_SAVED_COUNT] = {CPU_SAVED_REGISTERS};
     const struct libunwind *unwinder = library();
     lesson->markers = (struct markers){.skew = skew};
-    unw_cursor_t cursor;
-    if (unwinder->init_remote(&cursor, unwinder->space, lesson) != 0) {
+    WITH_ROOM(unw_cursor_t) state;
+    unw_cursor_t *cursor = &state.value;
+    if (unwinder->init_remote(cursor, unwinder->space, lesson) != 0) {
         return RULE_UNUSABLE;
     }
-    int result = unwinder->apply_reg_state(&cursor, row);
+    int result = unwinder->apply_reg_state(cursor, row);
     if (result == 0) {
         return RULE_ROOT;
     }
     uintptr_t sp;
     uintptr_t value;
-    if (result < 0 || !get_caller_sp(lesson, &cursor, &sp) ||
-        unwinder->get_reg(&cursor, UNW_REG_IP, &value) != 0) {
+    if (result < 0 || !get_caller_sp(lesson, cursor, &sp) ||
+        unwinder->get_reg(cursor, UNW_REG_IP, &value) != 0) {
         return RULE_UNUSABLE;
     }
     sp = frame_end(&lesson->markers, sp, value);
     rule->sp = marker_explain(&lesson->markers, sp, 0);
     rule->pc = marker_explain(&lesson->markers, value, sp);
     for (int i = 0; i < CPU_SAVED_COUNT; i++) {
-        bool is_defined = unwinder->get_reg(&cursor, saved_registers[i], &value) == 0;
+        bool is_defined = unwinder->get_reg(cursor, saved_registers[i], &value) == 0;
         rule->saved[i] = marker_explain(&lesson->markers, is_defined ? value : 0, sp);
     }
     bool is_usable = rule->sp.base != BASE_UNKNOWN && rule->pc.base != BASE_UNKNOWN;
@@ -270,7 +268,7 @@ static int learn_row(void *argument, void *row, size_t row_size, unw_word_t star
     if (start < range->start || end > range->end) {
         return -UNW_EINVAL;
     }
-    if (CPU_HAS_SIGNAL_UNWIND_DATA && library()->is_signal_frame(&lesson->cursor) > 0) {
+    if (CPU_HAS_SIGNAL_UNWIND_DATA && library()->is_signal_frame(&lesson->cursor.value) > 0) {
         add_rule(lesson, start, end, RULE_SIGNAL_FRAME);
         return 0;
     }
@@ -302,8 +300,9 @@ bool learn_function(const struct unwind_data *data, uintptr_t address)
     if (!learner_try_lock()) {
         return false;
     }
-    if (unwinder->init_remote(&lesson.cursor, unwinder->space, &lesson) == 0) {
-        unwinder->reg_states_iterate(&lesson.cursor, learn_row, &lesson);
+    if (table_search_works(unwinder) &&
+        unwinder->init_remote(&lesson.cursor.value, unwinder->space, &lesson) == 0) {
+        unwinder->reg_states_iterate(&lesson.cursor.value, learn_row, &lesson);
     }
     learner_unlock();
     rule_batch_end(&lesson.batch);
@@ -326,18 +325,30 @@ uintptr_t find_function_start(const struct unwind_data *data, uintptr_t address)
 {
     const struct libunwind *unwinder = library();
     struct lesson lesson = {.data = data, .address = address, .pc = address};
-    unw_proc_info_t info = {0};
+    WITH_ROOM(unw_proc_info_t) answer = {0};
+    unw_proc_info_t *info = &answer.value;
     if (!learner_try_lock()) {
         return 0;
     }
-    bool is_found = find_proc_info(unwinder->space, address, &info, 0, &lesson) == 0;
+    bool is_found = table_search_works(unwinder) &&
+                    find_proc_info(unwinder->space, address, info, 0, &lesson) == 0;
     learner_unlock();
-    return is_found && info.start_ip <= address && address < info.end_ip ? info.start_ip : 0;
+    return is_found && info->start_ip <= address && address < info->end_ip ? info->start_ip : 0;
 }
 
 int learner_prepare(void)
 {
     return library() ? 0 : -errno;
+}
+
+const char *learner_unfit_library(void)
+{
+    if (!learner_try_lock()) {
+        return NULL;
+    }
+    bool works = table_search_works(library());
+    learner_unlock();
+    return works ? NULL : library()->path;
 }
 
 void learner_before_fork(void)

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gnu/libc-version.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,15 +45,23 @@ static int explain_failure(const char *loaders_words)
     return failure(ELIBACC, "libunwind cannot be loaded; install libunwind8 (%s)", loaders_words);
 }
 
-static int fill(struct libunwind *library, unw_accessors_t *accessors)
+/* Before glibc 2.34 a new namespace gets a libpthread of its own, which takes over the signals of
+ * the host's, so that setuid never ends. Later ones may run out of namespaces. */
+static void *open_library(void)
+{
+    bool may_isolate = strverscmp(gnu_get_libc_version(), "2.34") >= 0;
+    void *handle = may_isolate ? dlmopen(LM_ID_NEWLM, CPU_LIBUNWIND_FILE, RTLD_NOW) : NULL;
+    return handle ? handle : dlopen(CPU_LIBUNWIND_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+}
+
+static int fill(struct libunwind *library, const unw_accessors_t *accessors)
 {
     __typeof__(unw_create_addr_space) *create_space;
-    void *handle = dlmopen(LM_ID_NEWLM, CPU_LIBUNWIND_FILE, RTLD_NOW);
-    if (!handle) { /* there are only a few namespaces */
-        handle = dlopen(CPU_LIBUNWIND_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    }
+    void *handle = open_library();
+    struct link_map *module;
     bool is_complete =
         handle && FIND(handle, create_space, unw_create_addr_space) &&
+        FIND(handle, library->get_accessors, unw_get_accessors) &&
         FIND(handle, library->destroy_space, unw_destroy_addr_space) &&
         FIND(handle, library->init_remote, unw_init_remote) &&
         FIND(handle, library->reg_states_iterate, unw_reg_states_iterate) &&
@@ -60,15 +69,21 @@ static int fill(struct libunwind *library, unw_accessors_t *accessors)
         FIND(handle, library->get_reg, unw_get_reg) &&
         FIND(handle, library->get_save_loc, unw_get_save_loc) &&
         FIND(handle, library->is_signal_frame, unw_is_signal_frame) &&
-        FIND(handle, library->search_unwind_table, UNW_OBJ(dwarf_search_unwind_table));
+        FIND(handle, library->search_unwind_table, UNW_OBJ(dwarf_search_unwind_table)) &&
+        dlinfo(handle, RTLD_DI_LINKMAP, &module) == 0;
     if (!is_complete) {
         return explain_failure(dlerror());
     }
-    library->space = create_space(accessors, 0);
-    return library->space ? 0 : failure(ENOMEM, "there is no memory to set up libunwind");
+    WITH_ROOM(unw_accessors_t) copy = {.value = *accessors};
+    library->path = module->l_name;
+    library->space = create_space(&copy.value, 0);
+    library->trial_space = create_space(&copy.value, 0);
+    return library->space && library->trial_space
+               ? 0
+               : failure(ENOMEM, "there is no memory to set up libunwind");
 }
 
-const struct libunwind *libunwind_load(unw_accessors_t *accessors)
+const struct libunwind *libunwind_load(const unw_accessors_t *accessors)
 {
     /* Pairs with the exchange below. */
     const struct libunwind *first = atomic_load_explicit(&loaded, memory_order_acquire);
@@ -88,6 +103,7 @@ const struct libunwind *libunwind_load(unw_accessors_t *accessors)
     }
     if (!atomic_compare_exchange_strong(&loaded, &first, library)) {
         library->destroy_space(library->space);
+        library->destroy_space(library->trial_space);
         free(library);
         return first;
     }
