@@ -20,12 +20,11 @@ const char *failure_text(void)
     return text;
 }
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): it is missing before glibc 2.32 */
+extern const char *strerrordesc_np(int error) __attribute__((weak));
+
 const char *errno_text(int error)
 {
-#if __GLIBC_PREREQ(2, 32)
-    const char *description = strerrordesc_np(error);
+    const char *description = strerrordesc_np ? strerrordesc_np(error) : strerror(error);
     return description ? description : "unknown error";
-#else
-    return strerror(error);
-#endif
 }

@@ -12,14 +12,16 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 INTERPOSE(execve);
 INTERPOSE(execvpe);
 INTERPOSE(fexecve);
-#if __GLIBC_PREREQ(2, 34)
+/* NOLINTNEXTLINE(readability-redundant-declaration): it is missing before glibc 2.34 */
+int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+             int flags);
 INTERPOSE(execveat);
-#endif
 
 enum { DESCRIPTOR_NAME_SIZE = 32 };
 
@@ -40,10 +42,12 @@ static int call_next(const struct exec_call *call, char *const *environment)
         return next_execvpe()(call->path, call->arguments, environment);
     case BY_DESCRIPTOR:
         return next_fexecve()(call->fd, call->arguments, environment);
-#if __GLIBC_PREREQ(2, 34)
     case BY_DIRECTORY:
+        if (!next_execveat()) {
+            return (int)syscall(SYS_execveat, call->fd, call->path, call->arguments, environment,
+                                call->flags);
+        }
         return next_execveat()(call->fd, call->path, call->arguments, environment, call->flags);
-#endif
     default:
         return next_execve()(call->path, call->arguments, environment);
     }
@@ -117,13 +121,11 @@ int fexecve(int fd, char *const arguments[], char *const environment[])
     return exec(&(struct exec_call){BY_DESCRIPTOR, fd, NULL, 0, arguments}, environment);
 }
 
-#if __GLIBC_PREREQ(2, 34)
 int execveat(int fd, const char *path, char *const arguments[], char *const environment[],
              int flags)
 {
     return exec(&(struct exec_call){BY_DIRECTORY, fd, path, flags, arguments}, environment);
 }
-#endif
 
 /* Inside glibc the rest reach the kernel without passing through the functions above. */
 

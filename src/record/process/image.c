@@ -189,7 +189,9 @@ static void find_build_id(struct image *image, const Elf64_Phdr *notes)
 
 static void add_segment(struct image *image, const Elf64_Phdr *header)
 {
-    bool is_sane = (header->p_vaddr | header->p_offset | header->p_memsz) < MAX_EXTENT &&
+    /* The address may be any: gVisor's vDSO is linked near the highest. */
+    bool is_sane = (header->p_offset | header->p_memsz) < MAX_EXTENT &&
+                   header->p_vaddr <= UINT64_MAX - header->p_memsz &&
                    header->p_filesz <= header->p_memsz;
     if (!is_sane || image->segment_count == IMAGE_MAX_SEGMENTS) {
         return;

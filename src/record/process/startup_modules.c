@@ -19,13 +19,22 @@ struct survey {
 
 static _Atomic(const struct startup_modules *) prepared;
 
+static uintptr_t distance(uintptr_t left, uintptr_t right)
+{
+    return left > right ? left - right : right - left;
+}
+
+/* The loader adds the bias unless the section is read-only, as in the vDSO, which may be linked at
+ * any address. Either way the table is near the section. */
 static const char *string_table(const struct link_map *module)
 {
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == DT_STRTAB) {
-            /* The loader adds the bias unless the section is read-only, as in the vDSO. */
-            uintptr_t address = entry->d_un.d_ptr;
-            return (const char *)(address < module->l_addr ? address + module->l_addr : address);
+            uintptr_t section = (uintptr_t)module->l_ld;
+            uintptr_t given = entry->d_un.d_ptr;
+            uintptr_t biased = given + module->l_addr;
+            bool lacks_bias = distance(biased, section) < distance(given, section);
+            return (const char *)(lacks_bias ? biased : given);
         }
     }
     return NULL;

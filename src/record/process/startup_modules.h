@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct dl_find_object;
+struct loader_answer;
 struct link_map;
 
 struct startup_module {
@@ -17,7 +17,7 @@ struct startup_module {
 
 struct startup_modules {
     const struct link_map *last;
-    int (*find_object)(void *address, struct dl_find_object *result);
+    int (*find_object)(void *address, struct loader_answer *answer);
     size_t count;
     struct startup_module list[]; /* in order of address */
 };

@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/safe_read.h"
 
-#include <dlfcn.h>
 #include <link.h>
 
 enum {
@@ -19,6 +18,13 @@ struct loaded_object {
     uintptr_t start;
     uintptr_t end;
     uintptr_t link_map;
+};
+
+/* glibc's struct dl_find_object, which the headers that we are built with may be too old for. */
+struct loader_answer {
+    uint64_t flags;
+    struct loaded_object object;
+    uint64_t unused[8];
 };
 
 uint64_t fingerprint_of(const uint8_t *first_bytes)
@@ -73,19 +79,15 @@ static bool find_in_chain(uintptr_t address, struct loaded_object *object)
 
 static bool find_loaded_object(uintptr_t address, struct loaded_object *object)
 {
-#ifdef DLFO_EH_SEGMENT_TYPE
-    if (code_map.find_object) {
-        struct dl_find_object found;
-        if (code_map.find_object((void *)address, &found) != 0) {
-            return false;
-        }
-        object->start = (uintptr_t)found.dlfo_map_start;
-        object->end = (uintptr_t)found.dlfo_map_end;
-        object->link_map = (uintptr_t)found.dlfo_link_map;
-        return true;
+    if (!code_map.find_object) {
+        return find_in_chain(address, object);
     }
-#endif
-    return find_in_chain(address, object);
+    struct loader_answer answer;
+    if (code_map.find_object((void *)address, &answer) != 0) {
+        return false;
+    }
+    *object = answer.object;
+    return true;
 }
 
 static const struct code_range *find_transient(uint64_t key)

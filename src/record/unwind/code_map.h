@@ -9,8 +9,8 @@
 
 #include "unwind/rules.h"
 
-struct dl_find_object;
 struct link_map;
+struct loader_answer;
 
 enum {
     MAX_TRANSIENT_MODULES = 1024,
@@ -31,7 +31,7 @@ struct code_map {
     struct code_range **permanent; /* in order of address */
     size_t permanent_count;
     const struct link_map *last_permanent;
-    int (*find_object)(void *address, struct dl_find_object *result); /* NULL before glibc 2.35 */
+    int (*find_object)(void *address, struct loader_answer *answer); /* NULL before glibc 2.35 */
 
     /* Written by the collector, by id. A key of 0 marks an id that is not in use. */
     _Atomic uint32_t transient_id_limit;
