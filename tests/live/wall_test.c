@@ -12,6 +12,8 @@
 #include <prof/prof.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #define assert_near(value, expected, margin)                                                       \
@@ -331,6 +333,12 @@ TEST(a_flush_writes_the_waits_so_far)
     end_idler(thread);
 }
 
+static void format_date(char *text, size_t size, int64_t ns)
+{
+    size_t length = strftime(text, size, "%FT%T", gmtime(&(time_t){ns / 1000000000}));
+    snprintf(text + length, size - length, ".%03dZ", (int)(ns / 1000000 % 1000));
+}
+
 TEST(a_wait_across_segments_shows_in_any_range)
 {
     pthread_t thread = start_idler();
@@ -343,8 +351,14 @@ TEST(a_wait_across_segments_shows_in_any_range)
     nap(600);
     assert_int_equal(prof_stop(recording), 0);
     end_idler(thread);
-    assert_near(ASK("segments", .thread = "idler", .from = "0.25s", .to = "0.3s").elapsed, 0.05,
-                1e-4);
+    /* Times into a directory count from its first name, which was given before the recording began.
+     */
+    int64_t start_ns = prof_reader_recording(measure("segments")->reader, 0)->start_ns;
+    char from[64];
+    char to[64];
+    format_date(from, sizeof from, start_ns + 250000000);
+    format_date(to, sizeof to, start_ns + 300000000);
+    assert_near(ASK("segments", .thread = "idler", .from = from, .to = to).elapsed, 0.05, 1e-4);
 }
 
 static int set_up(void **state)
