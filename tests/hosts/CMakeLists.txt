@@ -28,13 +28,17 @@ foreach(name
     main_exits_first malloc_storm many_threads no_eintr own_sigprof own_sigurg small_altstack
     small_stack syscall_heavy thread_churn vdso_calls exit_in_handler fork_own_allocator
     masked_event_loop small_stack_calls wakeups_by_urg reset_signals full_stack freed_altstack
-    signal_ways ignored_signal)
+    signal_ways ignored_signal at_limits fork_chains)
   prof_add_host(${name} ${name}.c)
 endforeach()
 foreach(name bad_unwind_data jit_code)
   target_sources(host-${name}-code PRIVATE ${name}_${PROF_CPU}.c)
 endforeach()
 prof_add_host(cxx_throw cxx_throw.cpp)
+foreach(name lowest_fd own_malloc) # these make the calls themselves
+  prof_add_host(${name} ${name}.c prof::prof)
+  target_link_libraries(host-${name}-code PRIVATE prof::prof)
+endforeach()
 
 find_library(JEMALLOC NAMES jemalloc libjemalloc.so.2)
 if(JEMALLOC AND NOT PROF_SANITIZE)

@@ -72,9 +72,42 @@ static void without_timers(void)
     child_requires(prof_disable(fd) == -ENOENT);
 }
 
+static void without_setting_timers(void)
+{
+    refuse(SYS_timer_settime);
+    prof_recording *recording;
+    child_requires(prof_start(create_log("log"), NULL, &recording) == -EPERM);
+    child_requires(strstr(prof_last_error(), "timer_settime"));
+}
+
+static void without_descriptors(void)
+{
+    int fd = create_log("log");
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0});
+    child_requires(prof_enable(fd, NULL) == -EMFILE);
+    child_requires(strstr(prof_last_error(), "no descriptor is free"));
+}
+
+static void without_libraries(void)
+{
+    int fd = create_log("log");
+    if (chroot(".") != 0 && (unshare(CLONE_NEWUSER) != 0 || chroot(".") != 0)) {
+        exit_skipped("no root can be changed here");
+    }
+    child_requires(prof_enable(fd, NULL) == -ELIBACC);
+    child_requires(strstr(prof_last_error(), "before chroot"));
+}
+
+TEST(a_failure_to_load_libunwind_names_its_cause)
+{
+    in_child(without_descriptors);
+    in_child(without_libraries);
+}
+
 TEST(no_timers_give_a_clear_error)
 {
     in_child(without_timers);
+    in_child(without_setting_timers);
 }
 
 static void without_pending_signals(void)
@@ -282,6 +315,7 @@ TEST(the_proc_of_another_pid_namespace_counts_as_none)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failure_to_load_libunwind_names_its_cause),
         cmocka_unit_test(no_timers_give_a_clear_error),
         cmocka_unit_test(a_limit_on_pending_signals_is_named),
         cmocka_unit_test(no_perf_events_fall_back_to_the_tick),

@@ -5,10 +5,12 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum {
     GUESSED_LIBC_NEED = 1024 * 1024,
+    ROOMY_SIZE = 256 * 1024,
     MOST_STACKS = 1 << 15,
     INSTALL_GUARD = 102, /* MADV_GUARD_INSTALL */
 };
@@ -104,6 +106,20 @@ void thread_stack_unmap(struct thread_stack *stack)
         munmap(stack->mapping, stack->size);
     }
     *stack = (struct thread_stack){0};
+}
+
+void call_on_roomy_stack(void (*run)(void *argument), void *argument)
+{
+    static ucontext_t caller;
+    static ucontext_t callee;
+    struct thread_stack stack = thread_stack_map(ROOMY_SIZE);
+    if (stack.mapping && getcontext(&callee) == 0) {
+        callee.uc_stack = (stack_t){.ss_sp = stack.mapping, .ss_size = stack.size};
+        callee.uc_link = &caller;
+        makecontext(&callee, (void (*)(void))run, 1, argument); /* glibc passes whole pointers */
+        swapcontext(&caller, &callee);
+    }
+    thread_stack_unmap(&stack);
 }
 
 void thread_stack_adopt(const struct thread_stack *stack)

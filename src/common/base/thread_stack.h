@@ -30,6 +30,10 @@ bool thread_stack_create(struct thread_stack *stack, size_t room, pthread_attr_t
 /* Nothing may be using it. One with no mapping is fine. */
 void thread_stack_unmap(struct thread_stack *stack);
 
+/* For work that a nearly full stack of the host's could not hold. Only one thread may be doing
+ * this, with the host's signals blocked. */
+void call_on_roomy_stack(void (*run)(void *argument), void *argument);
+
 /* The calling thread keeps this stack if it forks. */
 void thread_stack_adopt(const struct thread_stack *stack);
 

@@ -16,6 +16,7 @@ prof_add_part(preload
   start_up.c
   system_call.c
   system_call_${PROF_CPU}.c
+  task_room.c
   threads.c)
 target_compile_options(prof-part-preload PRIVATE -ftls-model=initial-exec -fno-plt)
 

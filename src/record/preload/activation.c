@@ -2,6 +2,7 @@
 
 #include "base/failure.h"
 #include "base/own_thread.h"
+#include "base/thread_stack.h"
 #include "preload/complaint.h"
 #include "preload/kept_directory.h"
 #include "preload/launch.h"
@@ -10,6 +11,7 @@
 #include "preload/settings.h"
 #include "preload/signal_stacks.h"
 #include "preload/start_up.h"
+#include "preload/task_room.h"
 #include "recorder/control.h"
 #include "recorder/copies.h"
 #include "recorder/directory.h"
@@ -112,19 +114,41 @@ static int start_listening(void)
     return result;
 }
 
-void activation_resume(void)
+/* Returns -EAGAIN, and says nothing of it, if `may_lack_room` and a thread could not be started. */
+static int start_all(bool may_lack_room)
 {
-    struct host_call call;
-    deep_call_begin(&call);
     is_handed_over = false;
-    if ((settings.output[0] && start_recording() != 0) ||
-        (settings.directory[0] && start_on(NULL) != 0)) {
+    int result = settings.output[0]      ? start_recording()
+                 : settings.directory[0] ? start_on(NULL)
+                                         : 0;
+    if (result == -EAGAIN && may_lack_room) {
+        return result;
+    }
+    if (result != 0) {
         complain("is not recorded");
     }
     if (settings.listens && start_listening() != 0) {
         complain("does not listen");
     }
+    return 0;
+}
+
+void activation_resume(void)
+{
+    struct host_call call;
+    deep_call_begin(&call);
+    start_all(false);
     deep_call_end(&call);
+}
+
+static void stay_out(void *judgement)
+{
+    char text[JUDGEMENT_TEXT_SIZE];
+    judgement_describe(*(struct judgement *)judgement, program_invocation_name, text);
+    if (!lone_note_write(&settings, program_invocation_name, text)) {
+        failure(ENOTSUP, "%s", text);
+        complain("is not recorded");
+    }
 }
 
 void activation_begin(void)
@@ -133,8 +157,15 @@ void activation_begin(void)
     deep_call_begin(&call);
     start_up_ends();
     atomic_store_explicit(&recording, NULL, memory_order_relaxed);
-    activation_resume();
-    start_up_report(atomic_load_explicit(&recording, memory_order_relaxed));
+    struct task_room room;
+    bool has_room = task_room_set_aside(&room, is_first_process()) && start_all(true) == 0;
+    task_room_give_back(&room);
+    if (has_room) {
+        start_up_report(atomic_load_explicit(&recording, memory_order_relaxed));
+    } else {
+        lifecycle_await_no_threads();
+        call_on_roomy_stack(stay_out, &(struct judgement){.obstacle = OBSTACLE_NO_ROOM});
+    }
     deep_call_end(&call);
 }
 
@@ -166,15 +197,24 @@ void activation_note_left_out(const char *text)
     }
 }
 
-/* The program was started in a way that the library did not see. */
-static void stay_out(struct judgement judgement)
+void activation_note_own_obstacle(enum obstacle obstacle)
 {
     char text[JUDGEMENT_TEXT_SIZE];
-    judgement_describe(judgement, program_invocation_name, text);
-    if (!lone_note_write(&settings, program_invocation_name, text)) {
-        failure(ENOTSUP, "%s", text);
-        complain("is not recorded");
+    judgement_describe((struct judgement){.obstacle = obstacle}, program_invocation_name, text);
+    activation_note_left_out(text);
+}
+
+bool activation_give_way(void)
+{
+    if (!activation_applies() || !lifecycle_is_own_process() || !own_thread_any()) {
+        return false;
     }
+    int saved_errno = errno;
+    activation_note_own_obstacle(OBSTACLE_GAVE_WAY);
+    bool was_recording = activation_suspend(END_STOPPED);
+    lifecycle_await_no_threads();
+    errno = saved_errno;
+    return was_recording;
 }
 
 /* It runs before the recorder's own destructor, which then has nothing left to do. */
@@ -275,7 +315,7 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
         launches_prepare();
     }
     if (result > 0 && judgement.obstacle != OBSTACLE_NONE) {
-        stay_out(judgement);
+        stay_out(&judgement); /* it was started in a way that the library did not see */
     } else if (result < 0 || (result > 0 && public_signal() < 0)) {
         complain("is not recorded");
     } else if (result > 0) {

@@ -4,6 +4,7 @@
 
 #include "base/own_fd.h"
 #include "format/format.h"
+#include "preload/obstacle.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -49,5 +50,12 @@ struct user_change {
  * called whether or not the change has succeeded. */
 void activation_before_user_change(struct user_change *change);
 void activation_after_user_change(const struct user_change *change);
+
+/* The same about this very program. */
+void activation_note_own_obstacle(enum obstacle obstacle);
+
+/* The host could not make a process or a thread. Ends the recording and its threads, and returns
+ * whether there were any, so that another try may succeed. It leaves errno alone. */
+bool activation_give_way(void);
 
 #endif

@@ -203,6 +203,10 @@ void judgement_describe(struct judgement judgement, const char *program,
         [OBSTACLE_THREAD_SANITIZER] = "has ThreadSanitizer built in",
         [OBSTACLE_MEMORY_SANITIZER] = "has MemorySanitizer built in",
         [OBSTACLE_NO_VARIABLES] = "was started without libprof's environment variables",
+        [OBSTACLE_NO_ROOM] = "was near its limit on processes (ulimit -u, or pids.max)",
+        [OBSTACLE_GAVE_WAY] = "met its limit on processes, and recording stopped to make room",
+        [OBSTACLE_BARE_FORK] =
+            "was copied by _Fork, and the copy can have no recording until an exec",
         [OBSTACLE_LIBRARY_OUT_OF_REACH] =
             "could not read the preloaded library, as its user or in its root",
     };

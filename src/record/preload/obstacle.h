@@ -24,6 +24,10 @@ enum obstacle {
     /* These two lie in how it is started. */
     OBSTACLE_NO_VARIABLES,
     OBSTACLE_LIBRARY_OUT_OF_REACH,
+    /* These lie in the process. */
+    OBSTACLE_NO_ROOM,
+    OBSTACLE_GAVE_WAY,
+    OBSTACLE_BARE_FORK,
 };
 
 struct judgement {

@@ -4,7 +4,9 @@
  * threads, as the host's allocator may still be locked. */
 #include "preload/activation.h"
 #include "preload/interpose.h"
+#include "recorder/lifecycle.h"
 
+#include <errno.h>
 #include <pty.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -24,7 +26,11 @@ static pid_t record_if_child(pid_t result)
 
 pid_t fork(void)
 {
-    return record_if_child(next_fork()());
+    pid_t result = next_fork()();
+    if (result < 0 && errno == EAGAIN && activation_give_way()) {
+        result = next_fork()();
+    }
+    return record_if_child(result);
 }
 
 EXPORTED pid_t __fork(void);
@@ -32,6 +38,19 @@ pid_t __fork(void)
 {
     return fork();
 }
+
+#if __GLIBC_PREREQ(2, 34)
+/* Its child may be in a signal handler, where no thread can be started. */
+INTERPOSE(_Fork);
+pid_t _Fork(void)
+{
+    pid_t result = next__Fork()();
+    if (result > 0 && activation_applies() && lifecycle_is_own_process()) {
+        activation_note_own_obstacle(OBSTACLE_BARE_FORK);
+    }
+    return result;
+}
+#endif
 
 int forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
 {

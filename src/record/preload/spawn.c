@@ -1,5 +1,6 @@
 /* The calls that start a program in a new process. Inside glibc they reach the kernel without
  * passing through fork or exec, or through one another. */
+#include "preload/activation.h"
 #include "preload/interpose.h"
 #include "preload/launch.h"
 
@@ -66,6 +67,9 @@ static int spawn(__typeof__(posix_spawn) *next, struct launch launch, pid_t *chi
         launch_adapt_environment(&launch, alloca(size));
     }
     int error = next(child, launch.program, actions, attributes, arguments, launch.environment);
+    if (error == EAGAIN && activation_give_way()) {
+        error = next(child, launch.program, actions, attributes, arguments, launch.environment);
+    }
     if (!error) {
         launch_report(&launch);
     }

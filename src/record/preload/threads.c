@@ -108,7 +108,14 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
             return error;
         }
     }
-    return next_pthread_create()(thread, attributes, run, argument);
+    int error = next_pthread_create()(thread, attributes, run, argument);
+    if (error == EAGAIN && activation_give_way()) {
+        error = next_pthread_create()(thread, attributes, run, argument);
+        if (error) {
+            activation_resume(); /* we were not what stood in its way */
+        }
+    }
+    return error;
 }
 
 int thrd_create(thrd_t *thread, thrd_start_t run, void *argument)
