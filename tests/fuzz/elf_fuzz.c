@@ -1,6 +1,6 @@
 /* Takes the input as a module that a host has loaded, and does to it all that the collector would:
  * reads its headers, symbols and build id, and learns its unwind data. */
-#include "recorder/collector.h"
+#include "collector/collector.h"
 #include "stacks/code_reading.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Makes each of the recording side's allocations fail in turn: alone, and with all that follow it.
  */
-#include "recorder/lifecycle.h"
+#include "api/lifecycle.h"
 #include "support/measured.h"
 #include "support/scratch.h"
 #include "support/test.h"

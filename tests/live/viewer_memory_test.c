@@ -1,7 +1,7 @@
 /* Makes each allocation for a socket, a viewer and its waits fail in turn. */
 #include "processes.h"
 
-#include "recorder/lifecycle.h"
+#include "api/lifecycle.h"
 #include "support/measured.h"
 #include "support/scratch.h"
 #include "support/test.h"

@@ -1,7 +1,7 @@
 /* Single-steps real code, and at every instruction compares our walk with that of libgcc's
  * unwinder. */
+#include "collector/collector.h"
 #include "process/modules.h"
-#include "recorder/collector.h"
 #include "stacks/bare_step.h"
 #include "stacks/blocked_walk.h"
 #include "stacks/finish_walk.h"

@@ -1,8 +1,14 @@
 #include "preload/activation.h"
 
+#include "api/control.h"
+#include "api/copies.h"
+#include "api/directory.h"
+#include "api/lifecycle.h"
+#include "api/progress.h"
 #include "base/failure.h"
 #include "base/own_thread.h"
 #include "base/thread_stack.h"
+#include "collector/listener.h"
 #include "preload/complaint.h"
 #include "preload/kept_directory.h"
 #include "preload/launch.h"
@@ -12,13 +18,7 @@
 #include "preload/signal_stacks.h"
 #include "preload/start_up.h"
 #include "preload/task_room.h"
-#include "recorder/control.h"
-#include "recorder/copies.h"
-#include "recorder/directory.h"
-#include "recorder/left_out.h"
-#include "recorder/lifecycle.h"
-#include "recorder/listener.h"
-#include "recorder/progress.h"
+#include "recording/left_out.h"
 #include "sampler/signal_setup.h"
 #include "sampler/timers.h"
 
@@ -106,9 +106,9 @@ static int start_listening(void)
     prof_recording *started = NULL;
     bool is_owner = settings.socket_pid == (uint32_t)getpid(); /* it lets go for a moment at exec */
     const char *path = settings.socket[0] && is_owner ? settings.socket : NULL;
-    int result = listener_start(path, &settings.options, &started);
+    int result = control_listen(path, &settings.options, &started);
     if (path && (result == -EADDRINUSE || result == -EACCES)) {
-        result = listener_start(NULL, &settings.options, &started);
+        result = control_listen(NULL, &settings.options, &started);
     }
     atomic_store_explicit(&listener, started, memory_order_relaxed);
     return result;

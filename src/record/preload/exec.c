@@ -1,11 +1,11 @@
 /* The exec family. The recording ends before the process image is replaced, and another begins if
  * that fails. */
+#include "api/lifecycle.h"
+#include "api/progress.h"
 #include "preload/activation.h"
 #include "preload/interpose.h"
 #include "preload/launch.h"
 #include "preload/start_up.h"
-#include "recorder/lifecycle.h"
-#include "recorder/progress.h"
 
 #include <alloca.h>
 #include <errno.h>

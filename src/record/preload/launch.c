@@ -1,8 +1,8 @@
 #include "preload/launch.h"
 
+#include "api/lifecycle.h"
 #include "preload/activation.h"
 #include "preload/environment.h"
-#include "recorder/lifecycle.h"
 
 #include <alloca.h>
 #include <errno.h>

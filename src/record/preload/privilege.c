@@ -1,8 +1,8 @@
 /* The calls by which a host gives up privilege, or shuts itself in. */
+#include "api/lifecycle.h"
 #include "base/own_thread.h"
 #include "preload/activation.h"
 #include "preload/interpose.h"
-#include "recorder/lifecycle.h"
 
 #include <errno.h>
 #include <grp.h>

@@ -2,9 +2,9 @@
  *
  * A child's recording begins once fork has returned. A fork handler would be too early to start
  * threads, as the host's allocator may still be locked. */
+#include "api/lifecycle.h"
 #include "preload/activation.h"
 #include "preload/interpose.h"
-#include "recorder/lifecycle.h"
 
 #include <errno.h>
 #include <pty.h>

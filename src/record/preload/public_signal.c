@@ -3,10 +3,10 @@
  * call is then passed on as it is, so nothing about the host's signals is ever simulated. */
 #include "preload/public_signal.h"
 
+#include "api/lifecycle.h"
 #include "base/signal_names.h"
 #include "preload/activation.h"
 #include "preload/interpose.h"
-#include "recorder/lifecycle.h"
 #include "sampler/handler.h"
 #include "sampler/signal_setup.h"
 

@@ -1,9 +1,9 @@
 #include "preload/signal_stacks.h"
 
+#include "api/lifecycle.h"
 #include "preload/activation.h"
 #include "preload/interpose.h"
 #include "preload/public_signal.h"
-#include "recorder/lifecycle.h"
 #include "sampler/handler.h"
 #include "sampler/signal_setup.h"
 

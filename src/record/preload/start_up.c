@@ -1,9 +1,9 @@
 #include "preload/start_up.h"
 
+#include "api/handles.h"
+#include "api/lifecycle.h"
+#include "collector/cpu_accounting.h"
 #include "preload/environment.h"
-#include "recorder/books.h"
-#include "recorder/control.h"
-#include "recorder/lifecycle.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -35,8 +35,8 @@ void start_up_report(const prof_recording *handle)
     lifecycle_enter(&call);
     struct recording *recording = handle ? find_by_handle(handle) : NULL;
     if (recording) {
-        books_report_start_up(recording, unsampled_ns,
-                              clock_read(CLOCK_THREAD_CPUTIME_ID) - thread_cpu_ns);
+        accounting_report_start_up(recording, unsampled_ns,
+                                   clock_read(CLOCK_THREAD_CPUTIME_ID) - thread_cpu_ns);
     }
     lifecycle_leave(&call);
 }

@@ -1,10 +1,10 @@
 /* Has each new thread start its own timer, so that even the shortest is sampled. */
+#include "api/lifecycle.h"
 #include "base/memory.h"
 #include "preload/activation.h"
 #include "preload/interpose.h"
 #include "preload/public_signal.h"
 #include "preload/signal_stacks.h"
-#include "recorder/lifecycle.h"
 
 #include <errno.h>
 #include <pthread.h>

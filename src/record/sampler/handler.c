@@ -49,10 +49,10 @@ static struct slot *enter_slot(uint64_t ticket)
     return slot;
 }
 
-static void announce_news(const struct slot *slot)
+static void mark_pending(const struct slot *slot)
 {
     size_t index = (size_t)(slot - sampler.slots);
-    /* Pairs with slots_visit_news. */
+    /* Pairs with slots_visit_pending. */
     atomic_fetch_or_explicit(&sampler.pending[index / SLOTS_PER_WORD],
                              UINT64_C(1) << index % SLOTS_PER_WORD, memory_order_release);
 }
@@ -73,11 +73,11 @@ static void record(struct slot *slot, const struct weight *weight, uint64_t now_
 {
     struct capture *capture = ring_reserve(&slot->ring, capture_most_size(max_depth));
     if (!capture) {
-        /* Relaxed: announce_news publishes them. */
+        /* Relaxed: mark_pending publishes them. */
         atomic_fetch_add_explicit(&slot->dropped_us, weight->sampled_us + weight->unsampled_us,
                                   memory_order_relaxed);
         atomic_fetch_add_explicit(&slot->dropped_samples, 1, memory_order_relaxed);
-        announce_news(slot);
+        mark_pending(slot);
         return;
     }
     capture->time_ns = now_ns;
@@ -86,9 +86,9 @@ static void record(struct slot *slot, const struct weight *weight, uint64_t now_
     size_t size = capture_thread(capture, slot, context, max_depth);
     size_t used_before = ring_used(&slot->ring);
     ring_commit(&slot->ring, size);
-    announce_news(slot);
+    mark_pending(slot);
     if (used_before < RING_SIZE / 4 && used_before + size + 2 * sizeof(uint64_t) >= RING_SIZE / 4) {
-        bell_ring(&sampler.collector_bell);
+        wakeup_send(&sampler.collector_wakeup);
     }
 }
 
@@ -115,7 +115,7 @@ static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucont
         tick.kernel_us = clock_own_kernel_time() / NS_PER_US;
     }
     struct weight weight = weigh_tick(&slot->weigher, &tick);
-    /* Relaxed: only this handler adds, and the books allow for a signal's worth of lag. */
+    /* Relaxed: only this handler adds, and the accounting allow for a signal's worth of lag. */
     uint64_t clocked_us = atomic_load_explicit(&slot->clocked_us, memory_order_relaxed);
     atomic_store_explicit(&slot->clocked_us, clocked_us + weight.clocked_us, memory_order_relaxed);
     return weight;

@@ -127,7 +127,7 @@ void slots_await_handlers(void)
     }
 }
 
-bool slots_have_news(void)
+bool slots_have_pending(void)
 {
     for (size_t word = 0; word < word_limit(); word++) {
         /* Relaxed: nothing is read on the strength of it. */
@@ -138,10 +138,10 @@ bool slots_have_news(void)
     return false;
 }
 
-void slots_visit_news(void (*visit)(struct slot *slot))
+void slots_visit_pending(void (*visit)(struct slot *slot))
 {
     for (size_t word = 0; word < word_limit(); word++) {
-        /* Pairs with announce_news in the handler: what it wrote before is visible. */
+        /* Pairs with mark_pending in the handler: what it wrote before is visible. */
         uint64_t bits = atomic_exchange_explicit(&sampler.pending[word], 0, memory_order_acquire);
         for (; bits; bits &= bits - 1) {
             visit(&sampler.slots[word * SLOTS_PER_WORD + (size_t)__builtin_ctzll(bits)]);

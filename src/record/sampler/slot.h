@@ -8,8 +8,8 @@
 #ifndef PROF_SAMPLER_SLOT_H
 #define PROF_SAMPLER_SLOT_H
 
-#include "base/bell.h"
 #include "base/ring.h"
+#include "base/wakeup.h"
 #include "sampler/weigher.h"
 #include "unwind/quick_walk.h"
 
@@ -65,8 +65,9 @@ struct sampler {
 
     /* Written by handlers. */
     _Atomic uint64_t weighed_us; /* all that signals stood for, outside pauses of the process */
-    _Atomic uint64_t pending[MAX_SLOTS / SLOTS_PER_WORD]; /* a bit for each slot with news */
-    struct bell collector_bell;
+    _Atomic uint64_t
+        pending[MAX_SLOTS / SLOTS_PER_WORD]; /* a bit for each slot with pending samples */
+    struct wakeup collector_wakeup;
 
     /* Written by the collector: the ticket for each perf event's descriptor. */
     _Atomic uint64_t fast_tickets[MAX_FAST_DESCRIPTORS];
@@ -99,12 +100,12 @@ uint64_t slot_issue_ticket(struct slot *slot);
 /* Afterwards no handler uses the slot. */
 void slot_revoke_ticket(struct slot *slot);
 
-bool slots_have_news(void);
+bool slots_have_pending(void);
 
 /* These two are for the collector, and need no lock. */
 
-/* Calls `visit` for each slot with news since the last time. */
-void slots_visit_news(void (*visit)(struct slot *slot));
+/* Calls `visit` for each slot with pending samples since the last time. */
+void slots_visit_pending(void (*visit)(struct slot *slot));
 
 /* Returns once every handler that is running now has returned. */
 void slots_await_handlers(void);

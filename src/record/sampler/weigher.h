@@ -1,10 +1,24 @@
 /* Decides how much CPU time each signal stands for. Safe in a signal handler.
  *
- * A thread's CPU timer fires only on the kernel's tick. Given an interval of one microsecond it
- * fires on every tick, and its overrun count is the CPU time since the signal before, at no cost.
+ * Counting signals would be wrong. A thread's CPU timer fires only on the kernel's tick, so a
+ * thread that runs in bursts misses ticks, and a signal waits for the end of a long system call. So
+ * the timer is given an interval of one microsecond. It then fires on every tick that finds the
+ * thread running, and its overrun count is the CPU time since the signal before, at no cost. That
+ * time is owed, and the weigher divides it between the stack that the signal has found and
+ * [unsampled]. It must never move time onto code that did not spend it.
  *
- * Above the tick rate a perf event adds the fast signals. Those come only in user code, so the time
- * that they do not account for was spent in the kernel, and goes to the ticks that land there. */
+ * With a tick of 4 ms:
+ *
+ *   owed     the signal came             the stack gets   because
+ *   4 ms     in user code                4 ms             that is the usual case
+ *   12 ms    in user code, after sleeps  12 ms            a few ticks were missed by chance
+ *   400 ms   in user code, after sleeps  24 ms            six ticks are the most that it can stand
+ * for 82.5 ms  at a system call's end      80 ms            the rest came before it, and stays owed
+ *   9 ms     as it was unblocked         nothing          it says nothing of where that time went
+ *
+ * Above the tick rate a perf event adds the fast signals, and each weighs its period. Those come
+ * only in user code, so what they leave owing was spent in the kernel, and goes to the ticks that
+ * land there. */
 #ifndef PROF_SAMPLER_WEIGHER_H
 #define PROF_SAMPLER_WEIGHER_H
 

@@ -52,7 +52,7 @@ static bool gives_up(struct descriptor_output *self, uint64_t deadline_ns)
 static int write_until_closed(struct descriptor_output *self)
 {
     for (;;) {
-        uint32_t rings = bell_count(&self->output.work);
+        uint32_t seen = wakeup_count(&self->output.work);
         uint64_t deadline_ns = output_deadline(&self->output);
         int result = write_queue(self);
         output_report(&self->output, result == -EAGAIN ? 0 : -result);
@@ -64,7 +64,7 @@ static int write_until_closed(struct descriptor_output *self)
         } else if (deadline_ns || self->has_written_end) {
             return result;
         } else {
-            bell_wait(&self->output.work, rings, NEVER);
+            wakeup_await(&self->output.work, seen, NEVER);
         }
     }
 }
@@ -87,7 +87,7 @@ static void push_output(struct output *output)
 {
     struct descriptor_output *self = (struct descriptor_output *)output;
     if (self->has_thread) {
-        bell_ring(&self->output.work);
+        wakeup_send(&self->output.work);
     } else {
         own_thread_start_reserved("prof-writer", self->destination.fd.number, run_writer, self);
         self->has_thread = true;

@@ -25,7 +25,7 @@ enum {
 struct directory_output {
     struct output output;
     struct ring boundaries;
-    struct bell *status_bell;
+    struct wakeup *status_wakeup;
 
     pthread_mutex_t status_lock; /* never held across a system call */
     struct directory_status status;
@@ -60,7 +60,7 @@ static void start_dropping(struct directory_output *self, int cause)
     pthread_mutex_lock(&self->status_lock);
     self->status.needs_switch = true;
     pthread_mutex_unlock(&self->status_lock);
-    bell_ring(self->status_bell);
+    wakeup_send(self->status_wakeup);
 }
 
 /* A segment that can never grow is finished as it is, which also lets its room be taken back. */
@@ -103,7 +103,7 @@ static void report_boundary(struct directory_output *self, uint64_t end_ns)
     }
     pthread_mutex_unlock(&self->status_lock);
     if (self->drop_cause) {
-        bell_ring(self->status_bell);
+        wakeup_send(self->status_wakeup);
     }
 }
 
@@ -215,7 +215,7 @@ static void poll_request(struct directory_output *self, bool is_open)
     self->is_poll_awaited = false;
     pthread_mutex_unlock(&self->status_lock);
     if (is_new || is_awaited) {
-        bell_ring(self->status_bell);
+        wakeup_send(self->status_wakeup);
     }
 }
 
@@ -238,11 +238,11 @@ static void await_retry(struct directory_output *self)
 {
     uint64_t retry_ns = clock_now() + RETRY_INTERVAL_NS;
     for (;;) {
-        uint32_t rings = bell_count(&self->output.work);
+        uint32_t seen = wakeup_count(&self->output.work);
         if (output_deadline(&self->output) || clock_now() >= retry_ns) {
             return;
         }
-        bell_wait(&self->output.work, rings, retry_ns);
+        wakeup_await(&self->output.work, seen, retry_ns);
     }
 }
 
@@ -267,7 +267,7 @@ static int unnoted_drop(struct directory_output *self)
 static int write_until_ended(struct directory_output *self)
 {
     for (;;) {
-        uint32_t rings = bell_count(&self->output.work);
+        uint32_t seen = wakeup_count(&self->output.work);
         uint64_t deadline_ns = output_deadline(&self->output);
         poll_directory(self);
         int result = write_queue(self);
@@ -282,7 +282,7 @@ static int write_until_ended(struct directory_output *self)
         } else if (has_failed) {
             await_retry(self);
         } else {
-            bell_wait(&self->output.work, rings, clock_now() + POLL_INTERVAL_NS);
+            wakeup_await(&self->output.work, seen, clock_now() + POLL_INTERVAL_NS);
         }
     }
 }
@@ -302,7 +302,7 @@ static void run_writer(void *argument, struct own_fd inherited)
 
 static void push_output(struct output *output)
 {
-    bell_ring(&output->work);
+    wakeup_send(&output->work);
 }
 
 static int start(struct directory_output *self, int user_fd)
@@ -325,14 +325,14 @@ static int start(struct directory_output *self, int user_fd)
 }
 
 int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
-                          struct bell *status_bell, struct output **out)
+                          struct wakeup *status_wakeup, struct output **out)
 {
     static const struct output_kind kind = {.push = push_output, .close = output_close_by_thread};
     struct directory_output *self = output_create(&kind, sizeof *self, QUEUE_SIZE);
     if (!self) {
         return failure(ENOMEM, "there is no memory for the directory's output");
     }
-    self->status_bell = status_bell;
+    self->status_wakeup = status_wakeup;
     int result = store_init(&self->store, path, bounds);
     if (result == 0 && user_fd < 0) {
         result = store_prepare(&self->store);
@@ -365,7 +365,7 @@ void directory_output_poll_now(struct output *output)
     pthread_mutex_lock(&self->status_lock);
     self->is_poll_awaited = true;
     pthread_mutex_unlock(&self->status_lock);
-    bell_ring(&self->output.work);
+    wakeup_send(&self->output.work);
 }
 
 struct directory_status directory_output_take_status(struct output *output)

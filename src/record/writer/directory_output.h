@@ -28,15 +28,15 @@ struct directory_status {
     uint64_t dropped_to_ns;
 };
 
-/* `user_fd` is the user's subdirectory, if the process has inherited that; or -1. `status_bell` is
- * rung when the status calls for action. Returns 0 or a failure(). */
+/* `user_fd` is the user's subdirectory, if the process has inherited that; or -1. `status_wakeup`
+ * is sent when the status calls for action. Returns 0 or a failure(). */
 int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
-                          struct bell *status_bell, struct output **out);
+                          struct wakeup *status_wakeup, struct output **out);
 
 /* Returns false if the thread is too far behind to take one now. */
 bool directory_output_announce(struct output *output, const struct segment_boundary *boundary);
 
-/* Has the thread poll for a request now, and ring when it has. */
+/* Has the thread poll for a request now, and send a wake-up when it has. */
 void directory_output_poll_now(struct output *output);
 
 /* Requests and dropped spans are given once. */

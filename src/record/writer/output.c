@@ -10,7 +10,7 @@ enum { ROOM_FOR_LAST_CHUNK = 2 * CHUNK_WRITTEN_SIZE + 64 };
 
 #define STUCK_AFTER_NS NS_PER_SECOND
 
-struct bell output_progress;
+struct wakeup output_progress;
 
 void *output_create(const struct output_kind *kind, size_t size, size_t capacity)
 {
@@ -40,17 +40,17 @@ uint64_t output_deadline(struct output *output)
 
 void output_report(struct output *output, int error)
 {
-    /* Relaxed: the bell publishes it. */
+    /* Relaxed: the wake-up publishes it. */
     atomic_store_explicit(&output->error, error, memory_order_relaxed);
     own_thread_report_cpu();
-    bell_ring(&output_progress);
+    wakeup_send(&output_progress);
 }
 
 void output_mark_done(struct output *output, int result)
 {
     output->result = result;
     atomic_store_explicit(&output->is_done, true, memory_order_release); /* pairs with the load */
-    bell_ring(&output_progress);
+    wakeup_send(&output_progress);
 }
 
 bool output_is_done(struct output *output)
@@ -62,10 +62,10 @@ int output_close_by_thread(struct output *output, uint64_t deadline_ns)
 {
     /* Pairs with output_deadline. */
     atomic_store_explicit(&output->deadline_ns, deadline_ns, memory_order_release);
-    bell_ring(&output->work);
-    for (uint32_t rings = bell_count(&output_progress); !output_is_done(output);
-         rings = bell_count(&output_progress)) {
-        bell_wait(&output_progress, rings, NEVER);
+    wakeup_send(&output->work);
+    for (uint32_t seen = wakeup_count(&output_progress); !output_is_done(output);
+         seen = wakeup_count(&output_progress)) {
+        wakeup_await(&output_progress, seen, NEVER);
     }
     int result = output->result;
     output_destroy(output);

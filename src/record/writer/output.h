@@ -3,8 +3,8 @@
 #ifndef PROF_WRITER_OUTPUT_H
 #define PROF_WRITER_OUTPUT_H
 
-#include "base/bell.h"
 #include "base/ring.h"
+#include "base/wakeup.h"
 #include "writer/chunk.h"
 
 struct output;
@@ -36,7 +36,7 @@ struct output {
     uint64_t written_at_ns;
 
     /* For an output with a thread of its own. */
-    struct bell work;
+    struct wakeup work;
     _Atomic uint64_t deadline_ns; /* 0 until it is being closed */
     _Atomic bool is_done;         /* the thread will write no more */
     int result;
@@ -47,8 +47,8 @@ struct queued_chunk {
     uint8_t bytes[];
 };
 
-/* Rung whenever an output has written its queue, failed or closed. */
-extern struct bell output_progress;
+/* Sent whenever an output has written its queue, failed or closed. */
+extern struct wakeup output_progress;
 
 /* Makes a struct of `size` bytes that begins with an output. `capacity` is a power of two. Returns
  * NULL if there is no memory. */

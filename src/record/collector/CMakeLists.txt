@@ -1,0 +1,14 @@
+prof_add_part(collector
+  boundaries.c
+  collector.c
+  cpu_accounting.c
+  discovery.c
+  drain.c
+  listener.c
+  requests.c
+  rotate_signal.c
+  rotation.c
+  sampling_rates.c
+  state.c
+  thread_timers.c
+  viewers.c)

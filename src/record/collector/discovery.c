@@ -1,0 +1,152 @@
+#include "collector/discovery.h"
+
+#include "base/own_thread.h"
+#include "collector/sampling_rates.h"
+#include "collector/thread_timers.h"
+#include "process/proc_files.h"
+#include "sampler/timers.h"
+#include "waits/waits.h"
+
+/* The time between checks for new threads doubles from one of these up to the longest. */
+#define CHECK_AFTER_START_NS NS_PER_MS
+#define CHECK_AFTER_FIND_NS (6 * NS_PER_MS)
+
+static struct discovery_state *const discovery = &collector.run.discovery;
+
+static struct thread *add_thread(pid_t tid)
+{
+    struct thread *thread = thread_add(tid);
+    if (thread) {
+        thread_set_rate(thread, rate_for_new_threads());
+        waits_track(thread);
+    }
+    return thread;
+}
+
+void discovery_end_thread(struct thread *thread)
+{
+    waits_thread_ends(thread);
+    thread_stop_tick_timer(thread);
+    collector.run.timers.missed_and_ended += thread->was_missed;
+    thread_end(thread);
+}
+
+struct thread *discovery_add_caller(void)
+{
+    pid_t tid = (pid_t)syscall(SYS_gettid);
+    struct thread *thread = thread_find(tid);
+    if (thread && thread->timer >= 0 && !timer_has_thread(thread->timer)) {
+        discovery_end_thread(thread); /* an earlier thread with the same id */
+    }
+    if (!thread || thread->has_ended) {
+        return add_thread(tid);
+    }
+    if (thread->hz == 0) {
+        thread_set_rate(thread, rate_for_new_threads());
+    }
+    return thread;
+}
+
+static int count_by_proc(void)
+{
+    int count = proc_thread_count();
+    return count < 0 ? -1 : count - (int)own_thread_count();
+}
+
+/* Not always 0: some threads are unknown to the C library, and an ended main thread stays listed.
+ */
+static int unexplained_count(void)
+{
+    int count = host_thread_count();
+    return (count < 0 ? count_by_proc() : count) - (int)threads_count();
+}
+
+bool discovery_is_due(void)
+{
+    return discovery->is_suspect || unexplained_count() != discovery->unexplained_count;
+}
+
+void discovery_suspect(void)
+{
+    discovery->is_suspect = true;
+}
+
+static void visit_thread(pid_t tid)
+{
+    struct thread *thread = thread_find(tid);
+    if (!thread && !is_own_thread(tid)) {
+        thread = add_thread(tid);
+        if (thread) {
+            thread->uncovered_us = discovery->were_wanted ? thread->cpu_at_start_us : 0;
+            discovery->has_found_new = true;
+        }
+    }
+    if (thread) {
+        thread->is_listed = true;
+    }
+}
+
+static void end_unlisted_threads(void)
+{
+    struct thread *next;
+    for (struct thread *thread = threads_first(); thread; thread = next) {
+        next = thread->next;
+        if (!thread->is_listed && syscall(SYS_tgkill, getpid(), thread->log.tid, 0) != 0) {
+            discovery_end_thread(thread);
+        }
+        thread->is_listed = false;
+    }
+}
+
+bool discovery_scan(bool were_wanted)
+{
+    int count_before = unexplained_count() + (int)threads_count();
+    discovery->were_wanted = were_wanted;
+    discovery->has_found_new = false;
+    discovery->is_suspect = false;
+    if (rate_for_new_threads()) {
+        discovery->cannot_list = !proc_list_threads(visit_thread);
+    }
+    end_unlisted_threads();
+    /* By the earlier count, so that a thread which started meanwhile makes another scan due. */
+    discovery->unexplained_count = count_before - (int)threads_count();
+    for (struct recording *each = recordings_first(); each; each = each->next) {
+        discovery_note_shortcomings(each);
+    }
+    return discovery->has_found_new;
+}
+
+bool discovery_is_host_gone(void)
+{
+    int count = host_thread_count();
+    if (count >= 0) {
+        return count == 0;
+    }
+    return count_by_proc() == 1 && proc_thread_state(getpid()) == 'Z' && count_by_proc() == 1;
+}
+
+void discovery_note_shortcomings(struct recording *recording)
+{
+    if (discovery->cannot_list && recording_covers(recording, NULL)) {
+        recording_note(recording, SHORTCOMING_NO_THREAD_LIST, 0,
+                       "/proc/self/task cannot be read, so threads are sampled only if they call "
+                       "prof_enable or start under prof record; mount /proc");
+    }
+}
+
+bool discovery_expect_threads(void)
+{
+    bool was_slow = discovery->interval_ns >= LONGEST_CHECK_NS;
+    discovery->interval_ns = was_slow ? CHECK_AFTER_START_NS : discovery->interval_ns;
+    return was_slow;
+}
+
+void discovery_check(bool is_time_missing)
+{
+    if ((is_time_missing || discovery_is_due()) && discovery_scan(true)) {
+        discovery->interval_ns = CHECK_AFTER_FIND_NS;
+    } else {
+        bool may_grow = discovery->interval_ns && discovery->interval_ns < LONGEST_CHECK_NS / 2;
+        discovery->interval_ns = may_grow ? 2 * discovery->interval_ns : LONGEST_CHECK_NS;
+    }
+}

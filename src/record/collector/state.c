@@ -1,0 +1,4 @@
+#include "collector/state.h"
+
+struct collector collector;
+_Thread_local bool is_on_collector;

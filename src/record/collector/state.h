@@ -1,0 +1,76 @@
+/* The collector's state, under the recorder's lock. Each member belongs to the file of its name. */
+#ifndef PROF_COLLECTOR_STATE_H
+#define PROF_COLLECTOR_STATE_H
+
+#include "recording/recording.h"
+#include "sampler/signal_quota.h"
+
+struct timers_state {
+    uint64_t count;
+    struct signal_quota quota;
+    uint64_t missed; /* threads that have been refused one */
+    uint64_t missed_and_ended;
+};
+
+struct rates_state {
+    uint32_t process_hz; /* for every thread */
+    bool is_uniform;     /* no thread has another rate */
+    bool is_handler_replaced;
+    bool has_fast_clocks;
+    int fast_clock_error; /* EDQUOT: there is too little room for their signals to queue */
+};
+
+struct discovery_state {
+    bool is_suspect;
+    bool cannot_list;
+    int unexplained_count; /* as the last scan left it */
+    uint64_t interval_ns;  /* until the next check */
+
+    /* Of the scan under way. */
+    bool were_wanted;
+    bool has_found_new;
+};
+
+struct accounting_state {
+    /* The last readings. */
+    uint64_t cpu_reading;
+    uint64_t own_cpu_us;
+    uint64_t weighed_us;
+
+    int64_t balance_us;
+    int64_t awaited_us;  /* the part that the last audit expected signals to account for yet */
+    int64_t unpaused_us; /* since the last audit */
+    uint64_t overhead_us;
+    uint64_t next_reading_ns;
+    uint64_t next_audit_ns;
+};
+
+/* From the first recording until shortly after the last. All zeros otherwise. */
+struct run_state {
+    bool is_running;
+    bool skips_lingering;
+    bool is_draining;
+    struct job *jobs;
+    uint64_t flush_at_ns;
+    uint64_t last_end_ns; /* when a recording last ended or lost a thread */
+    bool has_lingering_timers;
+
+    struct timers_state timers;
+    struct rates_state rates;
+    struct discovery_state discovery;
+    struct accounting_state accounting;
+};
+
+struct collector {
+    bool has_thread;
+    unsigned standbys;
+    struct listener *listeners;
+    struct run_state run;
+};
+
+extern struct collector collector;
+
+/* Only the collector may open files or perf events, since its descriptor table is its own. */
+extern _Thread_local bool is_on_collector;
+
+#endif

@@ -1,0 +1,257 @@
+#include "recording/recording.h"
+
+#include "base/memory.h"
+#include "recording/identity.h"
+#include "recording/segments.h"
+#include "sampler/context.h"
+
+#include <string.h>
+
+enum { END_CHUNK_SIZE = 512 }; /* with a header and a loss in it */
+
+/* It goes on in a forked child, where the parent's handles must match nothing. */
+static uint64_t last_handle;
+
+uint64_t recordings_new_handle(void)
+{
+    return ++last_handle;
+}
+
+struct recording *recording_find(uint64_t handle)
+{
+    struct recording *each = recordings_first();
+    while (each && each->handle != handle) {
+        each = each->next;
+    }
+    return each;
+}
+
+struct recording *recording_create(const struct prof_options *options)
+{
+    struct recording *recording = memory_alloc(sizeof *recording);
+    if (!recording) {
+        return NULL;
+    }
+    recording->handle = recordings_new_handle();
+    recording->options = *options;
+    recording->options.name = NULL;
+    recording->start_ns = NEVER;
+    recording->end_ns = NEVER;
+    recording->host_fd = OWN_FD_NONE;
+    recording->next = recorder.recordings;
+    recorder.recordings = recording;
+    return recording;
+}
+
+void recording_attach(struct recording *recording, const char *name, struct output *output)
+{
+    const struct prof_options *options = &recording->options;
+    struct log_header header = {
+        .hz = options->hz,
+        .max_depth = options->max_depth,
+        .flags = (options->flags & PROF_WALL ? HEADER_WALL : 0) |
+                 (options->flags & PROF_THIS_THREAD ? HEADER_CHOSEN_THREADS : 0),
+    };
+    identity_fill_header(&header, recording->handle);
+    if (name) {
+        memcpy(header.name, name, name_length(name));
+    }
+    recording->output = output;
+    encoder_init(&recording->encoder, &header, output_sink(output));
+}
+
+static void advance(struct recording *recording, enum recording_state next)
+{
+    assert(recorder_is_locked() && recording->state + 1 == next);
+    recording->state = next;
+}
+
+static uint64_t deadline_of(const struct recording *recording)
+{
+    uint64_t limit_ms = recording->options.duration_limit_ms;
+    return limit_ms ? recording->encoder.writer.header.start_monotonic_ns + ns_of_ms(limit_ms)
+                    : NEVER;
+}
+
+void recording_mark_start(struct recording *recording, uint64_t now_ns)
+{
+    advance(recording, RECORDING_RUNNING);
+    recording->start_ns = now_ns;
+    recording->encoder.writer.header.start_monotonic_ns = now_ns;
+    recording->encoder.writer.header.start_unix_ns = clock_read(CLOCK_REALTIME);
+    /* Waits cannot be cut at a time that has passed, so those recordings end with the next round.
+     */
+    if (!(recording->options.flags & PROF_WALL)) {
+        recording->end_ns = deadline_of(recording);
+    }
+    /* One event can bring any amount of definitions, so the output has the last word. */
+    if (recording->options.size_limit) {
+        recording->output->byte_limit = recording->options.size_limit - END_CHUNK_SIZE;
+    }
+}
+
+enum end_reason recording_limit_reached(const struct recording *recording)
+{
+    if (recording_is_full(recording)) {
+        return END_SIZE_LIMIT;
+    }
+    return clock_now() >= deadline_of(recording) ? END_DURATION_LIMIT : 0;
+}
+
+void recording_mark_end(struct recording *recording, uint64_t now_ns)
+{
+    assert(recording->end_reason);
+    advance(recording, RECORDING_ENDING);
+    if (now_ns < recording->end_ns) {
+        recording->end_ns = now_ns;
+    } else {
+        recording->end_reason = END_DURATION_LIMIT;
+    }
+}
+
+void recording_write_end(struct recording *recording)
+{
+    segments_before_end(recording);
+    if (recording_is_full(recording)) {
+        recording->end_reason = END_SIZE_LIMIT;
+        encoder_flush(&recording->encoder); /* leaves nothing else for the last chunk */
+    }
+    encoder_end(&recording->encoder, recording->end_ns, recording->end_reason);
+    advance(recording, RECORDING_ENDED);
+}
+
+void recording_close(struct recording *recording)
+{
+    struct output *output = recording->output;
+    uint64_t deadline_ns = clock_now() + recording->options.stop_timeout_ms * NS_PER_MS;
+    recording->stats.bytes = output->queued_bytes;
+    recording->output = NULL;
+    advance(recording, RECORDING_CLOSING);
+    recorder_unlock();
+    int result = output->kind->close(output, deadline_ns);
+    recorder_lock();
+    recording->result = result;
+    advance(recording, RECORDING_CLOSED);
+    recorder_announce_change();
+}
+
+void recording_destroy(struct recording *recording)
+{
+    assert(!recording->output);
+    struct recording **link = &recorder.recordings;
+    while (*link && *link != recording) {
+        link = &(*link)->next;
+    }
+    *link = recording->next;
+    encoder_release(&recording->encoder);
+    number_map_clear(&recording->members);
+    memory_free(recording, sizeof *recording);
+}
+
+bool recording_covers(const struct recording *recording, const struct thread *thread)
+{
+    if (recording->is_suspended) {
+        return false;
+    }
+    if (!(recording->options.flags & PROF_THIS_THREAD)) {
+        return true;
+    }
+    return thread && number_map_get(&recording->members, thread->log.serial);
+}
+
+static void count_event(struct prof_recording_stats *stats, const struct log_event *event)
+{
+    uint64_t weight_ns = event->weight_us * NS_PER_US;
+    if (event->type == RECORD_SAMPLE) {
+        stats->samples++;
+        stats->sampled_ns += weight_ns;
+    } else if (event->type == RECORD_OVERHEAD) {
+        stats->overhead_ns += weight_ns;
+    } else if (event->type == RECORD_LOSS && event->loss.reason >= LOSS_FIRST_UNSAMPLED) {
+        stats->unsampled_ns += weight_ns;
+    } else if (event->type == RECORD_LOSS) {
+        stats->lost_samples += event->loss.samples;
+        stats->lost_ns += weight_ns;
+    }
+}
+
+static bool wants(const struct recording *recording, const struct thread *thread,
+                  const struct log_event *event)
+{
+    bool is_about_waiting = event->type == RECORD_WAIT || event->type == RECORD_THREAD_END;
+    return recording_takes_events(recording) && event->time_ns >= recording->start_ns &&
+           event->time_ns <= recording->end_ns && !recording->is_suspended &&
+           !recording_is_full(recording) &&
+           (!is_about_waiting || recording->options.flags & PROF_WALL) &&
+           (event->type == RECORD_OVERHEAD || recording_covers(recording, thread));
+}
+
+void recording_write(struct recording *recording, const struct log_event *event)
+{
+    struct log_event cut = *event;
+    if (cut.stack.depth > recording->options.max_depth) {
+        cut.stack.depth = recording->options.max_depth;
+        cut.stack.is_truncated = true;
+    }
+    count_event(&recording->stats, &cut);
+    encoder_add(&recording->encoder, &cut);
+    segments_after_event(recording);
+}
+
+static uint64_t take_number(struct thread *thread, enum record_type type)
+{
+    if (!thread) {
+        return ++recorder.process_event_count;
+    }
+    if (type == RECORD_THREAD_END) {
+        return 0;
+    }
+    return type == RECORD_WAIT ? thread->wait_number++ : thread->event_number++;
+}
+
+void recordings_deliver(struct thread *thread, struct log_event *event)
+{
+    assert(recorder_is_locked());
+    bool is_numbered = false;
+    event->thread = thread ? &thread->log : NULL;
+    for (struct recording *recording = recorder.recordings; recording;
+         recording = recording->next) {
+        if (!wants(recording, thread, event)) {
+            continue;
+        }
+        if (!is_numbered) {
+            event->number = take_number(thread, event->type);
+            is_numbered = true;
+        }
+        recording_write(recording, event);
+    }
+}
+
+void recording_note(struct recording *recording, enum shortcoming shortcoming, uint64_t rate,
+                    const char *text)
+{
+    if (recording->state != RECORDING_RUNNING || recording->notes_given >> shortcoming & 1) {
+        return;
+    }
+    recording->notes_given |= 1U << shortcoming;
+    struct log_event note = {
+        .type = RECORD_NOTE,
+        .time_ns = clock_now(),
+        .note = {rate ? NOTE_SLOWER_RATE : NOTE_MISSING_ABILITY, rate, text},
+    };
+    encoder_add(&recording->encoder, &note);
+}
+
+void recordings_flush(void)
+{
+    for (struct recording *recording = recorder.recordings; recording;
+         recording = recording->next) {
+        if (recording->state != RECORDING_RUNNING) {
+            continue;
+        }
+        encoder_flush(&recording->encoder);
+        if (ring_used(&recording->output->queue)) {
+            recording->output->kind->push(recording->output);
+        }
+    }
+}
