@@ -4,8 +4,6 @@
 #include <link.h>
 #include <string.h>
 
-COPY_NOTE(COPY_IS_LINKED);
-
 struct election {
     const struct calls *calls;
     const char *file;
@@ -49,12 +47,12 @@ static int consider_module(struct dl_phdr_info *module, size_t size, void *elect
     return 0;
 }
 
-const struct calls *copies_elect(void)
+const struct calls *copies_elect(const struct calls *own)
 {
-    struct election election = {.calls = &prof_calls_of_this_copy, .file = ""};
+    struct election election = {.calls = own, .file = ""};
     dl_iterate_phdr(consider_module, &election);
     /* The handler and the threads outlive any dlclose, so their code must too. */
-    if (election.calls == &prof_calls_of_this_copy && election.file[0]) {
+    if (election.calls == own && election.file[0]) {
         dlopen(election.file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     }
     return election.calls;

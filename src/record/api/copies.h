@@ -36,6 +36,6 @@ extern const struct calls prof_calls_of_this_copy;
             ".popsection")
 
 /* The table that all copies use. This takes the loader's locks. */
-const struct calls *copies_elect(void);
+const struct calls *copies_elect(const struct calls *own);
 
 #endif

@@ -13,6 +13,8 @@
 
 #include <errno.h>
 
+COPY_NOTE(COPY_IS_LINKED);
+
 static const char *library_version(void)
 {
     return PROF_VERSION;
@@ -34,7 +36,7 @@ static _Atomic(const struct calls *) elected;
 __attribute__((constructor(101), noinline)) static void elect(void)
 {
     int saved_errno = errno;
-    atomic_store_explicit(&elected, copies_elect(), memory_order_relaxed);
+    atomic_store_explicit(&elected, copies_elect(&prof_calls_of_this_copy), memory_order_relaxed);
     errno = saved_errno;
 }
 

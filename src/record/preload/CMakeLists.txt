@@ -5,6 +5,7 @@ prof_add_part(obstacles lone_note.c obstacle.c program_image.c program_search.c 
 prof_add_part(preload
   activation.c
   complaint.c
+  constructor.c
   exec.c
   launch.c
   kept_directory.c

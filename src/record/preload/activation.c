@@ -1,7 +1,6 @@
 #include "preload/activation.h"
 
 #include "api/control.h"
-#include "api/copies.h"
 #include "api/directory.h"
 #include "api/lifecycle.h"
 #include "api/progress.h"
@@ -11,16 +10,10 @@
 #include "collector/listener.h"
 #include "preload/complaint.h"
 #include "preload/kept_directory.h"
-#include "preload/launch.h"
 #include "preload/lone_note.h"
-#include "preload/public_signal.h"
-#include "preload/settings.h"
-#include "preload/signal_stacks.h"
 #include "preload/start_up.h"
 #include "preload/task_room.h"
 #include "recording/left_out.h"
-#include "sampler/signal_setup.h"
-#include "sampler/timers.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,9 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-COPY_NOTE(COPY_IS_PRELOADED);
-
-static struct settings settings;
+static const struct settings *settings;
 static pid_t first_pid; /* of the command under `prof record`; or 0 */
 static bool has_new_root;
 static bool is_handed_over; /* the directory's recording has begun to write as another user */
@@ -54,14 +45,14 @@ static bool is_first_process(void)
 static int start_on(const struct own_fd *log)
 {
     struct prof_options options;
-    if (!settings_get_options(&settings, log, &options)) {
+    if (!settings_get_options(settings, log, &options)) {
         return 0;
     }
     prof_recording *started = NULL;
     int result =
         log ? control_start_detached(log->number, &options, &started)
-            : directory_start_inherited(settings.directory, kept_directory_number(), &options,
-                                        &settings.continuous.directory, &started);
+            : directory_start_inherited(settings->directory, kept_directory_number(), &options,
+                                        &settings->continuous.directory, &started);
     atomic_store_explicit(&recording, started, memory_order_relaxed);
     return result;
 }
@@ -70,12 +61,13 @@ void activation_keep_log_open(void)
 {
     struct host_call call;
     deep_call_begin(&call);
-    if (activation_applies() && settings.output_fd >= 0 && fcntl(settings.output_fd, F_GETFD) < 0) {
-        struct own_fd log = settings_open_log(&settings);
-        int kept = settings_name_log(&settings, &log)
-                       ? fcntl(log.number, F_DUPFD, settings.output_fd)
+    if (activation_applies() && settings->output_fd >= 0 &&
+        fcntl(settings->output_fd, F_GETFD) < 0) {
+        struct own_fd log = settings_open_log(settings);
+        int kept = settings_name_log(settings, &log)
+                       ? fcntl(log.number, F_DUPFD, settings->output_fd)
                        : -1;
-        if (kept > settings.output_fd) {
+        if (kept > settings->output_fd) {
             syscall(SYS_close, kept); /* another thread has just taken the number */
         }
         own_fd_close(&log);
@@ -85,17 +77,17 @@ void activation_keep_log_open(void)
 
 static int start_recording(void)
 {
-    struct own_fd log = own_fd_identify(settings.output_fd);
-    if (settings_name_log(&settings, &log)) {
+    struct own_fd log = own_fd_identify(settings->output_fd);
+    if (settings_name_log(settings, &log)) {
         return start_on(&log);
     }
-    log = settings_open_log(&settings);
+    log = settings_open_log(settings);
     if (log.number < 0) {
         /* A log that `prof record` made and that is gone again is no longer wanted. */
-        bool is_gone = settings.output_id[0] && errno == ENOENT;
+        bool is_gone = settings->output_id[0] && errno == ENOENT;
         return is_gone ? 0 : failure(errno, ENV_OUTPUT " cannot be opened: %s", errno_text(errno));
     }
-    int result = !settings.output_id[0] || settings_name_log(&settings, &log) ? start_on(&log) : 0;
+    int result = !settings->output_id[0] || settings_name_log(settings, &log) ? start_on(&log) : 0;
     own_fd_close(&log);
     return result;
 }
@@ -104,11 +96,12 @@ static int start_recording(void)
 static int start_listening(void)
 {
     prof_recording *started = NULL;
-    bool is_owner = settings.socket_pid == (uint32_t)getpid(); /* it lets go for a moment at exec */
-    const char *path = settings.socket[0] && is_owner ? settings.socket : NULL;
-    int result = control_listen(path, &settings.options, &started);
+    bool is_owner =
+        settings->socket_pid == (uint32_t)getpid(); /* it lets go for a moment at exec */
+    const char *path = settings->socket[0] && is_owner ? settings->socket : NULL;
+    int result = control_listen(path, &settings->options, &started);
     if (path && (result == -EADDRINUSE || result == -EACCES)) {
-        result = control_listen(NULL, &settings.options, &started);
+        result = control_listen(NULL, &settings->options, &started);
     }
     atomic_store_explicit(&listener, started, memory_order_relaxed);
     return result;
@@ -118,16 +111,16 @@ static int start_listening(void)
 static int start_all(bool may_lack_room)
 {
     is_handed_over = false;
-    int result = settings.output[0]      ? start_recording()
-                 : settings.directory[0] ? start_on(NULL)
-                                         : 0;
+    int result = settings->output[0]      ? start_recording()
+                 : settings->directory[0] ? start_on(NULL)
+                                          : 0;
     if (result == -EAGAIN && may_lack_room) {
         return result;
     }
     if (result != 0) {
         complain("is not recorded");
     }
-    if (settings.listens && start_listening() != 0) {
+    if (settings->listens && start_listening() != 0) {
         complain("does not listen");
     }
     return 0;
@@ -141,14 +134,20 @@ void activation_resume(void)
     deep_call_end(&call);
 }
 
-static void stay_out(void *judgement)
+void activation_stay_out(const struct settings *given, struct judgement judgement)
 {
     char text[JUDGEMENT_TEXT_SIZE];
-    judgement_describe(*(struct judgement *)judgement, program_invocation_name, text);
-    if (!lone_note_write(&settings, program_invocation_name, text)) {
+    judgement_describe(judgement, program_invocation_name, text);
+    if (!lone_note_write(given, program_invocation_name, text)) {
         failure(ENOTSUP, "%s", text);
         complain("is not recorded");
     }
+}
+
+static void stay_out_for_room(void *unused)
+{
+    (void)unused;
+    activation_stay_out(settings, (struct judgement){.obstacle = OBSTACLE_NO_ROOM});
 }
 
 void activation_begin(void)
@@ -164,7 +163,7 @@ void activation_begin(void)
         start_up_report(atomic_load_explicit(&recording, memory_order_relaxed));
     } else {
         lifecycle_await_no_threads();
-        call_on_roomy_stack(stay_out, &(struct judgement){.obstacle = OBSTACLE_NO_ROOM});
+        call_on_roomy_stack(stay_out_for_room, NULL);
     }
     deep_call_end(&call);
 }
@@ -229,7 +228,7 @@ __attribute__((destructor(102))) void activation_exit(void)
 void activation_before_chroot(void)
 {
     activation_keep_log_open();
-    if (activation_applies() && settings.directory[0]) {
+    if (activation_applies() && settings->directory[0]) {
         kept_directory_before_chroot();
         if (lifecycle_is_own_process()) {
             progress_flush(); /* the writer may not have opened the directory yet */
@@ -242,7 +241,7 @@ void activation_before_chroot(void)
 static void give_named_socket(uid_t user)
 {
     struct stat status;
-    struct own_fd socket = own_fd_open(settings.socket, O_PATH | O_NOFOLLOW);
+    struct own_fd socket = own_fd_open(settings->socket, O_PATH | O_NOFOLLOW);
     if (own_fstat(socket.number, &status) == 0 && listener_has_socket_file(&status)) {
         fchownat(socket.number, "", user, (gid_t)-1, AT_EMPTY_PATH);
     }
@@ -253,7 +252,7 @@ static void give_named_socket(uid_t user)
  * a new root neither place can be reached, so it stays. */
 static bool hand_over_listener(uid_t user)
 {
-    if (settings.socket[0] && settings.socket_pid == (uint32_t)getpid()) {
+    if (settings->socket[0] && settings->socket_pid == (uint32_t)getpid()) {
         give_named_socket(user);
         return false;
     }
@@ -267,13 +266,13 @@ void activation_before_user_change(struct user_change *change)
         return;
     }
     is_handed_over = true;
-    if (settings.listens || settings.options.flags & PROF_WALL) {
+    if (settings->listens || settings->options.flags & PROF_WALL) {
         lifecycle_keep_thread_files();
     }
     prof_recording *running = atomic_load_explicit(&recording, memory_order_relaxed);
-    if (running && settings.directory[0] && change->has_privilege) {
+    if (running && settings->directory[0] && change->has_privilege) {
         directory_hand_over(running, change->user);
-        change->directory = kept_directory_open(settings.directory, change->user);
+        change->directory = kept_directory_open(settings->directory, change->user);
         change->has_directory = change->directory.number >= 0;
     }
     change->was_listening = change->is_for_good && hand_over_listener(change->user);
@@ -282,48 +281,17 @@ void activation_before_user_change(struct user_change *change)
 void activation_after_user_change(const struct user_change *change)
 {
     if (change->has_directory) {
-        kept_directory_keep(settings.directory, change->directory);
+        kept_directory_keep(settings->directory, change->directory);
     }
     if (change->was_listening && start_listening() != 0) {
         complain("does not listen");
     }
 }
 
-/* sampler/signal_setup.h explains the choice. */
-static void prepare_signals(void)
+void activation_prepare(const struct settings *given)
 {
-    sampler.is_never_blocked = true;
-    if (!settings.names_signal && !is_above_tick_rate(settings.options.hz)) {
-        public_signal_yield(UINT64_MAX);
-    }
-    public_signal_yield_if_in_use();
-    signal_stack_install(signal_stack_create(NULL));
-}
-
-__attribute__((constructor(102))) static void activate(int count, char **arguments)
-{
-    (void)count;
-    int saved_errno = errno;
-    lifecycle_initialise(arguments);
-    /* If the library is preloaded twice, under two names, the first does the work. */
-    int result = copies_elect() == &prof_calls_of_this_copy ? settings_read(&settings) : 0;
+    settings = given;
     const char *pid = secure_getenv(ENV_FIRST_PID);
     first_pid = pid ? (pid_t)strtol(pid, NULL, 10) : 0;
-    complaints_prepare();
-    struct judgement judgement = obstacles_prepare();
-    if (judgement.obstacle == OBSTACLE_NONE) {
-        launches_prepare();
-    }
-    if (result > 0 && judgement.obstacle != OBSTACLE_NONE) {
-        stay_out(&judgement); /* it was started in a way that the library did not see */
-    } else if (result < 0 || (result > 0 && public_signal() < 0)) {
-        complain("is not recorded");
-    } else if (result > 0) {
-        atomic_store_explicit(&is_active, true, memory_order_relaxed);
-        prepare_signals();
-        complaints_outlast_exit_handlers();
-        at_quick_exit(activation_exit);
-        activation_begin();
-    }
-    errno = saved_errno;
+    atomic_store_explicit(&is_active, true, memory_order_relaxed);
 }

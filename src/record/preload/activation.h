@@ -5,9 +5,14 @@
 #include "base/own_fd.h"
 #include "format/format.h"
 #include "preload/obstacle.h"
+#include "preload/settings.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
+
+/* One of these comes first. The settings must last. */
+void activation_prepare(const struct settings *given);
+void activation_stay_out(const struct settings *given, struct judgement judgement);
 
 /* Whether an interposed call should do more than pass on: recording was asked for, and the call is
  * the host's own. */
@@ -28,6 +33,7 @@ void activation_resume(void);
 
 /* Notes in the recording that a program is left out. This is safe in a child of vfork. */
 void activation_note_left_out(const char *text);
+void activation_note_own_obstacle(enum obstacle obstacle);
 
 /* Ends every recording, and complains if that of the environment is incomplete. */
 void activation_exit(void);
@@ -50,9 +56,6 @@ struct user_change {
  * called whether or not the change has succeeded. */
 void activation_before_user_change(struct user_change *change);
 void activation_after_user_change(const struct user_change *change);
-
-/* The same about this very program. */
-void activation_note_own_obstacle(enum obstacle obstacle);
 
 /* The host could not make a process or a thread. Ends the recording and its threads, and returns
  * whether there were any, so that another try may succeed. It leaves errno alone. */

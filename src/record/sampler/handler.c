@@ -11,7 +11,6 @@ enum { EARLY_SIGNALS = 4 }; /* threads are mostly named just after they start */
 enum { PASSED_ON_MARK = 0x70726f66 };
 #define NAME_LIFETIME_NS (50 * NS_PER_MS)
 
-struct sampler sampler;
 _Atomic(const struct sigaction *) host_action;
 
 _Thread_local volatile sig_atomic_t host_action_holds;
