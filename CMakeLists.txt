@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(libprof VERSION 0.1.0 LANGUAGES C DESCRIPTION "An embeddable sampling profiler for Linux")
+project(libprof VERSION 0.2.0 LANGUAGES C DESCRIPTION "An embeddable sampling profiler for Linux")
 
 include(src/cmake/platform.cmake)
 

@@ -299,7 +299,8 @@ int prof_jit_remove(const void *start);
 const char *prof_last_error(void);
 
 /* The signal that takes samples: SIGURG, unless the environment variable PROF_SIGNAL names another.
- * Signals of this number that are not ours go to the handler that was there before. */
+ * Signals of this number that are not ours go to the handler that was there before. Under
+ * `prof record` the program may use it too, and samples then come by another. */
 int prof_signal(void);
 
 /* Such as "1.2.0". */
