@@ -5,6 +5,7 @@ prof_add_part(process
   mutex_wait.c
   proc_files.c
   startup_modules.c
+  subject.c
   symbol_table.c
   symbols.c
   syscall_files.c

@@ -1,6 +1,6 @@
 #include "process/image.h"
 
-#include "base/safe_read.h"
+#include "process/subject.h"
 #include "unwind/code_map.h"
 
 #include <fcntl.h>
@@ -44,7 +44,7 @@ static bool file_matches(const struct image *image)
 bool image_is_still_mapped(const struct image *image)
 {
     uint8_t first_bytes[FINGERPRINTED_SIZE];
-    return safe_read(first_bytes, image->mapped_at, sizeof first_bytes) &&
+    return subject_read(first_bytes, image->mapped_at, sizeof first_bytes) &&
            fingerprint_of(first_bytes) == image->fingerprint;
 }
 
@@ -66,7 +66,7 @@ void image_close(struct image *image)
 static size_t read_from_memory(const struct image *image, uint64_t offset, void *out, size_t size)
 {
     if (image->segment_count == 0) { /* only the headers are read at this stage */
-        return safe_read_some(out, image->mapped_at + offset, size);
+        return subject_read_some(out, image->mapped_at + offset, size);
     }
     /* Two segments can share a block of the file. Each is mapped in whole pages, so either serves,
      * but the earlier one is the read-only one. */
@@ -75,7 +75,7 @@ static size_t read_from_memory(const struct image *image, uint64_t offset, void 
         if (offset + BLOCK_SIZE > segment->offset &&
             offset < segment->offset + segment->file_size) {
             uintptr_t address = image->bias + segment->address + offset - segment->offset;
-            return safe_read_some(out, address, size);
+            return subject_read_some(out, address, size);
         }
     }
     return 0;
@@ -222,6 +222,7 @@ bool image_parse(struct image *image)
                          file_header.e_phnum * sizeof *headers)) {
         return false;
     }
+    image->entry = file_header.e_entry;
     image->sections_offset = file_header.e_shoff;
     image->section_count = file_header.e_shnum;
     for (int i = 0; i < file_header.e_phnum; i++) {

@@ -32,6 +32,7 @@ struct image {
     uintptr_t bias;
     uint64_t start;
     uint64_t end;
+    uint64_t entry;
     uint64_t frame_header;
     uint64_t dynamic;
     uint64_t sections_offset;

@@ -44,6 +44,38 @@ struct module *module_create(uintptr_t start, uintptr_t end, const char *path)
     return module;
 }
 
+static void describe_image(struct module *module, uint64_t start, uint64_t end)
+{
+    const struct image *image = &module->image;
+    module->log.bias = image->bias;
+    module->log.start = start;
+    module->log.end = end;
+    module->log.build_id_size = image->build_id_size;
+    memcpy(module->log.build_id, image->build_id, image->build_id_size);
+}
+
+struct module *module_create_from(const struct image *image, uintptr_t start, uintptr_t end,
+                                  const char *path)
+{
+    struct module *module = module_create(start, end, path);
+    if (module) {
+        module->image = *image;
+        module->is_open = true;
+        describe_image(module, image->start, image->end);
+    }
+    return module;
+}
+
+void module_move(struct module *module, uintptr_t start)
+{
+    uintptr_t distance = start - module->range.start;
+    module->range.start += distance;
+    module->range.end += distance;
+    module->image.mapped_at += distance;
+    module->image.bias += distance;
+    module->log.bias += distance;
+}
+
 void module_destroy(struct module *module)
 {
     if (!module) {
@@ -118,11 +150,7 @@ static const struct image *image_of(struct module *module)
     if (!image_parse(image)) {
         image->bias = module->range.start;
     }
-    module->log.bias = image->bias;
-    module->log.start = module->range.start - image->bias;
-    module->log.end = module->range.end - image->bias;
-    module->log.build_id_size = image->build_id_size;
-    memcpy(module->log.build_id, image->build_id, image->build_id_size);
+    describe_image(module, module->range.start - image->bias, module->range.end - image->bias);
     return image;
 }
 
@@ -187,7 +215,7 @@ uintptr_t module_symbol_start(struct module *module, uintptr_t address)
 static const struct log_function *function_from(struct module *module, uintptr_t start,
                                                 const struct symbol *symbol)
 {
-    uint64_t key = start << 1 | (symbol != NULL);
+    uint64_t key = (start - module->image.bias) << 1 | (symbol != NULL);
     struct log_function *function = (void *)(uintptr_t)number_map_get(&module->functions, key);
     if (function) {
         return function;

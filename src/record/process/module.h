@@ -16,12 +16,21 @@ struct module {
     bool has_spared_file; /* which is opened again when it is needed */
     bool has_loaded_symbols;
     struct symbols symbols;
-    struct number_map functions; /* by start address */
+    struct number_map functions; /* by start address in the file */
     struct arena arena;
 };
 
 /* `path` is the loader's name for it. Returns NULL if there is no memory. */
 struct module *module_create(uintptr_t start, uintptr_t end, const char *path);
+
+/* For a piece of code that another process has mapped. Takes over the image, which is parsed. */
+struct module *module_create_from(const struct image *image, uintptr_t start, uintptr_t end,
+                                  const char *path);
+
+/* Gives such a module the address that the same code has in a further process. All that has been
+ * learned about it still holds. */
+void module_move(struct module *module, uintptr_t start);
+
 void module_destroy(struct module *module);
 
 /* Closes its file for the time being, and returns whether that has freed a number. NULL is fine. */

@@ -1,8 +1,8 @@
 #include "runtimes/generated_code.h"
 
 #include "base/clock.h"
-#include "base/safe_read.h"
 #include "process/module.h"
+#include "process/subject.h"
 #include "runtimes/jit_ranges.h"
 #include "runtimes/perf_map.h"
 
@@ -36,7 +36,7 @@ const struct generated_code *generated_code_at(uintptr_t address)
 /* In this order: code is overwritten only after its removal has kept the bytes. */
 bool generated_code_read(uintptr_t address, void *out, size_t size)
 {
-    bool is_read = safe_read(out, address, size);
+    bool is_read = subject_read(out, address, size);
     const struct generated_code *code =
         size ? jit_ranges_find(address + size - 1, sample_ns) : NULL;
     /* Pairs with jit_ranges_remove. */

@@ -22,7 +22,9 @@ enum {
 /* Both a file's time and a process's start are known only to a tick. */
 #define TIME_SLACK_NS (20 * NS_PER_MS)
 
-static struct {
+struct perf_map {
+    perf_map_opener *open; /* NULL for the map of this process */
+    void *context;
     struct code_index *index; /* NULL until the file is found */
     struct arena entries;
     size_t memory;
@@ -30,15 +32,15 @@ static struct {
     uint64_t offset;
     bool is_in_long_line;
     uint64_t read_at_ns;
-} map;
+};
+
+static struct perf_map own_map;
+static struct perf_map *map = &own_map;
 
 /* In Unix time; 0 if it is not known. */
-static uint64_t process_start_ns(void)
+static uint64_t process_start_ns(const char *stat_text)
 {
-    char text[1024];
-    const char *field = proc_read_thread_file(getpid(), "stat", text, sizeof text)
-                            ? strrchr(text, ')') /* the end of the second field */
-                            : NULL;
+    const char *field = strrchr(stat_text, ')'); /* the end of the second field */
     for (int i = 2; field && i < START_TIME_FIELD; i++) {
         field = strchr(field + 1, ' ');
     }
@@ -51,33 +53,44 @@ static uint64_t process_start_ns(void)
 }
 
 /* Anyone can write to /tmp, and an earlier process with this pid may have left its map there. */
-static bool is_ours(const struct own_fd *file)
+bool perf_map_belongs_to(const struct own_fd *file, uid_t user, const char *stat_text)
 {
     struct stat status;
     return own_fstat(file->number, &status) == 0 && S_ISREG(status.st_mode) &&
-           (status.st_uid == geteuid() || status.st_uid == 0) &&
-           ns_of_timespec(status.st_mtim) + TIME_SLACK_NS >= process_start_ns();
+           (status.st_uid == user || status.st_uid == 0) &&
+           ns_of_timespec(status.st_mtim) + TIME_SLACK_NS >= process_start_ns(stat_text);
+}
+
+static struct own_fd open_own_file(void)
+{
+    char path[sizeof "/tmp/perf-2147483647.map" + 1];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    struct own_fd file = own_fd_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    if (file.number >= 0) {
+        char stat_text[1024];
+        proc_read_thread_file(getpid(), "stat", stat_text, sizeof stat_text);
+        if (!perf_map_belongs_to(&file, geteuid(), stat_text)) {
+            own_fd_close(&file);
+        }
+    }
+    return file;
 }
 
 static bool open_file(void)
 {
-    char path[sizeof "/tmp/perf-2147483647.map" + 1];
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
-    map.file = own_fd_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    if (map.file.number >= 0 && is_ours(&map.file)) {
-        map.index = memory_alloc(sizeof *map.index);
+    map->file = map->open ? map->open(map->context) : open_own_file();
+    map->index = map->file.number >= 0 ? memory_alloc(sizeof *map->index) : NULL;
+    if (!map->index) {
+        own_fd_close(&map->file);
     }
-    if (!map.index) {
-        own_fd_close(&map.file);
-    }
-    return map.index != NULL;
+    return map->index != NULL;
 }
 
 static void forget_entries(void)
 {
-    memset(map.index, 0, sizeof *map.index);
-    arena_clear(&map.entries);
-    map.memory = 0;
+    memset(map->index, 0, sizeof *map->index);
+    arena_clear(&map->entries);
+    map->memory = 0;
 }
 
 static bool take_number(const char **cursor, uint64_t *number)
@@ -99,27 +112,27 @@ static void add_line(const char *line)
         return;
     }
     /* Stopping instead would leave old names on new code. */
-    if (map.memory > MOST_MEMORY) {
+    if (map->memory > MOST_MEMORY) {
         forget_entries();
     }
     size_t length = strcspn(line, "\r");
     struct generated_code *code =
-        length ? arena_alloc(&map.entries, sizeof *code + length + 1) : NULL;
+        length ? arena_alloc(&map->entries, sizeof *code + length + 1) : NULL;
     if (!code) {
         return;
     }
-    map.memory += sizeof *code + length;
+    map->memory += sizeof *code + length;
     code->function.kind = FUNCTION_JIT;
     code->function.name = memcpy(code + 1, line, length);
     code->function.start = start;
     code->end = start + size;
     code->removed_ns = NEVER;
     code->step = PROF_JIT_FRAME_POINTER;
-    struct generated_code *replaced = code_index_find_unremoved(map.index, start);
+    struct generated_code *replaced = code_index_find_unremoved(map->index, start);
     if (replaced) {
         code_index_drop(replaced);
     }
-    code_index_add(map.index, code);
+    code_index_add(map->index, code);
 }
 
 /* Returns how much is dealt with. A line that is still being written is left for the next time. */
@@ -128,62 +141,88 @@ static size_t add_lines(char *piece, size_t size)
     char *line = piece;
     for (char *end; (end = memchr(line, '\n', size - (size_t)(line - piece))); line = end + 1) {
         *end = '\0';
-        if (!map.is_in_long_line) {
+        if (!map->is_in_long_line) {
             add_line(line);
         }
-        map.is_in_long_line = false;
+        map->is_in_long_line = false;
     }
     if (line > piece || size < PIECE_SIZE) {
         return (size_t)(line - piece);
     }
     piece[FORMAT_MAX_STRING] = '\0';
-    if (!map.is_in_long_line) {
+    if (!map->is_in_long_line) {
         add_line(piece);
     }
-    map.is_in_long_line = true;
+    map->is_in_long_line = true;
     return size;
 }
 
 static void read_on(void)
 {
     struct stat status;
-    if (!own_fd_is_usable(&map.file) || own_fstat(map.file.number, &status) != 0) {
+    if (!own_fd_is_usable(&map->file) || own_fstat(map->file.number, &status) != 0) {
         return;
     }
-    if ((uint64_t)status.st_size < map.offset) {
+    if ((uint64_t)status.st_size < map->offset) {
         forget_entries();
-        map.offset = 0;
-        map.is_in_long_line = false;
+        map->offset = 0;
+        map->is_in_long_line = false;
     }
     char piece[PIECE_SIZE];
-    for (size_t done = 1; done > 0 && map.offset < (uint64_t)status.st_size; map.offset += done) {
-        long size = syscall(SYS_pread64, map.file.number, piece, sizeof piece, map.offset);
+    for (size_t done = 1; done > 0 && map->offset < (uint64_t)status.st_size; map->offset += done) {
+        long size = syscall(SYS_pread64, map->file.number, piece, sizeof piece, map->offset);
         done = size > 0 ? add_lines(piece, (size_t)size) : 0;
     }
 }
 
 struct generated_code *perf_map_find(uintptr_t address, uint64_t time_ns)
 {
-    if (map.read_at_ns <= time_ns) {
-        map.read_at_ns = clock_now();
-        if (map.index || open_file()) {
+    if (map->read_at_ns <= time_ns) {
+        map->read_at_ns = clock_now();
+        if (map->index || open_file()) {
             read_on();
         }
     }
-    return map.index ? code_index_find(map.index, address, time_ns) : NULL;
+    return map->index ? code_index_find(map->index, address, time_ns) : NULL;
+}
+
+static void release(struct perf_map *released)
+{
+    if (released->index) {
+        own_fd_close(&released->file);
+        arena_clear(&released->entries);
+        memory_free(released->index, sizeof *released->index);
+    }
+}
+
+struct perf_map *perf_map_create(perf_map_opener *open, void *context)
+{
+    struct perf_map *created = memory_alloc(sizeof *created);
+    if (created) {
+        *created = (struct perf_map){.open = open, .context = context};
+    }
+    return created;
+}
+
+void perf_map_select(struct perf_map *selected)
+{
+    map = selected;
+}
+
+void perf_map_destroy(struct perf_map *destroyed)
+{
+    map = map == destroyed ? &own_map : map;
+    release(destroyed);
+    memory_free(destroyed, sizeof *destroyed);
 }
 
 void perf_map_close(void)
 {
-    if (map.index) {
-        own_fd_close(&map.file);
-        arena_clear(&map.entries);
-        memory_free(map.index, sizeof *map.index);
-    }
+    release(&own_map);
     perf_map_reset_after_fork();
 }
 
 void perf_map_reset_after_fork(void)
 {
-    memset(&map, 0, sizeof map);
+    memset(&own_map, 0, sizeof own_map);
 }

@@ -9,8 +9,16 @@ enum { MAX_REMEMBERED_FRAMES = 24000 };
 /* Keys for functions start at 1. */
 static const struct log_function unknown_function = {.key = 0};
 
-/* From raw frame to function. */
+/* From a frame's key to its function. */
 static struct number_map functions;
+
+/* A module with an id counts from its start, so that what is remembered outlasts module_move. */
+static uint64_t key_of(raw_frame frame)
+{
+    uint16_t id = raw_frame_module(frame);
+    const struct module *module = id ? modules_find_by_id(id, 0) : NULL;
+    return module ? frame - module->range.start : frame;
+}
 
 static const struct log_function *find_function(raw_frame frame)
 {
@@ -36,14 +44,15 @@ static const struct log_function *find_function(raw_frame frame)
     if (functions.count >= MAX_REMEMBERED_FRAMES) {
         naming_forget();
     }
-    number_map_put(&functions, frame, (uintptr_t)function);
+    number_map_put(&functions, key_of(frame), (uintptr_t)function);
     return function;
 }
 
 uint32_t name_frames(const raw_frame *raw, uint32_t depth, struct log_frame *frames)
 {
     for (uint32_t i = 0; i < depth; i++) {
-        const struct log_function *function = (void *)(uintptr_t)number_map_get(&functions, raw[i]);
+        const struct log_function *function =
+            (void *)(uintptr_t)number_map_get(&functions, key_of(raw[i]));
         function = function ? function : find_function(raw[i]);
         if (!function) {
             return i;
