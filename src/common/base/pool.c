@@ -33,8 +33,9 @@ bool pool_run(void (*work)(void *argument), void *argument)
         work(argument);
         is_done = true;
     }
-    while (ring.older != &ring) {
-        pool_free(ring.older + 1);
+    for (struct block *block = ring.older, *older; block != &ring; block = older) {
+        older = block->older;
+        pool_free(block + 1);
     }
     return is_done;
 }

@@ -24,7 +24,8 @@ __attribute__((returns_nonnull)) void *pool_alloc(size_t count, size_t item_size
 __attribute__((returns_nonnull)) void *pool_reserve(void *array, size_t *capacity, size_t count,
                                                     size_t item_size);
 
-/* Has `release(object)` called when the work ends, or when the result is given to pool_free. */
+/* Has `release(object)` called when the work ends, or when the result is given to pool_free. It
+ * must not use the pool. */
 void *pool_defer(void (*release)(void *object), void *object);
 
 void pool_free(void *memory);
