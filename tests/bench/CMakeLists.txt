@@ -1,4 +1,4 @@
-# The programs behind ./run, ./accuracy and ./lua. No verdict depends on them.
+# The programs behind ./run, ./accuracy, ./gate and ./lua. No verdict depends on them.
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(NOT SQLITE_FOUND OR PROF_SANITIZE)
   return()
@@ -24,6 +24,7 @@ prof_add_benchmark(calls bench-workloads prof::prof)
 prof_add_benchmark(idle_threads prof::prof Threads::Threads)
 prof_add_benchmark(long_log prof::prof-internals)
 prof_add_benchmark(short_work bench-workloads test-recording prof::prof)
+prof_add_benchmark(steady test-recording prof::prof)
 prof_add_benchmark(probe bench-workloads prof::prof-internals)
 target_link_options(bench-probe PRIVATE LINKER:--wrap=handle_sampling_signal)
 

@@ -26,6 +26,7 @@ prof_add_part(export
   source.c
   speedscope.c
   stack_tree.c
+  student.c
   ${embedded_page})
 
 if(PROF_HAS_ZLIB)

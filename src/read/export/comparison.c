@@ -1,11 +1,17 @@
 #include "export/comparison.h"
 
-#include "base/pool.h"
+#include "export/student.h"
 
 #include <math.h>
 
 /* The chance that sampling alone makes any one of a comparison's changes look significant. */
 static const double FALSE_ALARM_RATE = 0.05;
+/* The same for the spread. These leave a margin, as runs' times are only roughly normal. */
+static const double FALSE_ALARM_RATE_OF_WHOLE = 0.01;
+static const double FALSE_ALARM_RATE_OF_FUNCTIONS = 0.02;
+static const double FEWEST_SIGMAS = 3;
+/* How far the totals of two runs of the same work are taken to differ. */
+static const double ASSUMED_NOISE = 0.05;
 
 static uint32_t place_by_name(struct table *places, const struct prof_frame *frame)
 {
@@ -42,10 +48,11 @@ static void make_room_for_nodes(struct comparison *comparison)
                                      comparison->tree.nodes.count, sizeof *comparison->nodes);
 }
 
-static int add_run(struct comparison *comparison, struct export_source *source, enum run run)
+static int read_run(struct comparison *comparison, struct run *run)
 {
+    double run_count = (double)comparison->side_counts[run->side];
     stack_tree_change_reader(&comparison->tree);
-    for (const struct prof_event *event; (event = source_next(source));) {
+    for (const struct prof_event *event; (event = source_next(&run->source));) {
         if (event->weight_ns == 0) {
             continue;
         }
@@ -55,75 +62,161 @@ static int add_run(struct comparison *comparison, struct export_source *source, 
             note_new_functions(comparison, event->stack);
         }
         make_room_for_nodes(comparison);
-        comparison->nodes[node].ns[run] += event->weight_ns;
-        comparison->nodes[node].variance += variance_of(event);
+        comparison->nodes[node].run_ns += (double)event->weight_ns;
+        comparison->nodes[node].sampling += variance_of(event) / (run_count * run_count);
+        run->has_time = true;
     }
-    return source->error;
+    return run->source.error;
 }
 
-static void add_change(struct change *sum, const struct change *part)
+typedef void change_adder(struct change *sum, const struct change *leaf);
+
+static void add_run_time(struct change *sum, const struct change *leaf)
 {
-    sum->ns[RUN_BEFORE] += part->ns[RUN_BEFORE];
-    sum->ns[RUN_AFTER] += part->ns[RUN_AFTER];
-    sum->variance += part->variance;
+    sum->run_ns += leaf->run_ns;
 }
 
-static void add_up_functions(struct comparison *comparison)
+static void add_sampling(struct change *sum, const struct change *leaf)
+{
+    sum->sampling += leaf->sampling;
+}
+
+/* Adds each stack to the whole and to its functions. A recursive function takes it once. */
+static void add_up(struct comparison *comparison, change_adder *add)
 {
     const struct stack_tree *tree = &comparison->tree;
-    /* A recursive function takes each stack's time once. */
     uint32_t *last_leaf = pool_alloc(tree->places.count, sizeof *last_leaf);
     for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++) {
         const struct change *own = &comparison->nodes[leaf];
-        if (own->variance == 0) {
+        if (own->sampling == 0) {
             continue;
         }
-        add_change(&comparison->whole, own);
-        add_change(&comparison->functions[stack_tree_node(tree, leaf).place].own, own);
+        add(&comparison->whole, own);
+        add(&comparison->functions[stack_tree_node(tree, leaf).place].own, own);
         for (uint32_t number = leaf; number != 0;) {
             struct stack_node node = stack_tree_node(tree, number);
             if (last_leaf[node.place] != leaf) {
                 last_leaf[node.place] = leaf;
-                add_change(&comparison->functions[node.place].total, own);
+                add(&comparison->functions[node.place].total, own);
+                comparison->functions[node.place].has_callees |= number != leaf;
             }
             number = node.parent;
         }
+    }
+    pool_free(last_leaf);
+}
+
+static void end_run(const struct comparison *comparison, struct change *change, enum side side)
+{
+    change->ns[side] += change->run_ns / (double)comparison->side_counts[side];
+    change->run_squares += change->run_ns * change->run_ns;
+    change->run_ns = 0;
+}
+
+static void add_run(struct comparison *comparison, enum side side)
+{
+    add_up(comparison, add_run_time);
+    end_run(comparison, &comparison->whole, side);
+    for (uint32_t i = 0; i < comparison->tree.nodes.count; i++) {
+        end_run(comparison, &comparison->nodes[i], side);
+    }
+    for (uint32_t i = 0; i < comparison->tree.places.count; i++) {
+        end_run(comparison, &comparison->functions[i].own, side);
+        end_run(comparison, &comparison->functions[i].total, side);
     }
 }
 
 /* If nothing changed, each sample was as likely to be in either run, and Hoeffding's inequality
  * bounds the chance of a change over z standard errors by 2 exp(-z^2 / 2), however few the samples.
  * The allowed chance is shared among all the changes that are looked at. */
-static double choose_sigmas(uint32_t function_count)
+static void choose_sigmas_by_sampling(struct comparison *comparison)
 {
-    double change_count = 2.0 * function_count + 1;
-    return sqrt(2 * log(2 * change_count / FALSE_ALARM_RATE));
+    double change_count = 2.0 * comparison->tree.places.count + 1;
+    comparison->sigmas = comparison->whole_sigmas =
+        sqrt(2 * log(2 * change_count / FALSE_ALARM_RATE));
 }
 
-int comparison_load(struct comparison *comparison, struct export_source sources[RUN_COUNT])
+/* A place with very few samples cannot be significant, and so takes no share of the chance. */
+static bool is_testable(const struct change *change)
 {
-    *comparison = (struct comparison){0};
+    double ns = change->ns[BEFORE] + change->ns[AFTER];
+    return ns > FEWEST_SIGMAS * sqrt(change->sampling);
+}
+
+static void choose_sigmas_by_spread(struct comparison *comparison)
+{
+    double change_count = 1;
+    for (uint32_t i = 0; i < comparison->tree.places.count; i++) {
+        const struct function_change *entry = &comparison->functions[i];
+        change_count +=
+            is_testable(&entry->own) + (entry->has_callees && is_testable(&entry->total));
+    }
+    size_t freedom = comparison->run_count - SIDE_COUNT;
+    comparison->whole_sigmas = student_critical_value(freedom, FALSE_ALARM_RATE_OF_WHOLE);
+    comparison->sigmas =
+        student_critical_value(freedom, FALSE_ALARM_RATE_OF_FUNCTIONS / change_count);
+}
+
+int comparison_load(struct comparison *comparison)
+{
     stack_tree_init(&comparison->tree, place_by_name);
     make_room_for_nodes(comparison);
-    int error = add_run(comparison, &sources[RUN_BEFORE], RUN_BEFORE);
-    if (error == 0) {
-        error = add_run(comparison, &sources[RUN_AFTER], RUN_AFTER);
+    for (size_t i = 0; i < comparison->run_count; i++) {
+        comparison->side_counts[comparison->runs[i].side]++;
     }
-    if (error == 0) {
-        add_up_functions(comparison);
-        comparison->sigmas = choose_sigmas(comparison->tree.places.count);
+    for (size_t i = 0; i < comparison->run_count; i++) {
+        int error = read_run(comparison, &comparison->runs[i]);
+        if (error < 0) {
+            return error;
+        }
+        add_run(comparison, comparison->runs[i].side);
     }
-    return error;
+    add_up(comparison, add_sampling);
+    (comparison_has_spread(comparison) ? choose_sigmas_by_spread
+                                       : choose_sigmas_by_sampling)(comparison);
+    return 0;
 }
 
 double change_ns(const struct change *change)
 {
-    return (double)change->ns[RUN_AFTER] - (double)change->ns[RUN_BEFORE];
+    return change->ns[AFTER] - change->ns[BEFORE];
+}
+
+/* The variance of the difference if each run is off by one sample. */
+static double rounding_variance(const struct comparison *comparison, const struct change *change)
+{
+    double before = (double)comparison->side_counts[BEFORE];
+    double after = (double)comparison->side_counts[AFTER];
+    double sample_ns = change->sampling / (change->ns[BEFORE] / before + change->ns[AFTER] / after);
+    return sample_ns * sample_ns * (1 / before + 1 / after);
+}
+
+double change_variance(const struct comparison *comparison, const struct change *change)
+{
+    if (!comparison_has_spread(comparison) || !is_testable(change)) {
+        return change->sampling;
+    }
+    double before = (double)comparison->side_counts[BEFORE];
+    double after = (double)comparison->side_counts[AFTER];
+    double squares = change->run_squares - before * pow(change->ns[BEFORE], 2) -
+                     after * pow(change->ns[AFTER], 2);
+    double spread = squares / (before + after - SIDE_COUNT) * (1 / before + 1 / after);
+    /* Samples come whole, so a few runs may agree exactly by chance. */
+    return fmax(spread, fmin(change->sampling, rounding_variance(comparison, change)));
 }
 
 double change_error_ns(const struct comparison *comparison, const struct change *change)
 {
-    return comparison->sigmas * sqrt(change->variance);
+    double deviation = sqrt(change_variance(comparison, change));
+    if (change != &comparison->whole) {
+        return fmax(comparison->sigmas, FEWEST_SIGMAS) * deviation;
+    }
+    double error_ns = comparison->whole_sigmas * deviation;
+    if (comparison_has_spread(comparison) || comparison->is_total_sampled || deviation == 0) {
+        return error_ns;
+    }
+    double rounding_ns = sqrt(rounding_variance(comparison, change));
+    return fmin(error_ns, fmax(ASSUMED_NOISE * change->ns[BEFORE], rounding_ns));
 }
 
 bool change_is_significant(const struct comparison *comparison, const struct change *change)

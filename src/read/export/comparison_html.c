@@ -3,17 +3,41 @@
 #include "export/comparison.h"
 #include "export/page.h"
 
-static void write_warnings(struct json *json, const struct export_source sources[RUN_COUNT],
-                           const char *const names[RUN_COUNT])
+#include <math.h>
+
+static void write_warnings(struct json *json, const struct comparison *comparison)
 {
     json_open(json, "warnings", '[');
-    for (size_t run = 0; run < RUN_COUNT; run++) {
-        const struct table *caveats = &sources[run].caveats;
-        for (uint32_t i = 0; i < caveats->count; i++) {
-            json_format(json, NULL, "%s: %s", names[run], (const char *)caveats->rows[i]);
+    for (size_t i = 0; i < comparison->run_count; i++) {
+        const struct run *run = &comparison->runs[i];
+        for (uint32_t j = 0; j < run->source.caveats.count; j++) {
+            json_format(json, NULL, "%s: %s", run->name, (const char *)run->source.caveats.rows[j]);
         }
     }
     json_close(json, ']');
+}
+
+static void write_title(struct json *json, const struct comparison *comparison)
+{
+    const char *names[SIDE_COUNT] = {"", ""};
+    for (size_t i = comparison->run_count; i-- > 0;) {
+        names[comparison->runs[i].side] = comparison->runs[i].name;
+    }
+    json_format(json, "title", "%s%s \u2192 %s%s", names[BEFORE],
+                comparison->side_counts[BEFORE] > 1 ? ", \u2026" : "", names[AFTER],
+                comparison->side_counts[AFTER] > 1 ? ", \u2026" : "");
+}
+
+/* The page adds up stacks' variances as if they were independent. Noise that they share, as when a
+ * whole run is slow, shows in the total, and widens every error accordingly. */
+static double page_sigmas(const struct comparison *comparison)
+{
+    double sum = 0;
+    for (uint32_t i = 0; i < comparison->tree.nodes.count; i++) {
+        sum += change_variance(comparison, &comparison->nodes[i]);
+    }
+    double whole = change_variance(comparison, &comparison->whole);
+    return comparison->sigmas * (whole > sum ? sqrt(whole / sum) : 1);
 }
 
 static void write_changes(struct json *json, const struct comparison *comparison, bool is_wall)
@@ -21,26 +45,26 @@ static void write_changes(struct json *json, const struct comparison *comparison
     uint32_t count = comparison->tree.nodes.count;
     json_open(json, "comparison", '{');
     json_boolean(json, "wall", is_wall);
-    json_double(json, "sigmas", comparison->sigmas);
-    JSON_NUMBERS(json, "before", i, count, comparison->nodes[i].ns[RUN_BEFORE]);
-    JSON_NUMBERS(json, "after", i, count, comparison->nodes[i].ns[RUN_AFTER]);
-    JSON_ARRAY(json, "variance", i, count, json_double(json, NULL, comparison->nodes[i].variance));
+    json_double(json, "sigmas", page_sigmas(comparison));
+    JSON_NUMBERS(json, "before", i, count, (uint64_t)comparison->nodes[i].ns[BEFORE]);
+    JSON_NUMBERS(json, "after", i, count, (uint64_t)comparison->nodes[i].ns[AFTER]);
+    JSON_ARRAY(json, "variance", i, count,
+               json_double(json, NULL, change_variance(comparison, &comparison->nodes[i])));
     json_close(json, '}');
 }
 
-void comparison_write_html(FILE *out, const struct comparison *comparison,
-                           const struct export_source sources[RUN_COUNT],
-                           const char *const names[RUN_COUNT])
+void comparison_write_html(FILE *out, const struct comparison *comparison)
 {
+    const struct export_source *source = &comparison->runs[0].source;
     uint32_t count = comparison->tree.places.count;
     const struct prof_function **functions = pool_alloc(count, sizeof(void *));
     for (uint32_t i = 0; i < count; i++) {
         functions[i] = comparison->functions[i].function;
     }
     struct json json = page_begin(out);
-    json_format(&json, "title", "%s \u2192 %s", names[RUN_BEFORE], names[RUN_AFTER]);
-    write_warnings(&json, sources, names);
+    write_title(&json, comparison);
+    write_warnings(&json, comparison);
     page_write_stacks(&json, &comparison->tree, functions);
-    write_changes(&json, comparison, sources[RUN_BEFORE].is_wall);
+    write_changes(&json, comparison, source->is_wall);
     page_finish(&json);
 }

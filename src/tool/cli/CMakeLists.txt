@@ -1,6 +1,7 @@
 prof_add_part(cli
   annotate.c
   diff.c
+  diff_output.c
   doctor.c
   doctor_trial.c
   dump.c

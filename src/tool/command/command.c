@@ -18,6 +18,7 @@
 enum {
     MAX_OPTIONS = 64,
     FIRST_OPTION_CODE = 256, /* getopt_long's codes for long options come after all letters */
+    OPERAND_CODE = 1,
     HELP_COLUMN = 29,
 };
 
@@ -70,7 +71,7 @@ static void table_add(struct option_table *table, const char *name, char letter,
 
 static void table_fill(struct option_table *table, const struct command *command)
 {
-    snprintf(table->letters, sizeof table->letters, "%s", command->runs_program ? "+:" : ":");
+    snprintf(table->letters, sizeof table->letters, "%s", command->runs_program ? "+:" : "-:");
     for (const struct command_option *option = command->options; option && option->name; option++) {
         table_add(table, option->name, option->letter, option->argument != NULL);
     }
@@ -182,13 +183,24 @@ static void apply_reading_option(struct invocation *invocation, const struct rea
     }
 }
 
+static void add_operand(struct invocation *invocation, char *operand, const char *group)
+{
+    invocation->operand_groups[invocation->operand_count] = group;
+    invocation->operands[invocation->operand_count++] = operand;
+}
+
 static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 {
     const struct command *command = invocation->command;
     struct option_table table = {0};
     table_fill(&table, command);
+    const char *group = NULL;
     int code;
     while ((code = getopt_long(argc, argv, table.letters, table.options, NULL)) != -1) {
+        if (code == OPERAND_CODE) {
+            add_operand(invocation, optarg, group);
+            continue;
+        }
         size_t index = table_find(&table, code);
         if (index == table.count) {
             return refuse_option(command, &table, argv[optind - 1]);
@@ -205,14 +217,18 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
         }
         if (index >= table.own_count) {
             apply_reading_option(invocation, &reading_options[index - table.own_count]);
-        } else if (command->options[index].argument) {
+        } else if (command->options[index].value) {
             *command->options[index].value = optarg;
+        } else if (command->options[index].argument) {
+            group = name;
+            add_operand(invocation, optarg, group);
         } else {
             *command->options[index].flag = true;
         }
     }
-    invocation->operands = argv + optind;
-    invocation->operand_count = (size_t)(argc - optind);
+    while (optind < argc) {
+        add_operand(invocation, argv[optind++], group);
+    }
     if (!command->runs_program) {
         signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */
         setlocale(LC_CTYPE, "");  /* for the characters of patterns, and their widths */
@@ -224,6 +240,8 @@ int command_main(const struct command *command, int argc, char **argv)
 {
     struct invocation invocation = {
         .command = command,
+        .operands = pool_alloc((size_t)argc, sizeof *invocation.operands),
+        .operand_groups = pool_alloc((size_t)argc, sizeof *invocation.operand_groups),
         .filters = pool_alloc((size_t)argc, sizeof *invocation.filters),
         .debug_dirs = pool_alloc((size_t)argc, sizeof *invocation.debug_dirs),
     };

@@ -12,7 +12,8 @@
 
 enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
-/* An option sets `*value` if it has an argument, and `*flag` if not. */
+/* An option sets `*value` if it has an argument, and `*flag` if not. One with an argument and no
+ * `value` starts a group of operands, the first of which is its argument. */
 struct command_option {
     const char *name;
     char letter;          /* or 0 */
@@ -32,6 +33,8 @@ struct invocation {
     const struct command *command;
     char **operands; /* ends with NULL */
     size_t operand_count;
+    const char *
+        *operand_groups; /* for each, the name of the option that started its group, or NULL */
     /* The rest is set only for commands that read logs. */
     unsigned read_flags;
     struct filter_argument *filters;
