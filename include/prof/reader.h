@@ -415,7 +415,10 @@ enum prof_view {
 /* A view lasts until the profile is added to or freed. */
 int prof_profile_view(prof_profile *profile, enum prof_view view, const struct prof_node **root);
 
-/* The root's one child is `function`, if it was sampled; below that are its callers. */
+/*
+ * The root's one child is `function`, if it was sampled; below that are the others that call it. In
+ * a recursion a sample counts once for each of them, and a path ends at the function itself.
+ */
 int prof_profile_callers(prof_profile *profile, const struct prof_function *function,
                          const struct prof_node **root);
 

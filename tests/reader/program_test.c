@@ -364,6 +364,21 @@ TEST(a_pattern_means_the_same_in_every_command)
     }
 }
 
+TEST(a_recursion_hides_no_caller)
+{
+    struct test_log log = {0};
+    struct test_recording *recording = test_recording_begin(&log, "", NULL);
+    test_sample(recording, "main;even;odd;even;odd;even", 3000);
+    test_sample(recording, "main;even;even;print", 2000);
+    test_sample(recording, "main;other", 1000);
+    test_recording_end(recording);
+    test_log_save(&log, "mutual.log");
+    assert_string_equal(run_ok(PROF
+                               "report --json --callers even mutual.log | jq -r '.functions[] | "
+                               "\"\\(.depth) \\(.name) \\(.total_ns / 1e6) \\(.self_ns / 1e6)\"'"),
+                        "0 even 5 3\n1 main 5 0\n1 odd 3 0\n2 even 3 0\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -389,6 +404,7 @@ int main(void)
         cmocka_unit_test(an_interruption_leaves_no_draft),
         cmocka_unit_test(a_label_of_any_key_comes_back_from_the_json_of_stalls),
         cmocka_unit_test(a_pattern_means_the_same_in_every_command),
+        cmocka_unit_test(a_recursion_hides_no_caller),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

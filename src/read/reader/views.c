@@ -19,6 +19,7 @@ struct node {
     uint32_t index;
     uint32_t place_id;
     uint32_t open_count; /* in a flat view: how often it is on the path being walked */
+    const struct prof_stack *last_leaf; /* in an inverted one: so that a stack counts once */
 };
 
 struct tree {
@@ -230,35 +231,50 @@ static bool fill_flat(const prof_profile *profile, struct tree *flat, bool is_by
     return is_good;
 }
 
-static const struct prof_stack *outermost_call_of(const struct prof_stack *stack,
-                                                  const struct prof_function *function)
+/* Adds the calls from `stack` outwards, up to the next call of `last`, which may be NULL. */
+static bool add_callers(struct tree *tree, const struct prof_stack *leaf, uint64_t ns,
+                        const struct prof_stack *stack, const struct prof_function *last)
 {
-    const struct prof_stack *found = NULL;
-    for (; stack; stack = stack->caller) {
-        found = stack->frame->function == function ? stack : found;
+    struct node *root = tree->nodes.items[0];
+    for (struct node *node = root; stack; stack = stack->caller) {
+        struct place place = function_place(stack->frame);
+        node = child_of(tree, node, &place);
+        if (!node) {
+            return false;
+        }
+        if (node->last_leaf != leaf) {
+            node->last_leaf = leaf;
+            node->shown.total_ns += ns;
+            node->shown.self_ns +=
+                node->parent == root && place.function == leaf->frame->function ? ns : 0;
+        }
+        if (node->parent != root && place.function == last) {
+            break;
+        }
     }
-    return found;
+    return true;
 }
 
-/* With a function, only its stacks count, from that function outwards. */
+static bool is_entry_into(const struct prof_stack *stack, const struct prof_function *function)
+{
+    return stack->frame->function == function &&
+           (!stack->caller || stack->caller->frame->function != function);
+}
+
+/* With a function, only its stacks count, from each call of it by another function outwards. */
 static bool fill_inverted(const prof_profile *profile, struct tree *tree,
                           const struct prof_function *function)
 {
     struct node *root = tree->nodes.items[0];
     for (size_t i = 0; i < profile->stacks.count; i++) {
         uint64_t ns;
-        const struct prof_stack *sampled = prof_profile_stack(profile, i, &ns);
-        const struct prof_stack *stack = function ? outermost_call_of(sampled, function) : sampled;
+        const struct prof_stack *leaf = prof_profile_stack(profile, i, &ns);
         root->shown.total_ns += ns;
-        for (struct node *node = root; stack; stack = stack->caller) {
-            struct place place = function_place(stack->frame);
-            node = child_of(tree, node, &place);
-            if (!node) {
+        for (const struct prof_stack *stack = leaf; stack;
+             stack = function ? stack->caller : NULL) {
+            bool is_start = !function || is_entry_into(stack, function);
+            if (is_start && !add_callers(tree, leaf, ns, stack, function)) {
                 return false;
-            }
-            node->shown.total_ns += ns;
-            if (node->parent == root && place.function == sampled->frame->function) {
-                node->shown.self_ns += ns;
             }
         }
     }
