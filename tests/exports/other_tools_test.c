@@ -1,6 +1,7 @@
 /* Each export as its own tool reads it. All must find the times that logs.h gives. */
 #include "exports/logs.h"
 #include "exports/tools.h"
+#include "support/log_builder.h"
 #include "support/scratch.h"
 
 #define EXPORT PROF_PROGRAM " export -o out --format "
@@ -54,8 +55,8 @@ TEST(pprof_reads_wall_time_hostile_names_and_nothing)
 
     run_ok(EXPORT "pprof hostile.log");
     assert_contains(run_ok(GO_PPROF "-top out"), "100%  " INERT_NAME "\n");
-    assert_contains(run_ok(GO_PPROF "-raw out"), INERT_NAME ":[" INERT_NAME "] region:[" INERT_NAME
-                                                            "] thread:[" INERT_THREAD "]");
+    assert_contains(run_ok(GO_PPROF "-raw out"),
+                    "____:[" INERT_NAME "] region:[" INERT_NAME "] thread:[" INERT_THREAD "]");
     assert_contains(run_ok(EXPORT "pprof empty.log && " GO_PPROF "-top out"), "of 0 total");
 }
 
@@ -120,6 +121,42 @@ TEST(callgrind_annotate_reads_own_and_inclusive_times)
     assert_contains(annotate(""), "40,000,000 " INERT_NAME ":" INERT_NAME " [" INERT_NAME "]\n");
 }
 
+TEST(pprof_has_only_label_keys_that_pyroscope_takes)
+{
+    skip_unless("go version");
+    struct test_log log = {0};
+    struct test_recording *recording = test_recording_begin(&log, "", NULL);
+    test_set_tags(recording, "", "user-id=a,user id=b,2fa=c,__name__=d,thread=e,http.route=f");
+    test_sample(recording, "main", 1000);
+    test_set_tags(recording, "", "user_id=g");
+    test_sample(recording, "main", 1000);
+    test_recording_end(recording);
+    test_log_save(&log, "keys.log");
+    const char *raw = run_ok(EXPORT "pprof keys.log && " GO_PPROF "-raw out");
+    assert_contains(raw, " http.route:[f] label_2fa:[c] label___name__:[d] label_thread:[e] "
+                         "thread:[main] user_id_2:[a] user_id_3:[b]\n");
+    assert_contains(raw, " user_id:[g]\n");
+}
+
+TEST(the_firefox_profiler_has_a_process_for_each_program_of_a_pid)
+{
+    skip_unless(NODE_24 "--version");
+    struct test_log log = {0};
+    for (uint64_t i = 0; i < 2; i++) {
+        struct log_header header = test_header();
+        header.process_key += i;
+        struct test_recording *recording = test_recording_begin(&log, "", &header);
+        test_sample(recording, i ? "after_exec" : "before_exec", 4000);
+        test_recording_end(recording);
+    }
+    test_log_save(&log, "exec.log");
+    assert_string_equal(
+        run_ok(EXPORT "firefox exec.log && jq -c '[.threads[] | [.pid, .tid, .isMainThread]]' out"),
+        "[[\"100\",100,true],[\"100.1\",\"100.1\",true]]\n");
+    assert_string_equal(run_ok(FIREFOX_TOP "2"),
+                        "main: app!before_exec 4 4\nmain: app!after_exec 4 4\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +165,8 @@ int main(void)
         cmocka_unit_test(speedscope_files_fit_its_schema),
         cmocka_unit_test(the_firefox_profiler_reads_times_by_thread),
         cmocka_unit_test(callgrind_annotate_reads_own_and_inclusive_times),
+        cmocka_unit_test(pprof_has_only_label_keys_that_pyroscope_takes),
+        cmocka_unit_test(the_firefox_profiler_has_a_process_for_each_program_of_a_pid),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);
 }

@@ -29,6 +29,8 @@ struct firefox {
     struct table modules;
     struct table files;
     struct table strings;
+    struct table processes;
+    struct table id_uses;
 };
 
 static const struct prof_frame *frame_at(const struct firefox *file, uint32_t number)
@@ -181,6 +183,45 @@ static void write_samples(struct firefox *file, const struct history_thread *thr
     json_close(json, '}');
 }
 
+struct process {
+    uint64_t key;
+    uint32_t use; /* of its pid, from 1 */
+    bool has_main_thread;
+};
+
+struct id_use {
+    uint32_t id;
+    uint32_t is_pid;
+    uint32_t count; /* not part of the key */
+};
+
+static uint32_t use_id(struct firefox *file, uint32_t id, bool is_pid)
+{
+    struct id_use key = {.id = id, .is_pid = is_pid};
+    struct id_use *use =
+        table_row(&file->id_uses, &key, offsetof(struct id_use, count), sizeof key);
+    return ++use->count;
+}
+
+/* The profiler tells processes and threads apart by their ids alone, and shows one main thread for
+ * each. So an id that comes again, as after an exec, is written as "1234.1". */
+static void write_ids(struct firefox *file, const struct prof_thread_info *thread)
+{
+    struct json *json = &file->json;
+    struct process *process =
+        table_row(&file->processes, &thread->process_key, sizeof process->key, sizeof *process);
+    process->use = process->use ? process->use : use_id(file, thread->pid, true);
+    json_format(json, "pid", process->use > 1 ? "%u.%u" : "%u", thread->pid, process->use - 1);
+    uint32_t earlier_uses = use_id(file, thread->tid, false) - 1;
+    if (earlier_uses > 0) {
+        json_format(json, "tid", "%u.%u", thread->tid, earlier_uses);
+    } else {
+        json_number(json, "tid", thread->tid);
+    }
+    json_boolean(json, "isMainThread", thread->tid == thread->pid && !process->has_main_thread);
+    process->has_main_thread |= thread->tid == thread->pid;
+}
+
 static void write_thread(struct firefox *file, const struct history_thread *thread)
 {
     struct json *json = &file->json;
@@ -188,9 +229,7 @@ static void write_thread(struct firefox *file, const struct history_thread *thre
     json_inert(json, "name", history_thread_name(thread));
     json_inert(json, "processName", thread->recording->program);
     json_text(json, "processType", "default");
-    json_format(json, "pid", "%u", thread->info->pid);
-    json_number(json, "tid", thread->info->tid);
-    json_boolean(json, "isMainThread", thread->info->tid == thread->info->pid);
+    write_ids(file, thread->info);
     json_number(json, "processStartupTime", 0);
     json_null(json, "processShutdownTime");
     json_number(json, "registerTime", 0);

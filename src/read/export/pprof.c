@@ -40,6 +40,9 @@ enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE, FUNCTION_START_LINE };
 
+#define KEY_STARTS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+#define KEY_CHARACTERS KEY_STARTS "0123456789."
+
 struct sample {
     struct {
         const struct prof_stack *stack;
@@ -61,6 +64,11 @@ struct function_in_file {
     uint64_t file;
 };
 
+struct renamed_key {
+    const char *key; /* the reader keeps each text once */
+    const char *name;
+};
+
 struct pprof {
     struct message profile;
     struct table samples;
@@ -68,6 +76,8 @@ struct pprof {
     struct table mappings;
     struct table functions;
     struct table strings;
+    struct table used_keys;
+    struct table renamed_keys;
     const struct prof_frame **frames;
     size_t frame_capacity;
 };
@@ -114,12 +124,42 @@ static void add_regions(struct pprof *pprof, struct message *sample, const struc
 }
 
 /* The host's labels keep out of the way of the two that the export adds. */
-static const char *label_key(const char *key)
+static bool is_reserved(const char *key)
 {
-    if (strcmp(key, "thread") == 0) {
-        return "label_thread";
+    return strcmp(key, "thread") == 0 || strcmp(key, "region") == 0 || strncmp(key, "__", 2) == 0;
+}
+
+/* Pyroscope refuses a whole profile over one other key. */
+static bool is_plain_key(const char *key)
+{
+    return strspn(key, KEY_STARTS) > 0 && !key[strspn(key, KEY_CHARACTERS)] && !is_reserved(key);
+}
+
+/* A plain key that no other label has. */
+static const char *rename_key(struct pprof *pprof, const char *key)
+{
+    size_t room = strlen(key) + sizeof "label__4294967295";
+    char *name = pool_alloc(room, 1);
+    bool has_prefix = is_reserved(key) || key[0] == '_' || strspn(key, KEY_STARTS) == 0;
+    char *end = stpcpy(stpcpy(name, has_prefix ? "label_" : ""), key);
+    for (char *at = name; *(at += strspn(at, KEY_CHARACTERS));) {
+        *at = '_';
     }
-    return strcmp(key, "region") == 0 ? "label_region" : key;
+    for (uint32_t use = 2, known = pprof->used_keys.count;
+         table_add_text(&pprof->used_keys, name) < known; use++) {
+        snprintf(end, room - (size_t)(end - name), "_%u", use);
+    }
+    return name;
+}
+
+static const char *label_key(struct pprof *pprof, const char *key)
+{
+    if (is_plain_key(key)) {
+        return key;
+    }
+    struct renamed_key *row = table_row(&pprof->renamed_keys, &key, sizeof key, sizeof *row);
+    row->name = row->name ? row->name : rename_key(pprof, key);
+    return row->name;
 }
 
 static void add_locations(struct pprof *pprof, struct message *sample,
@@ -153,7 +193,7 @@ static void add_sample(struct pprof *pprof, const struct sample *sample)
     add_label(pprof, &part, "thread", pprof->strings.rows[sample->key.thread_name]);
     add_regions(pprof, &part, tags);
     for (uint32_t i = 0; i < tags->label_count; i++) {
-        add_label(pprof, &part, label_key(tags->labels[i].key), tags->labels[i].value);
+        add_label(pprof, &part, label_key(pprof, tags->labels[i].key), tags->labels[i].value);
     }
     message_add_part(&pprof->profile, PROFILE_SAMPLE, &part);
 }
@@ -260,6 +300,12 @@ static void add_header(struct pprof *pprof, const struct export_source *source)
 /* Each table is filled while the ones before it are added. */
 static void add_tables(struct pprof *pprof)
 {
+    for (uint32_t i = 0; i < pprof->samples.count; i++) {
+        const struct prof_tags *tags = ((const struct sample *)pprof->samples.rows[i])->key.tags;
+        for (uint32_t j = 0; j < tags->label_count; j++) {
+            table_add_text(&pprof->used_keys, tags->labels[j].key);
+        }
+    }
     for (uint32_t i = 0; i < pprof->samples.count; i++) {
         add_sample(pprof, pprof->samples.rows[i]);
     }
