@@ -274,6 +274,44 @@ TEST(many_stripped_functions_are_named_without_a_search_for_each)
     assert_between(result->cpu_seconds, 0, 2);
 }
 
+/* Every byte has a sample of 1 ms, and every other one is in a call. */
+TEST(annotate_gives_each_instruction_the_time_of_its_bytes)
+{
+    static const char *const disassemblers[] = {"objdump", "llvm-objdump"};
+    build("cc -g");
+    sample_every_address(true);
+    for (size_t i = 0; i < COUNT_OF(disassemblers); i++) {
+        run_ok("OBJDUMP=%s " PROF_PROGRAM " annotate --asm work app.log >listing",
+               disassemblers[i]);
+        const char *line = run_ok(
+            "sed -En '5,$s/^.{18} *([0-9.]+) ms +[0-9.]+%% +([0-9a-f]+) .*/\\2 \\1/p' listing");
+        uint64_t first = strtoull(line, NULL, 16);
+        uint64_t end = first;
+        for (char *rest; *line; line = rest + 1) {
+            assert_int_equal(strtoull(line, &rest, 16), end);
+            end += (uint64_t)strtod(rest, &rest);
+        }
+        char *size;
+        assert_int_equal(first, strtoull(run_ok("nm -S app | grep ' work$'"), &size, 16));
+        assert_int_equal(end - first, strtoull(size, NULL, 16));
+        assert_contains(run_ok("cat listing"), "  inlined.c:17\n");
+    }
+    assert_contains(run_ok(PROF_PROGRAM " annotate --asm mix app.log"), "  inlined.h:");
+}
+
+TEST(instructions_come_only_from_the_recorded_build)
+{
+    build("cc");
+    sample_every_address(true);
+    assert_contains(run("OBJDUMP=missing " PROF_PROGRAM " annotate --asm work app.log")->err,
+                    "install binutils");
+    run_ok("mkdir debug && mv app debug && cc -O1 -Wl,--build-id -o app '%s'", SOURCE);
+    const struct command_result *result = run(PROF_PROGRAM " annotate --asm work app.log");
+    assert_int_equal(result->status, 1);
+    assert_contains(result->err, "app is gone, or is from another build");
+    assert_contains(run_ok(PROF_PROGRAM " annotate --asm --debug-dir debug work app.log"), " ret");
+}
+
 int main(void)
 {
     unsetenv("DEBUGINFOD_URLS");
@@ -293,6 +331,8 @@ int main(void)
         cmocka_unit_test(report_and_annotate_show_lines),
         cmocka_unit_test(without_debug_information_the_user_is_told_how_to_get_it),
         cmocka_unit_test(many_stripped_functions_are_named_without_a_search_for_each),
+        cmocka_unit_test(annotate_gives_each_instruction_the_time_of_its_bytes),
+        cmocka_unit_test(instructions_come_only_from_the_recorded_build),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -1,7 +1,9 @@
 prof_add_part(cli
   annotate.c
+  annotate_asm.c
   diff.c
   diff_output.c
+  disassembler.c
   doctor.c
   doctor_trial.c
   dump.c

@@ -1,13 +1,14 @@
 /* prof annotate: a function's source beside its times. */
 #include "base/pool.h"
+#include "cli/annotate_asm.h"
 #include "cli/functions.h"
+#include "cli/rows.h"
 #include "cli/view.h"
 #include "command/input.h"
 #include "command/message.h"
 #include "command/names.h"
 #include "command/output.h"
 #include "text/inert.h"
-#include "text/quantity.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -22,6 +23,7 @@ enum { CONTEXT_LINES = 4, TAB_WIDTH = 8 };
 static const char *function_name;
 static const char *source_directory;
 static const char *output_path;
+static bool shows_instructions;
 
 struct listing {
     FILE *out;
@@ -86,11 +88,8 @@ static void print_source_text(FILE *out, char *text)
 
 static void print_times(const struct listing *listing, const struct prof_node *row)
 {
-    uint64_t times[] = {row ? row->self_ns : 0, row ? row->total_ns : 0};
-    for (size_t i = 0; i < 2; i++) {
-        fprintf(listing->out, "%9s %6s  ", times[i] ? duration_text(times[i]).text : "",
-                times[i] ? share_text(times[i], listing->total_ns).text : "");
-    }
+    rows_print_times(listing->out, row ? row->self_ns : 0, row ? row->total_ns : 0,
+                     listing->total_ns);
 }
 
 /* `row` is NULL for a line that is shown only as context. Returns false past the file's end. */
@@ -165,9 +164,6 @@ static int compare_places(const void *left, const void *right)
 static bool print_listing(const struct listing *listing, const struct prof_node *whole,
                           const struct prof_node *lines, const struct prof_node **rows)
 {
-    print_times(listing, whole);
-    print_function(listing->out, whole->function, true);
-    fputs("\n\n", listing->out);
     size_t count = 0;
     for (const struct prof_node *row = lines->first_child; row; row = row->next) {
         if (row->function == whole->function && has_line(row)) {
@@ -190,7 +186,8 @@ static bool print_listing(const struct listing *listing, const struct prof_node 
     return count > 0;
 }
 
-static int print_functions(FILE *out, prof_profile *profile, const struct function_choice *choice)
+static int print_functions(FILE *out, const struct invocation *invocation, prof_profile *profile,
+                           const struct function_choice *choice)
 {
     const struct prof_node *flat;
     const struct prof_node *lines;
@@ -205,19 +202,27 @@ static int print_functions(FILE *out, prof_profile *profile, const struct functi
     const struct prof_node **rows = pool_alloc(line_count, sizeof(void *));
     struct listing listing = {out, flat->total_ns,
                               .recorded_ns = prof_profile_totals(profile)->last_ns};
-    bool has_any_line = false;
+    bool has_listing = false;
     const char *separator = "";
     for (const struct prof_node *whole = flat->first_child; whole; whole = whole->next) {
-        if (function_is_chosen(choice, whole->function)) {
-            fprintf(out, "%s     self             total         function\n", separator);
-            has_any_line |= print_listing(&listing, whole, lines, rows);
-            separator = "\n";
+        if (!function_is_chosen(choice, whole->function)) {
+            continue;
         }
+        fprintf(out, "%s     self             total         function\n", separator);
+        separator = "\n";
+        print_times(&listing, whole);
+        print_function(out, whole->function, true);
+        fputs("\n\n", out);
+        has_listing |= shows_instructions ? annotate_instructions(out, invocation, profile,
+                                                                  whole->function) == STATUS_DONE
+                                          : print_listing(&listing, whole, lines, rows);
     }
-    return has_any_line ? STATUS_DONE
-                        : fail_with("there are no source lines for '%s'; compile it with -g, or "
-                                    "name its debug file's directory with --debug-dir",
-                                    choice->typed);
+    if (has_listing || shows_instructions) {
+        return has_listing ? STATUS_DONE : STATUS_FAILED;
+    }
+    return fail_with("there are no source lines for '%s'; compile it with -g, or "
+                     "name its debug file's directory with --debug-dir; --asm needs neither",
+                     choice->typed);
 }
 
 static int annotate(const struct invocation *invocation, prof_reader *reader, FILE *out)
@@ -226,7 +231,7 @@ static int annotate(const struct invocation *invocation, prof_reader *reader, FI
     struct function_choice choice;
     int status = input_load(invocation, reader, NULL, &profile);
     status = status ? status : function_choose(profile, function_name, &choice);
-    return status ? status : print_functions(out, profile, &choice);
+    return status ? status : print_functions(out, invocation, profile, &choice);
 }
 
 static int run_annotate(const struct invocation *invocation)
@@ -250,10 +255,11 @@ const struct command annotate_command = {
     .summary = "show a function's source beside its times",
     .usage = "[OPTIONS] [FILTERS] FUNCTION LOG...",
     .details = "Native code needs debug information (-g). A line's total includes what it called,\n"
-               "inlined or not.",
+               "inlined or not. --asm needs only the binary, and objdump or what OBJDUMP names.",
     .example = "prof annotate parse_header prof.log",
     .options =
         (const struct command_option[]){
+            {"asm", 0, NULL, "show its instructions instead", NULL, &shows_instructions},
             {"source-dir", 0, "DIR", "look for source files here first", &source_directory, NULL},
             OUTPUT_OPTION(output_path),
             {0},

@@ -48,6 +48,15 @@ static void print_time(FILE *out, uint64_t ns, const struct prof_node *root)
     fprintf(out, "%9s %6s  ", duration_text(ns).text, share_text(ns, root->total_ns).text);
 }
 
+void rows_print_times(FILE *out, uint64_t self_ns, uint64_t total_ns, uint64_t whole_ns)
+{
+    uint64_t times[] = {self_ns, total_ns};
+    for (size_t i = 0; i < 2; i++) {
+        fprintf(out, "%9s %6s  ", times[i] ? duration_text(times[i]).text : "",
+                times[i] ? share_text(times[i], whole_ns).text : "");
+    }
+}
+
 static void print_indent(FILE *out, uint32_t level)
 {
     fprintf(out, "%*s", 2 * (int)(level < MAX_INDENT_LEVELS ? level : MAX_INDENT_LEVELS), "");

@@ -21,4 +21,7 @@ void rows_print(FILE *out, const struct prof_node *root, const struct row_option
 void rows_write_json(struct json *json, const struct prof_node *root,
                      const struct row_options *options);
 
+/* The two columns of an annotated line. A time of 0 is left blank. */
+void rows_print_times(FILE *out, uint64_t self_ns, uint64_t total_ns, uint64_t whole_ns);
+
 #endif
