@@ -23,16 +23,15 @@ static bool parse_percent(const char *text, double *percent)
 
 static int parse_options(const struct command *command)
 {
-    if (as_json && format && strcmp(format, "json") != 0) {
+    if (as_json && format) {
         return usage_error(command, "choose one of --json and --format");
     }
     const char *suffix = output_path ? strrchr(output_path, '.') : NULL;
     if (!format) {
         format = suffix && strcmp(suffix, ".html") == 0 ? "html" : "text";
     }
-    as_json |= strcmp(format, "json") == 0;
-    if (!as_json && strcmp(format, "html") != 0 && strcmp(format, "text") != 0) {
-        return usage_error(command, "there is no format '%s'; choose text, json or html", format);
+    if (strcmp(format, "html") != 0 && strcmp(format, "text") != 0) {
+        return usage_error(command, "there is no format '%s'; choose text or html", format);
     }
     if (limit_text && !parse_percent(limit_text, &options.limit_percent)) {
         return usage_error(command, "--fail-over takes a percentage such as 5%%, not '%s'",
@@ -224,7 +223,7 @@ const struct command diff_command = {
         (const struct command_option[]){
             {"before", 0, "LOG", "this log and those that follow are runs from before", NULL, NULL},
             {"after", 0, "LOG", "this log and those that follow are runs from after", NULL, NULL},
-            {"format", 'f', "FORMAT", "text, json, or html for a differential flame graph", &format,
+            {"format", 'f', "FORMAT", "text, or html for a differential flame graph", &format,
              NULL},
             {"json", 0, NULL, "write JSON, with the verdict", NULL, &as_json},
             OUTPUT_OPTION(output_path),
