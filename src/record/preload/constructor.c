@@ -36,7 +36,7 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     bool is_elected = copies_elect(&prof_calls_of_this_copy) == &prof_calls_of_this_copy;
     int result = is_elected ? settings_read(&settings) : 0;
     complaints_prepare();
-    struct judgement judgement = obstacles_prepare();
+    struct judgement judgement = obstacles_prepare(arguments);
     if (judgement.obstacle == OBSTACLE_NONE) {
         launches_prepare();
     }

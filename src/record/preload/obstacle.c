@@ -65,11 +65,18 @@ static int judge_first_module(struct dl_phdr_info *module, size_t size, void *ju
     return 1;
 }
 
-struct judgement obstacles_prepare(void)
+/* Chromium, and all that is built on it, forks its sandboxed processes from one that counts its own
+ * threads in /proc, and aborts unless it is alone. */
+static bool is_zygote(char *const *arguments)
+{
+    return arguments && arguments[0] && arguments[1] && strcmp(arguments[1], "--type=zygote") == 0;
+}
+
+struct judgement obstacles_prepare(char *const *arguments)
 {
     struct judgement judgement = {0};
     dl_iterate_phdr(judge_first_module, &judgement);
-    return judgement;
+    return is_zygote(arguments) ? (struct judgement){OBSTACLE_ZYGOTE, false} : judgement;
 }
 
 static bool get_status(int directory, const char *path, struct stat *status)
@@ -202,6 +209,7 @@ void judgement_describe(struct judgement judgement, const char *program,
         [OBSTACLE_PRIVILEGED] = "runs set-user-ID, set-group-ID or with file capabilities",
         [OBSTACLE_THREAD_SANITIZER] = "has ThreadSanitizer built in",
         [OBSTACLE_MEMORY_SANITIZER] = "has MemorySanitizer built in",
+        [OBSTACLE_ZYGOTE] = "is a Chromium zygote, which allows itself and its forks no other thread",
         [OBSTACLE_NO_VARIABLES] = "was started without libprof's environment variables",
         [OBSTACLE_NO_ROOM] = "was near its limit on processes (ulimit -u, or pids.max)",
         [OBSTACLE_GAVE_WAY] = "met its limit on processes, and recording stopped to make room",

@@ -21,7 +21,8 @@ enum obstacle {
     OBSTACLE_PRIVILEGED,
     OBSTACLE_THREAD_SANITIZER,
     OBSTACLE_MEMORY_SANITIZER,
-    /* These two lie in how it is started. */
+    /* These lie in how it is started. */
+    OBSTACLE_ZYGOTE,
     OBSTACLE_NO_VARIABLES,
     OBSTACLE_LIBRARY_OUT_OF_REACH,
     /* These lie in the process. */
@@ -38,7 +39,7 @@ struct judgement {
 enum { JUDGEMENT_TEXT_SIZE = 240 };
 
 /* Call this first. It takes the loader's lock, and returns the judgement on this very program. */
-struct judgement obstacles_prepare(void);
+struct judgement obstacles_prepare(char *const *arguments);
 
 /* A relative path, and a script's relative interpreter, start at `directory` or AT_FDCWD. One
  * descriptor is open during the call. */

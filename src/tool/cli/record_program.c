@@ -20,7 +20,7 @@ int check_program(const char *name, struct judgement *judgement)
         return fail_with("cannot run %s: %s", name,
                          is_missing ? "it is not on the PATH" : strerror(errno));
     }
-    obstacles_prepare();
+    obstacles_prepare(NULL);
     *judgement = judge_file(AT_FDCWD, path);
     return STATUS_DONE;
 }
