@@ -264,6 +264,45 @@ TEST(a_lost_environment_is_noted_and_stays_lost)
     assert_noted_once("prof.log", "/bin/sh", reason);
 }
 
+TEST(a_zygote_has_no_thread_but_its_own)
+{
+    run_ok("echo '#include <sys/stat.h>\nint main(void) { struct stat s; "
+           "return stat(\"/proc/self/task\", &s) || s.st_nlink != 3; }' | cc -x c - -o alone");
+    assert_int_equal(run(RECORD "./alone --type=renderer")->status, 1);
+    run_ok(RECORD "./alone --type=zygote");
+    assert_noted_once("prof.log", "alone", "it is a Chromium zygote");
+}
+
+TEST(a_seccomp_filter_that_forbids_sampling_ends_it)
+{
+    run_ok("cc -O1 -D_GNU_SOURCE " PROGRAMS "confined.c -o confined");
+    skip_unless("./confined tight; test $? = 7");
+    static const char *const commands[] = {
+        RECORD "./confined tight",
+        RECORD "--hz 2000 --wall ./confined tight",
+        RECORD "./confined strict",
+        RECORD "./confined no-timers ./plain",
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        assert_untouched(commands[i]);
+        assert_noted_once("prof.log", "confined", "it set a seccomp filter");
+    }
+    /* Neither the log nor standard error, which is a file here, can take the news. */
+    assert_string_equal(run("{ " RECORD "./confined no-files 2>errors; echo $?; } | cat")->out,
+                        "hello\n7\n");
+    assert_untouched(RECORD "./confined loose");
+    assert_int_equal(measure("prof.log")->summary.recordings, 2);
+    assert_has_stack("*;hot_when_confined");
+}
+
+TEST(a_child_of_clone_does_not_complain_of_its_parents_recording)
+{
+    run_ok("echo '#include <signal.h>\n#include <sys/syscall.h>\n#include <sys/wait.h>\n"
+           "#include <unistd.h>\nint main(void) { if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) "
+           "fork(); wait(0); }' | cc -x c - -o cloner");
+    assert_string_equal(run(RECORD "./cloner")->err, "");
+}
+
 TEST(many_runs_make_one_line)
 {
     run(RECORD STARTER "vfork ./static 1000");
@@ -337,6 +376,9 @@ int main(void)
         cmocka_unit_test(a_32_bit_program_gets_no_complaint_from_its_loader),
         cmocka_unit_test(privileged_programs_are_left_out_unless_the_kernel_ignores_that),
         cmocka_unit_test(a_lost_environment_is_noted_and_stays_lost),
+        cmocka_unit_test(a_zygote_has_no_thread_but_its_own),
+        cmocka_unit_test(a_seccomp_filter_that_forbids_sampling_ends_it),
+        cmocka_unit_test(a_child_of_clone_does_not_complain_of_its_parents_recording),
         cmocka_unit_test(many_runs_make_one_line),
         cmocka_unit_test(the_note_reaches_every_kind_of_output),
         cmocka_unit_test(a_program_that_does_not_start_is_not_noted),

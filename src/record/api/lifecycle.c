@@ -23,6 +23,8 @@ enum { THREAD_END_POLLS = 1000 };
 
 static pthread_once_t initialised = PTHREAD_ONCE_INIT;
 static pid_t own_pid;
+static atomic_bool is_dormant; /* relaxed: only the host can order its own calls */
+static _Thread_local bool forks_dormant;
 static _Thread_local bool forks_on_main_stack;
 static _Thread_local struct host_call fork_call;
 
@@ -56,6 +58,10 @@ static void notice_unseen_fork(void)
 
 static void before_fork(void)
 {
+    forks_dormant = atomic_load_explicit(&is_dormant, memory_order_relaxed);
+    if (forks_dormant) {
+        return;
+    }
     notice_unseen_fork();
     forks_on_main_stack = syscall(SYS_gettid) == sampler.main_stack_tid;
     /* A handler that exits would wait for the collector, which may be waiting for this lock. */
@@ -65,12 +71,17 @@ static void before_fork(void)
 
 static void after_fork(void)
 {
-    learner_after_fork();
-    host_call_end(&fork_call);
+    if (!forks_dormant) {
+        learner_after_fork();
+        host_call_end(&fork_call);
+    }
 }
 
 static void after_fork_in_child(void)
 {
+    if (forks_dormant) {
+        return;
+    }
     forget_parent();
     thread_stacks_unmap_parents();
     sampler.main_stack_tid = forks_on_main_stack ? own_pid : 0;
@@ -111,6 +122,7 @@ void lifecycle_lock(void)
     lifecycle_initialise(NULL);
     notice_unseen_fork();
     recorder_lock();
+    atomic_store_explicit(&is_dormant, false, memory_order_relaxed);
 }
 
 void lifecycle_enter(struct host_call *call)
@@ -166,9 +178,15 @@ static void stop_everything(void)
     request_stop_all(END_EXIT);
 }
 
+static bool has_work_at_exit(void)
+{
+    return !atomic_load_explicit(&is_dormant, memory_order_relaxed) && lifecycle_is_own_process() &&
+           !is_in_own_thread_code();
+}
+
 void lifecycle_exit(void)
 {
-    if (lifecycle_is_own_process() && !is_in_own_thread_code()) {
+    if (has_work_at_exit()) {
         with_lock(stop_everything);
     }
 }
@@ -176,7 +194,7 @@ void lifecycle_exit(void)
 __attribute__((destructor(101))) static void on_exit_or_unload(void)
 {
     lifecycle_exit();
-    if (lifecycle_is_own_process() && !is_in_own_thread_code()) {
+    if (has_work_at_exit()) {
         struct host_call call;
         host_call_begin(&call);
         own_threads_join_for_exit();
@@ -197,4 +215,12 @@ void lifecycle_await_no_threads(void)
         is_idle = own_thread_count() > 0 || proc_thread_count() > 1;
     }
     host_call_end(&call);
+}
+
+void lifecycle_fall_dormant(void)
+{
+    lifecycle_await_no_threads();
+    recorder_lock();
+    atomic_store_explicit(&is_dormant, !recordings_first(), memory_order_relaxed);
+    recorder_unlock();
 }

@@ -34,4 +34,7 @@ void lifecycle_exit(void);
 /* If nothing records, returns once the library's threads are gone. */
 void lifecycle_await_no_threads(void);
 
+/* The same, and then makes no system call at fork or exit, until the library is next called. */
+void lifecycle_fall_dormant(void);
+
 #endif

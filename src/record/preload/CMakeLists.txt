@@ -6,6 +6,7 @@ prof_add_part(preload
   activation.c
   complaint.c
   constructor.c
+  confinement.c
   exec.c
   launch.c
   kept_directory.c

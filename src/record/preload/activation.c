@@ -22,7 +22,8 @@
 #include <string.h>
 
 static const struct settings *settings;
-static pid_t first_pid; /* of the command under `prof record`; or 0 */
+static pid_t first_pid;    /* of the command under `prof record`; or 0 */
+static pid_t recorded_pid; /* a child of clone has its parent's handles, which name nothing */
 static bool has_new_root;
 static bool is_handed_over; /* the directory's recording has begun to write as another user */
 
@@ -111,6 +112,7 @@ static int start_listening(void)
 static int start_all(bool may_lack_room)
 {
     is_handed_over = false;
+    recorded_pid = getpid();
     int result = settings->output[0]      ? start_recording()
                  : settings->directory[0] ? start_on(NULL)
                                           : 0;
@@ -181,7 +183,8 @@ static bool stop_if_running(_Atomic(prof_recording *) *handle, enum end_reason r
 
 bool activation_suspend(enum end_reason reason)
 {
-    if (!lifecycle_is_own_process()) {
+    if (!atomic_load_explicit(&is_active, memory_order_relaxed) || !lifecycle_is_own_process() ||
+        recorded_pid != getpid()) {
         return false;
     }
     bool was_listening = stop_if_running(&listener, reason);
@@ -214,6 +217,20 @@ bool activation_give_way(void)
     lifecycle_await_no_threads();
     errno = saved_errno;
     return was_recording;
+}
+
+void activation_withdraw(enum obstacle obstacle)
+{
+    struct host_call call;
+    deep_call_begin(&call);
+    activation_note_own_obstacle(obstacle);
+    if (lifecycle_is_own_process()) {
+        activation_suspend(END_STOPPED);
+        atomic_store_explicit(&is_active, false, memory_order_relaxed);
+        complaints_end();
+        lifecycle_fall_dormant();
+    }
+    deep_call_end(&call);
 }
 
 /* It runs before the recorder's own destructor, which then has nothing left to do. */

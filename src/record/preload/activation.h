@@ -31,6 +31,9 @@ bool activation_suspend(enum end_reason reason);
 /* Begins a new one, after that something has failed or passed. It leaves errno alone. */
 void activation_resume(void);
 
+/* Ends the recording for good, with a note. Afterwards the library makes no system call. */
+void activation_withdraw(enum obstacle obstacle);
+
 /* Notes in the recording that a program is left out. This is safe in a child of vfork. */
 void activation_note_left_out(const char *text);
 void activation_note_own_obstacle(enum obstacle obstacle);

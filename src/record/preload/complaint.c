@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "base/own_fd.h"
 #include "preload/environment.h"
+#include "preload/quiet_write.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,6 +50,11 @@ void complaints_outlast_exit_handlers(void)
     __cxa_thread_atexit_impl(keep_through_exit, NULL, &users_stream);
 }
 
+void complaints_end(void)
+{
+    users_stream = OWN_FD_NONE;
+}
+
 void complain(const char *lack)
 {
     struct pollfd stream = {.fd = users_stream.number, .events = POLLOUT};
@@ -59,5 +65,6 @@ void complain(const char *lack)
     char line[2 * FAILURE_TEXT_SIZE];
     int length =
         snprintf(line, sizeof line, "libprof: process %d %s: %s\n", getpid(), lack, failure_text());
-    syscall(SYS_write, stream.fd, line, length);
+    struct quiet_write before = quiet_write_begin();
+    quiet_write_end(before, syscall(SYS_write, stream.fd, line, length) < 0);
 }

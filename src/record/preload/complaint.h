@@ -15,4 +15,7 @@ void complaints_outlast_exit_handlers(void);
 /* Prints "libprof: process PID LACK: " and the text of the latest failure(). It never waits. */
 void complain(const char *lack);
 
+/* From now on nothing is said, and no system call is made in order to. */
+void complaints_end(void);
+
 #endif

@@ -87,7 +87,7 @@ static int exec(const struct exec_call *call, char *const *environment)
     launch_report(&launch);
 
     /* Many programs search the PATH by trying each place in turn. */
-    if (!lifecycle_is_own_process() ||
+    if (launch.judgement.obstacle == OBSTACLE_CONFINED || !lifecycle_is_own_process() ||
         (call->kind == BY_PATH && access(call->path, F_OK) != 0 && errno == ENOENT)) {
         return call_next(call, environment);
     }

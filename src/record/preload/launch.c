@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,6 +20,9 @@
 /* Set before main. */
 static const char *own_file_name;
 static bool needs_preloading; /* not if the system or the program's own file asks for the library */
+
+/* Relaxed: a launch that races with the filter's installation can go either way. */
+static atomic_bool is_confined;
 
 /* The last one counts, for the loader. Returns "" if there is none. */
 static const char *value_of(char *const *environment, const char *prefix)
@@ -104,11 +108,13 @@ static size_t size_of_pointers(char *const *environment)
     return (count + 1) * sizeof *environment;
 }
 
-size_t launch_judge(struct launch *launch)
+void launches_leave_all_out(void)
 {
-    if (!own_file_name) {
-        return 0;
-    }
+    atomic_store_explicit(&is_confined, true, memory_order_relaxed);
+}
+
+static void judge(struct launch *launch)
+{
     int saved_errno = errno;
     /* A child of vfork gets no samples, and would leave its parent's state changed if killed. */
     bool is_sampled = lifecycle_is_own_process();
@@ -125,7 +131,18 @@ size_t launch_judge(struct launch *launch)
         deep_call_end(&call);
     }
     errno = saved_errno;
+}
 
+size_t launch_judge(struct launch *launch)
+{
+    if (!own_file_name) {
+        return 0;
+    }
+    if (atomic_load_explicit(&is_confined, memory_order_relaxed)) {
+        launch->judgement.obstacle = OBSTACLE_CONFINED;
+    } else {
+        judge(launch);
+    }
     size_t length;
     if (judgement_allows_preloading(launch->judgement) ||
         !find_own_entry(launch->environment, &length)) {

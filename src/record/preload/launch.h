@@ -19,6 +19,9 @@ struct launch {
 /* Until this is called, every program is started as the host asks. */
 void launches_prepare(void);
 
+/* From now on no program gets the library, and none is looked at, as that takes system calls. */
+void launches_leave_all_out(void);
+
 /* Fills in the judgement. Returns the bytes that launch_adapt_environment needs, usually 0. */
 size_t launch_judge(struct launch *launch);
 

@@ -2,15 +2,14 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "preload/quiet_write.h"
 #include "unwind/cpu.h"
 #include "writer/destination.h"
 #include "writer/encoder.h"
 #include "writer/open_segment.h"
 
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct delivery {
@@ -58,21 +57,15 @@ static bool write_to_directory(const struct settings *settings, const uint8_t *c
     return is_done;
 }
 
-/* A write that fails raises a signal, which must neither kill the program nor be left for it. */
 static bool take_chunk(void *context, const uint8_t *chunk, size_t size, bool is_last)
 {
     (void)is_last;
     struct delivery *delivery = context;
     const struct settings *settings = delivery->settings;
-    uint64_t raised = UINT64_C(1) << (SIGPIPE - 1) | UINT64_C(1) << (SIGXFSZ - 1);
-    uint64_t mask;
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &raised, &mask, sizeof mask);
+    struct quiet_write before = quiet_write_begin();
     delivery->is_done = settings->directory[0] ? write_to_directory(settings, chunk, size)
                                                : write_to_log(settings, chunk, size);
-    if (!delivery->is_done) {
-        syscall(SYS_rt_sigtimedwait, &raised, NULL, &(struct timespec){0}, sizeof raised);
-    }
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    quiet_write_end(before, !delivery->is_done);
     return true;
 }
 

@@ -21,8 +21,9 @@ enum obstacle {
     OBSTACLE_PRIVILEGED,
     OBSTACLE_THREAD_SANITIZER,
     OBSTACLE_MEMORY_SANITIZER,
-    /* These lie in how it is started. */
+    /* These lie in how it is started, or what it does. */
     OBSTACLE_ZYGOTE,
+    OBSTACLE_CONFINED,
     OBSTACLE_NO_VARIABLES,
     OBSTACLE_LIBRARY_OUT_OF_REACH,
     /* These lie in the process. */

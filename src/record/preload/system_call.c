@@ -1,7 +1,9 @@
-/* syscall(), by which a host can do to its signals what the C library's own calls would not. */
+/* syscall(), by which a host can do to its signals and its own confinement what the C library's own
+ * calls would not. */
 #include "preload/system_call.h"
 
 #include "preload/activation.h"
+#include "preload/confinement.h"
 #include "preload/interpose.h"
 #include "preload/public_signal.h"
 #include "sampler/handler.h"
@@ -61,6 +63,12 @@ long hosts_system_call(long number, long a, long b, long c, long d, long e, long
     case SYS_signalfd4:
     case SYS_rt_sigtimedwait:
         public_signal_yield(UINT64_MAX);
+        break;
+    case SYS_seccomp:
+        before_seccomp((unsigned)a, (unsigned)b, (const void *)c);
+        break;
+    case SYS_prctl:
+        before_prctl((int)a, (unsigned long)b, (const void *)c);
         break;
     default:
         break;

@@ -27,8 +27,10 @@ static bool has_key;
 static void on_thread_end(void *unused)
 {
     (void)unused;
-    lifecycle_thread_ends();
-    signal_stack_remove();
+    if (activation_applies()) {
+        lifecycle_thread_ends();
+        signal_stack_remove();
+    }
 }
 
 static void create_key(void)
