@@ -346,6 +346,7 @@ struct prof_reader_summary {
     /* Known at the end: recordings that break off, or stop at a segment's end, with the rest
      * missing. One that is still being written into a directory does not count. */
     uint64_t unfinished_recordings;
+    int64_t origin_ns; /* what a time such as "1.5s" in a filter counts from */
 };
 const struct prof_reader_summary *prof_reader_summarize(const prof_reader *reader);
 

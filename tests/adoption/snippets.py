@@ -30,7 +30,8 @@ files = Path(scratch.name, "files")
 
 def run(script, folder):
     """Runs a script, and then ends whatever it left in the background."""
-    environment = dict(os.environ, PATH=f"{prefix}/bin:{os.environ['PATH']}",
+    environment = dict(os.environ, BROWSER="true", TMPDIR=str(folder),
+                       PATH=f"{prefix}/bin:{os.environ['PATH']}",
                        PKG_CONFIG_PATH=f"{prefix}/{LIBDIR}/pkgconfig",
                        LD_LIBRARY_PATH=f"{prefix}/{LIBDIR}", CMAKE_PREFIX_PATH=str(prefix),
                        PPROF_TMPDIR=str(folder))

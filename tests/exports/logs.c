@@ -141,6 +141,115 @@ void write_run_log(const char *path, struct run_shape shape)
     save(recording, path);
 }
 
+static struct log_function *define_script_function(struct test_recording *recording)
+{
+    struct log_function *step = define_function(recording, "step", &libz);
+    *step = (struct log_function){.key = step->key,
+                                  .kind = FUNCTION_SCRIPT,
+                                  .name = step->name,
+                                  .file = "step.lua",
+                                  .line = 10};
+    return step;
+}
+
+static void add_script_lines(struct test_recording *recording)
+{
+    static const char source[] = "secret = 1\n\n\n\n\n\n\n\n\n"
+                                 "function step(n)\r\n"
+                                 "\tlocal tag = '</script><img src=x onerror=alert(1)>\x1b\xff'\n"
+                                 "  spin(n)\n"
+                                 "  if n > 0 then\n"
+                                 "    step(n - 1)\n"
+                                 "  end\n"
+                                 "end\n\n\n\n\n\n\n"
+                                 "secret = 2";
+    write_file("step.lua", source, strlen(source));
+    const struct log_function *step = define_script_function(recording);
+    struct log_frame caller = {&recording->functions[0], 1, true};
+    for (int i = 0; i < 15; i++) {
+        add_sample_of_frames(recording, (struct log_frame[]){{step, 12, false}, caller}, 2);
+    }
+    for (int i = 0; i < 10; i++) {
+        add_sample_of_frames(recording,
+                             (struct log_frame[]){{step, 12, false}, {step, 14, false}, caller}, 3);
+    }
+}
+
+static void add_mill_waits(struct test_recording *recording)
+{
+    struct log_event wait = {.type = RECORD_WAIT, .weight_us = 400000};
+    test_set_thread(recording, TEST_PID + 1, "worker");
+    recording->time_us = SECOND_US / 2;
+    wait.wait.state = WAIT_ON_MUTEX;
+    wait.wait.holder_tid = TEST_PID;
+    wait.wait.lock_address = 0x5000;
+    test_event(recording, "work;update;lock", wait);
+    wait = (struct log_event){.type = RECORD_WAIT, .weight_us = 100000, .wait.state = WAIT_FOR_CPU};
+    test_event(recording, "work", wait);
+    test_wait(recording, "work;sleep", SECOND_US / 2);
+}
+
+void write_mill_log(const char *path)
+{
+    struct test_log log = {0};
+    struct log_header header = test_header();
+    header.flags = HEADER_WALL;
+    struct test_recording *recording = test_recording_begin(&log, "", &header);
+    recording->time_us = SECOND_US / 2;
+    define_function(recording, "main", &libz);
+    test_set_tags(recording, "", "tenant=zeta");
+    add_samples(recording, "main;update;crunch", 100);
+    test_set_tags(recording, "", "tenant=alpha,job=sync");
+    add_samples(recording, "main;update", 50);
+    test_set_tags(recording, "", "");
+    add_samples(recording, "main;ping;pong;ping;pong", 50);
+    test_set_tags(recording, "", "tenant=mid");
+    add_samples(
+        recording,
+        "main;mill::Sieve<std::basic_string<char, std::char_traits<char> >, int>::sift(int)", 25);
+    test_set_tags(recording, "", "");
+    add_script_lines(recording);
+    add_mill_waits(recording);
+
+    strcpy(header.command, "sh");
+    for (uint32_t pid = 200; pid < 225; pid++) {
+        test_recording_end(recording);
+        header.recording_id += 1000;
+        header.process_key = header.pid = pid;
+        recording = test_recording_begin(&log, "", &header);
+        test_set_thread(recording, pid, "sh");
+        recording->time_us = 600000;
+        add_samples(recording, "glob", 1);
+    }
+    save(recording, path);
+}
+
+void write_long_log(const char *path)
+{
+    struct test_log log = {0};
+    struct log_header header = test_header();
+    header.flags = HEADER_WALL;
+    struct test_recording *recording = test_recording_begin(&log, "", &header);
+    for (unsigned i = 0; i < 300000; i++) {
+        add_samples(recording, i % 2 ? "main;query" : "main;parse", 1);
+    }
+    test_set_thread(recording, TEST_PID + 1, "worker");
+    recording->time_us = 7000;
+    test_wait(recording, "work;sleep", 1000 * (uint64_t)SECOND_US);
+    save(recording, path);
+}
+
+void write_lines_log(const char *path, unsigned count)
+{
+    struct test_log log = {0};
+    struct test_recording *recording = test_recording_begin(&log, "", NULL);
+    const struct log_function *step = define_script_function(recording);
+    for (unsigned i = 1; i < count + 1000; i++) {
+        add_sample_of_frames(recording, &(struct log_frame){step, i < count ? i : count, false}, 1);
+    }
+    save(recording, path);
+}
+
 void write_large_log(const char *path)
 {
     enum { STACKS = 100000, FUNCTIONS = 4000, TRUNK = 9, MAX_DEPTH = 30, BRANCHES = 4 };

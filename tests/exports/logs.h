@@ -46,6 +46,28 @@ struct run_shape {
 };
 void write_run_log(const char *path, struct run_shape shape);
 
+/*
+ * A wall-clock log of 1.1 s of CPU time and 1 s of waits, and the script step.lua that it names.
+ *
+ *     main (100)     0.5 to 0.9 s   main;update;crunch         tenant=zeta
+ *                    to 1.1 s       main;update                tenant=alpha, job=sync
+ *                    to 1.3 s       main;ping;pong;ping;pong
+ *                    to 1.4 s       main;LONG                  tenant=mid; a long C++ name
+ *                    to 1.46 s      main;step                  on line 12
+ *                    to 1.5 s       main;step;step             on lines 14 and 12
+ *     worker (101)   0.5 to 0.9 s   work;update;lock           on a mutex that main holds
+ *                    to 1 s         work                       waiting for a CPU
+ *                    to 1.5 s       work;sleep                 blocked
+ *     25 processes of sh, with one sample of `glob` each at 0.6 s
+ */
+void write_mill_log(const char *path);
+
+/* 20 minutes in 300,000 samples, of main;parse and main;query in turn. Beside them one wait. */
+void write_long_log(const char *path);
+
+/* One sample on each of the first `count` lines of step.lua, and 1,000 on the last of them. */
+void write_lines_log(const char *path, unsigned count);
+
 /* 100,000 distinct stacks, 10 to 30 frames deep, of one sample each. */
 void write_large_log(const char *path);
 

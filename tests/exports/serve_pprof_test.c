@@ -87,12 +87,40 @@ TEST(a_directory_being_recorded_gives_all_of_a_long_wait)
     assert_int_equal(prof_stop(recording), 0);
 }
 
+static double wall_ms_of_page(const char *page)
+{
+    const char *rows = strstr(page, "\"ns\":[");
+    require(rows);
+    double ns = 0;
+    for (char *next = strchr(rows, '['); *next != ']';) {
+        ns += strtod(next + 1, &next);
+    }
+    return ns / 1e6;
+}
+
+TEST(and_so_does_its_page)
+{
+    struct prof_options options = PROF_OPTIONS_INIT;
+    options.flags = PROF_WALL | PROF_THIS_THREAD;
+    prof_recording *recording;
+    assert_int_equal(prof_start_directory("paged", &options, NULL, &recording), 0);
+    server_start("paged");
+    run_ok("sleep 2.4; for i in 1 2 3; do sleep 0.3; bash -c 'exec 3<>/dev/tcp/127.0.0.1/%u; "
+           "printf \"GET /?seconds=1 HTTP/1.0\\r\\n\\r\\n\" >&3; cat <&3' >page$i & done; wait",
+           server_port());
+    for (int i = 1; i <= 3; i++) {
+        assert_between(wall_ms_of_page(run_ok("cat page%d", i)), 850, 1050);
+    }
+    assert_int_equal(prof_stop(recording), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(from_a_directory, server_stop),
         cmocka_unit_test_teardown(from_this_process_by_its_pid, server_stop),
         cmocka_unit_test_teardown(a_directory_being_recorded_gives_all_of_a_long_wait, server_stop),
+        cmocka_unit_test_teardown(and_so_does_its_page, server_stop),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);
 }

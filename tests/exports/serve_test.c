@@ -62,6 +62,52 @@ TEST(an_idle_writer_is_not_a_dead_one)
     assert_answer(server_get(PROFILE "?seconds=1"), " 503", "nothing has recorded");
 }
 
+static void wait_for_words(const char *words)
+{
+    while (run("grep -q '%s' server.err", words)->status != 0) {
+        usleep(50000);
+    }
+}
+
+TEST(the_end_of_recording_and_a_short_profile_are_told)
+{
+    static const char segment[] = "ending/prof-20260131T120000.000Z-100-000000.open";
+    run_ok("mkdir ending && cp before.log %s", segment);
+    int writer = open(segment, O_WRONLY | O_CLOEXEC);
+    require(fcntl(writer, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_len = 1}) == 0);
+    server_start("ending");
+    assert_contains(server_get("/"), "\"warnings\":[]");
+    close(writer);
+    wait_for_words("nothing records into ending now");
+
+    run_ok("rm ending/*");
+    write_shop_segment("ending", 5);
+    assert_contains(server_get("/"), "nothing records into the directory now; its newest data");
+    assert_contains(server_get("/?seconds=9"), "only 2.00 s of the 9 s");
+    assert_lacks(server_get("/?seconds=2"), "that were asked for");
+}
+
+TEST(pages_hold_source_only_if_the_server_was_told_to)
+{
+    run_ok("mkdir mill");
+    write_mill_log("mill/prof-20260131T120000.000Z-20260131T120002.000Z-100-000000.log");
+    server_start("mill");
+    assert_contains(server_get("/"), "[\"step\",");
+    assert_lacks(server_get("/"), "spin(n)");
+    assert_int_equal(server_stop(NULL), 0);
+    server_start("--source-dir . mill");
+    assert_contains(server_get("/"), "spin(n)");
+}
+
+TEST(the_help_offers_no_option_that_is_refused)
+{
+    const char *help = run_ok(PROF_PROGRAM " serve --help");
+    assert_contains(help, "--thread");
+    assert_lacks(help, "--from");
+    assert_lacks(help, "--to ");
+    assert_lacks(help, "--wall");
+}
+
 TEST(no_request_names_a_file)
 {
     static const char *const paths[] = {
@@ -146,6 +192,23 @@ TEST(a_process_that_is_silent_or_gone_gives_503)
     assert_answer(server_get(PROFILE), " 503", "its process has ended");
 }
 
+TEST(a_process_that_ends_early_is_told_of)
+{
+    int host = listen_as_host("early.sock");
+    server_start("early.sock");
+    int client = server_send("GET /?seconds=200 HTTP/1.0\r\n\r\n");
+    int viewer = accept(host, NULL, NULL);
+    size_t size;
+    char *log = read_file("shop.log", &size);
+    assert_int_equal(write(viewer, log, size), size);
+    free(log);
+    close(viewer);
+    assert_answer(server_receive(client), " 200", "the process ended or stopped listening after");
+    close(host);
+    unlink("early.sock");
+    wait_for_words("early.sock is gone");
+}
+
 TEST(profiles_under_way_are_limited_and_can_be_ended)
 {
     enum { MAX_PROFILES = 8 };
@@ -220,6 +283,10 @@ int main(void)
         cmocka_unit_test_teardown(a_directory_gives_its_last_seconds, server_stop),
         cmocka_unit_test_teardown(old_data_is_shown_to_people_but_not_to_scrapers, server_stop),
         cmocka_unit_test_teardown(an_idle_writer_is_not_a_dead_one, server_stop),
+        cmocka_unit_test_teardown(the_end_of_recording_and_a_short_profile_are_told, server_stop),
+        cmocka_unit_test_teardown(pages_hold_source_only_if_the_server_was_told_to, server_stop),
+        cmocka_unit_test(the_help_offers_no_option_that_is_refused),
+        cmocka_unit_test_teardown(a_process_that_ends_early_is_told_of, server_stop),
         cmocka_unit_test_teardown(no_request_names_a_file, server_stop),
         cmocka_unit_test_teardown(requests_are_limited, server_stop),
         cmocka_unit_test_teardown(connections_are_limited, server_stop),

@@ -61,7 +61,7 @@ void comparison_write_html(FILE *out, const struct comparison *comparison)
     for (uint32_t i = 0; i < count; i++) {
         functions[i] = comparison->functions[i].function;
     }
-    struct json json = page_begin(out);
+    struct json json = page_begin(out, source);
     write_title(&json, comparison);
     write_warnings(&json, comparison);
     page_write_stacks(&json, &comparison->tree, functions);

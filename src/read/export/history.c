@@ -33,6 +33,10 @@ static void add_event(struct history *history, const struct prof_event *event,
                       const struct prof_tags *tags, uint64_t wait_ns)
 {
     struct history_thread *thread = find_thread(history, event);
+    struct history_wait wait = {0};
+    if (event->type == PROF_EVENT_WAIT) {
+        wait = (struct history_wait){event->lock_address, event->code, event->holder_tid};
+    }
     struct moment moment = {
         .time_ns = event->time_ns,
         .ns = event->cpu_ns,
@@ -41,7 +45,8 @@ static void add_event(struct history *history, const struct prof_event *event,
         .thread = row_number(thread),
         .tags = table_add_pointer(&history->tags, tags),
         .recording = table_add_pointer(&history->recordings, event->recording),
-        .type = event->type,
+        .wait = table_add(&history->waits, &wait, sizeof wait),
+        .type = (uint8_t)event->type,
     };
     if (event->cpu_ns > 0) {
         thread->cpu_ns += event->cpu_ns;

@@ -19,6 +19,13 @@ struct history_thread {
     size_t moment_count;
 };
 
+/* What a thread waited for. All zeros if it ran, or if that is not known. */
+struct history_wait {
+    uint64_t lock_address;
+    uint32_t state;
+    uint32_t holder_tid;
+};
+
 /* CPU time or waiting time in one stack. A loss that has both makes two. */
 struct moment {
     int64_t time_ns; /* when a sample was taken, or a wait began */
@@ -28,7 +35,8 @@ struct moment {
     uint32_t thread;
     uint32_t tags;
     uint32_t recording;
-    enum prof_event_type type;
+    uint32_t wait;
+    uint8_t type; /* a prof_event_type */
     bool is_waiting;
 };
 
@@ -37,6 +45,7 @@ struct history {
     struct table threads;    /* of struct history_thread */
     struct table tags;       /* pointers to struct prof_tags */
     struct table recordings; /* pointers to struct prof_recording_info */
+    struct table waits;      /* of struct history_wait */
     struct moment *moments;
     size_t count;
     size_t capacity;

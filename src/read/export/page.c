@@ -1,10 +1,13 @@
 #include "export/page.h"
 
-struct json page_begin(FILE *out)
+#include "text/short_name.h"
+
+struct json page_begin(FILE *out, const struct export_source *source)
 {
     struct json json = {.out = out, .is_compact = true};
     fputs((const char *)page_start, out);
     json_open(&json, NULL, '{');
+    json_inert(&json, "filters", source->filters ? source->filters : "");
     return json;
 }
 
@@ -16,15 +19,15 @@ void page_finish(struct json *json)
 
 static void write_function(struct json *json, const struct prof_function *function)
 {
+    char room[SHORT_NAME_ROOM];
+    const char *shortened = short_name(function->name, room);
     json_open(json, NULL, '[');
     json_inert(json, NULL, function->name);
     json_number(json, NULL, function->kind);
     json_inert(json, NULL, function->module ? function->module->name : "");
-    if (function->line > 0) {
-        json_format(json, NULL, "%s:%u", function->file, function->line);
-    } else {
-        json_inert(json, NULL, function->file);
-    }
+    json_inert(json, NULL, function->file);
+    json_number(json, NULL, function->line);
+    json_inert(json, NULL, shortened == function->name ? "" : shortened);
     json_close(json, ']');
 }
 
@@ -32,16 +35,15 @@ void page_write_stacks(struct json *json, const struct stack_tree *tree,
                        const struct prof_function *const *functions)
 {
     static const struct prof_function root = {.name = "all", .kind = PROF_CODE_MARKER, .file = ""};
-    json_open(json, "functions", '[');
-    write_function(json, &root);
-    for (uint32_t i = 0; i < tree->places.count; i++) {
-        write_function(json, functions[i]);
-    }
-    json_close(json, ']');
+    struct table distinct = {0};
+    JSON_NUMBERS(json, "siteFunctions", i, tree->places.count + 1,
+                 table_add_pointer(&distinct, i == 0 ? &root : functions[i - 1]));
+    JSON_ARRAY(json, "functions", i, distinct.count,
+               write_function(json, table_pointer(&distinct, i)));
 
     uint32_t count = tree->nodes.count;
-    json_open(json, "tree", '{');
+    json_open(json, "stacks", '{');
     JSON_NUMBERS(json, "up", i, count, i - stack_tree_node(tree, i).parent);
-    JSON_NUMBERS(json, "func", i, count, i == 0 ? 0 : stack_tree_node(tree, i).place + 1);
+    JSON_NUMBERS(json, "site", i, count, i == 0 ? 0 : stack_tree_node(tree, i).place + 1);
     json_close(json, '}');
 }

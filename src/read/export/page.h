@@ -1,7 +1,8 @@
-/* What the profile page and the comparison page share. page/data.js describes the data. */
+/* What the profile page and the comparison page share. page/model/data.js describes the data. */
 #ifndef PROF_EXPORT_PAGE_H
 #define PROF_EXPORT_PAGE_H
 
+#include "export/source.h"
 #include "export/stack_tree.h"
 #include "text/json.h"
 
@@ -10,7 +11,7 @@ extern const unsigned char page_start[];
 extern const unsigned char page_end[];
 
 /* The members of the data's object go between these two. */
-struct json page_begin(FILE *out);
+struct json page_begin(FILE *out, const struct export_source *source);
 void page_finish(struct json *json);
 
 /* `functions` has one for each of the tree's places. */

@@ -12,6 +12,11 @@ struct export_source {
     /* The time that the export stands for. If both are 0, reading sets them to the events' span. */
     int64_t from_ns;
     int64_t to_ns;
+    /* Only the page uses these. */
+    const char *filters;          /* the options that chose what is read, or NULL */
+    bool prefers_cpu;             /* it opens on CPU time, even if the log has waits */
+    bool with_source;             /* it holds source lines; the reader has PROF_READ_LINES */
+    const char *source_directory; /* for source_file_open */
     /* Set by reading. */
     int error;
     struct table caveats; /* sentences: damage, and the library's notes */

@@ -12,6 +12,15 @@ uint32_t place_by_function(struct table *places, const struct prof_frame *frame)
     return table_add_pointer(places, frame->function);
 }
 
+uint32_t place_by_site(struct table *places, const struct prof_frame *frame)
+{
+    static const char no_file[] = "";
+    bool is_known = frame->line > 0 && frame->file[0];
+    struct site site = {frame->function, is_known ? frame->file : no_file,
+                        is_known ? frame->line : 0};
+    return table_add(places, &site, sizeof site);
+}
+
 void stack_tree_init(struct stack_tree *tree, place_of_frame *place_of)
 {
     *tree = (struct stack_tree){.place_of = place_of};

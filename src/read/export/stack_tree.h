@@ -11,6 +11,14 @@ typedef uint32_t place_of_frame(struct table *places, const struct prof_frame *f
 
 place_of_frame place_by_frame;    /* places are pointers to frames */
 place_of_frame place_by_function; /* places are pointers to functions */
+place_of_frame place_by_site;     /* places are of struct site */
+
+/* One line of one function. */
+struct site {
+    const struct prof_function *function;
+    const char *file;
+    uint64_t line; /* 0 if unknown */
+};
 
 /* Node 0 is the root, and has no place. A parent's number is below its children's. */
 struct stack_node {

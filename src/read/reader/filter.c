@@ -97,10 +97,12 @@ void filter_set_range(struct filter *filter, int64_t from_ns, int64_t to_ns)
     filter->to_ns = to_ns;
 }
 
-void filter_set_origin(struct filter *filter, int64_t log_start_ns, int64_t day_ns)
+void filter_set_origin(struct filter *filter, struct reporter *reporter, int64_t log_start_ns,
+                       int64_t day_ns)
 {
     if (!filter->has_origin) {
         filter->has_origin = true;
+        reporter->summary.origin_ns = log_start_ns;
         filter->from_ns = time_resolve(&filter->from, log_start_ns, day_ns);
         filter->to_ns = time_resolve(&filter->to, log_start_ns, day_ns);
     }

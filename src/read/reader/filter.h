@@ -36,7 +36,8 @@ int filter_add(struct filter *filter, enum prof_filter kind, const char *value);
 void filter_set_range(struct filter *filter, int64_t from_ns, int64_t to_ns);
 
 /* The first call fixes what offsets and times of day refer to. */
-void filter_set_origin(struct filter *filter, int64_t log_start_ns, int64_t day_ns);
+void filter_set_origin(struct filter *filter, struct reporter *reporter, int64_t log_start_ns,
+                       int64_t day_ns);
 
 /* Whether the span from `first_ns` to `last_ns`, both included, meets the time range. */
 bool filter_takes_span(struct filter *filter, int64_t first_ns, int64_t last_ns);

@@ -145,11 +145,13 @@ int input_queue_add_memory(struct input_queue *queue, const void *data, size_t s
 
 static bool is_needed(struct input_queue *queue, const struct input *input)
 {
-    if (!input->is_segment || input->is_started || !queue->filter->has_range) {
+    if (!input->is_segment || input->is_started) {
         return true;
     }
-    filter_set_origin(queue->filter, input->segment.start_ns, queue->newest_segment_ns);
-    return filter_takes_span(queue->filter, input->segment.start_ns, input->segment.end_ns);
+    filter_set_origin(queue->filter, queue->reporter, input->segment.start_ns,
+                      queue->newest_segment_ns);
+    return !queue->filter->has_range ||
+           filter_takes_span(queue->filter, input->segment.start_ns, input->segment.end_ns);
 }
 
 static void report_progress(struct input_queue *queue, uint64_t done, uint64_t total)

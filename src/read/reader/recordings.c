@@ -141,7 +141,7 @@ int recording_read_header(struct decoder *decoder, struct fields *fields)
     info.has_header = true;
     info.end_ns = info.start_ns;
     recording->info = info;
-    filter_set_origin(decoder->filter, info.start_ns, info.start_ns);
+    filter_set_origin(decoder->filter, decoder->reporter, info.start_ns, info.start_ns);
     return apply_header(decoder, recording);
 }
 

@@ -1,6 +1,7 @@
 prof_add_part(cli
   annotate.c
   annotate_asm.c
+  browser.c
   diff.c
   diff_output.c
   disassembler.c
@@ -12,11 +13,13 @@ prof_add_part(cli
   info.c
   main.c
   merge.c
+  page_file.c
   record.c
   record_directory.c
   record_log.c
   record_program.c
   record_socket.c
+  record_view.c
   report.c
   rewriter.c
   rotate.c
@@ -26,7 +29,8 @@ prof_add_part(cli
   stream.c
   summary.c
   top.c
-  view.c)
+  view.c
+  view_command.c)
 
 # The reader is linked statically, so that the program works from any prefix.
 add_executable(prof-program)

@@ -8,15 +8,12 @@
 #include "command/message.h"
 #include "command/names.h"
 #include "command/output.h"
+#include "export/source_file.h"
 #include "text/inert.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { CONTEXT_LINES = 4, TAB_WIDTH = 8 };
 
@@ -36,29 +33,12 @@ struct listing {
     size_t text_capacity;
 };
 
-static FILE *open_regular_file(const char *path, struct stat *file)
-{
-    return stat(path, file) == 0 && S_ISREG(file->st_mode) ? fopen(path, "re") : NULL;
-}
-
-/* Under --source-dir, tries ever shorter ends of the path. */
 static FILE *open_source(const struct listing *listing, const char *path)
 {
-    struct stat file;
-    FILE *source = NULL;
-    for (const char *end = path; source_directory && end && !source; end = strchr(end + 1, '/')) {
-        char moved[PATH_MAX];
-        snprintf(moved, sizeof moved, "%s/%s", source_directory, end);
-        source = open_regular_file(moved, &file);
-    }
-    if (source) {
-        return source;
-    }
-    source = open_regular_file(path, &file);
-    if (!source) {
-        warn_user("cannot read %s; --source-dir can name a directory with a copy", path);
-    } else if (file.st_mtime > listing->recorded_ns / 1000000000) {
-        warn_user("%s was changed after the recording, so its lines may have moved", path);
+    const char *problem;
+    FILE *source = source_file_open(path, source_directory, listing->recorded_ns, &problem);
+    if (problem) {
+        warn_user("%s", problem);
     }
     return source;
 }
@@ -239,9 +219,8 @@ static int run_annotate(const struct invocation *invocation)
     if (invocation->operand_count == 0) {
         return usage_error(invocation->command, "name a function");
     }
-    if (source_directory && access(source_directory, X_OK) != 0) {
-        return fail_with("cannot look for source files in %s: %s", source_directory,
-                         strerror(errno));
+    if (input_check_source_directory(source_directory) != STATUS_DONE) {
+        return STATUS_FAILED;
     }
     function_name = invocation->operands[0];
     struct invocation logs = *invocation;

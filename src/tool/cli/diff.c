@@ -54,6 +54,7 @@ static int parse_runs(const struct invocation *invocation, struct comparison *co
             .side = (group ? strcmp(group, "after") == 0 : i > 0) ? AFTER : BEFORE,
             .name = invocation->operands[i],
             .source.is_wall = invocation->read_flags & PROF_READ_WALL,
+            .source.filters = invocation->filter_text,
         };
         side_counts[comparison->runs[i].side]++;
         grouped_count += group != NULL;

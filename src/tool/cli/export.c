@@ -1,4 +1,5 @@
 /* prof export: writes a profile as a web page, or in another tool's format. */
+#include "cli/page_file.h"
 #include "cli/view.h"
 #include "command/message.h"
 #include "command/output.h"
@@ -57,9 +58,13 @@ static int write_export(const struct invocation *invocation, prof_reader *reader
 static int run_export(const struct invocation *invocation)
 {
     format = choose_format(invocation->command);
-    return format ? view_run(invocation, format->read_flags, output_path, format->is_binary,
-                             write_export)
-                  : STATUS_USAGE;
+    if (!format) {
+        return STATUS_USAGE;
+    }
+    if (format == &html_format) {
+        return page_file_write(invocation, output_path);
+    }
+    return view_run(invocation, format->read_flags, output_path, format->is_binary, write_export);
 }
 
 const struct command export_command = {
@@ -79,6 +84,7 @@ const struct command export_command = {
         (const struct command_option[]){
             {"format", 'f', "FORMAT", FORMAT_NAMES, &format_name, NULL},
             OUTPUT_OPTION(output_path),
+            PAGE_FILE_OPTIONS,
             {0},
         },
     .reads_logs = true,

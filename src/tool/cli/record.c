@@ -7,6 +7,7 @@
 #include "cli/record_log.h"
 #include "cli/record_program.h"
 #include "cli/record_socket.h"
+#include "cli/record_view.h"
 #include "command/message.h"
 #include "preload/environment.h"
 
@@ -28,6 +29,7 @@ static const char *socket_path;
 static bool has_no_log;
 static bool is_wall;
 static bool is_quiet;
+static bool wants_view;
 
 struct setting {
     const char *option;
@@ -94,9 +96,8 @@ static void introduce_process(void)
     setenv(ENV_STDERR_ID, text, 1);
 }
 
-static int run_record(const struct invocation *invocation)
+static int check_usage(const struct invocation *invocation)
 {
-    char **arguments = invocation->operands;
     if (invocation->operand_count == 0) {
         return usage_error(invocation->command, "there is no command to record");
     }
@@ -107,9 +108,16 @@ static int run_record(const struct invocation *invocation)
         return usage_error(invocation->command, "--dir cannot go with %s",
                            log_path ? "-o" : "--no-log");
     }
-    if (!log_path) {
-        log_path = directory ? directory : "prof.log";
+    if (wants_view && (has_no_log || (log_path && strcmp(log_path, "-") == 0))) {
+        return usage_error(invocation->command, "--view needs a log that it can read afterwards");
     }
+    return STATUS_DONE;
+}
+
+/* Returns only on failure. */
+static int become_command(const struct invocation *invocation)
+{
+    char **arguments = invocation->operands;
     int status = pass_on_settings(invocation->command);
     status = status ? status : pass_on_continuous(invocation->command, continuous, directory);
     struct judgement judgement = {0};
@@ -140,11 +148,30 @@ static int run_record(const struct invocation *invocation)
     return fail_with("cannot run %s: %s", arguments[0], strerror(errno));
 }
 
+static int run_record(const struct invocation *invocation)
+{
+    int status = check_usage(invocation);
+    if (!log_path) {
+        log_path = directory ? directory : "prof.log";
+    }
+    /* Before the environment changes, or the browser would be recorded too. */
+    if (status == STATUS_DONE && wants_view) {
+        status = view_at_exit(log_path);
+    }
+    status = status ? status : become_command(invocation);
+    if (status != STATUS_DONE) {
+        view_at_exit_cancel();
+    }
+    return status;
+}
+
 static const struct command_option options[] = {
     {"output", 'o', "LOG", "write this log, not prof.log; the one before is kept as LOG.old",
      &log_path, NULL},
     {"hz", 0, "N", "samples per second of CPU time, from 1 to 10000 (default 250)", &hz, NULL},
     {"wall", 0, NULL, "also record where threads wait", NULL, &is_wall},
+    {"view", 0, NULL, "when the command ends, show the profile as prof view does", NULL,
+     &wants_view},
     {"listen", 0, "SOCKET", "let prof top and prof stream connect; auto: by the pid", &socket_path,
      NULL},
     {"no-log", 0, NULL, "with --listen: write no log, and sample only while watched", NULL,

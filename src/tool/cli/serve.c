@@ -13,20 +13,13 @@ enum { HIGHEST_PORT = 65535, HIGHEST_MAX_SECONDS = 24 * 60 * 60 };
 static const char *port_text = "6060";
 static const char *address = "127.0.0.1";
 static const char *max_seconds_text = "300";
+static const char *source_directory;
 
-static int check_filters(const struct invocation *invocation)
+static int check_reading_options(const struct invocation *invocation)
 {
-    bool chooses_time = invocation->read_flags & PROF_READ_WALL;
-    for (size_t i = 0; i < invocation->filter_count; i++) {
-        enum prof_filter kind = invocation->filters[i].kind;
-        chooses_time |= kind == PROF_FILTER_FROM || kind == PROF_FILTER_TO;
-    }
-    if (chooses_time) {
-        return usage_error(invocation->command,
-                           "--from, --to and --wall do not apply: each request chooses its time");
-    }
     prof_reader *trial;
-    return input_new_in_pool(invocation, 0, &trial);
+    int status = input_check_source_directory(source_directory);
+    return status ? status : input_new_in_pool(invocation, 0, &trial);
 }
 
 static int find_target(struct service *service)
@@ -45,7 +38,8 @@ static int find_target(struct service *service)
     if (!exists) {
         return fail_with("cannot serve %s: %s", target, strerror(error));
     }
-    return fail_with("%s is no directory or socket; for a log, use prof export", target);
+    return fail_with("%s is no directory or socket; for a log, use prof export or prof view",
+                     target);
 }
 
 static int run_serve(const struct invocation *invocation)
@@ -61,12 +55,13 @@ static int run_serve(const struct invocation *invocation)
                                       HIGHEST_MAX_SECONDS, &max_seconds);
     }
     if (status == STATUS_DONE) {
-        status = check_filters(invocation);
+        status = check_reading_options(invocation);
     }
     struct service service = {
         .invocation = invocation,
         .target = invocation->operands[0],
         .max_seconds = (unsigned)max_seconds,
+        .source_directory = source_directory,
     };
     if (status == STATUS_DONE) {
         status = find_target(&service);
@@ -91,8 +86,11 @@ const struct command serve_command = {
              NULL},
             {"max-seconds", 0, "N", "the most that a request may ask for; 300 by default",
              &max_seconds_text, NULL},
+            {"source-dir", 0, "DIR", "put source lines into the page, from here first",
+             &source_directory, NULL},
             {0},
         },
     .reads_logs = true,
+    .chooses_time = true,
     .run = run_serve,
 };

@@ -100,6 +100,13 @@ static void print_option_help(const char *name, char letter, const char *argumen
     printf("%*s  %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", help);
 }
 
+static bool is_refused(const struct command *command, const struct reading_option *option)
+{
+    return command->chooses_time &&
+           (strcmp(option->name, "from") == 0 || strcmp(option->name, "to") == 0 ||
+            strcmp(option->name, "wall") == 0);
+}
+
 static void print_help(const struct command *command)
 {
     printf("Usage: prof %s %s\n\n", command->name, command->usage);
@@ -116,7 +123,9 @@ static void print_help(const struct command *command)
         printf("\nFilters:\n");
         for (size_t i = 0; i < READING_OPTION_COUNT; i++) {
             const struct reading_option *option = &reading_options[i];
-            print_option_help(option->name, 0, option->argument, option->help);
+            if (!is_refused(command, option)) {
+                print_option_help(option->name, 0, option->argument, option->help);
+            }
         }
     }
     printf("\nExample:\n");
@@ -167,8 +176,23 @@ static bool is_option(const struct option_table *table, const char *word)
     return !word[2];
 }
 
+static void add_to_filter_text(struct invocation *invocation, const struct reading_option *option)
+{
+    const char *before = invocation->filter_text ? invocation->filter_text : "";
+    const char *value = option->argument && optarg ? optarg : "";
+    size_t size = strlen(before) + strlen(option->name) + strlen(value) + sizeof " -- ";
+    char *text = pool_alloc(size, 1);
+    snprintf(text, size, "%s%s--%s%s%s", before, *before ? " " : "", option->name,
+             option->argument ? " " : "", value);
+    invocation->filter_text = text;
+}
+
 static void apply_reading_option(struct invocation *invocation, const struct reading_option *option)
 {
+    if (option->effect == SETS_FILTER ||
+        (option->effect == SETS_FLAG && option->detail == PROF_READ_SCRIPT_ONLY)) {
+        add_to_filter_text(invocation, option);
+    }
     switch (option->effect) {
     case SETS_FILTER:
         invocation->filters[invocation->filter_count++] =
@@ -214,6 +238,10 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
         if (optarg && optarg == argv[optind - 1] && is_option(&table, optarg)) {
             return usage_error(command, "--%s needs an argument; if that is %s, write --%s=%s",
                                name, optarg, name, optarg);
+        }
+        if (index >= table.own_count &&
+            is_refused(command, &reading_options[index - table.own_count])) {
+            return usage_error(command, "--%s does not apply: each request chooses its time", name);
         }
         if (index >= table.own_count) {
             apply_reading_option(invocation, &reading_options[index - table.own_count]);

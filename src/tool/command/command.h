@@ -41,6 +41,7 @@ struct invocation {
     size_t filter_count;
     const char **debug_dirs;
     size_t debug_dir_count;
+    const char *filter_text; /* the options that leave something out, as typed; or NULL */
 };
 
 struct command {
@@ -52,6 +53,7 @@ struct command {
     const struct command_option *options; /* ends with a NULL name; or NULL */
     bool reads_logs;                      /* it takes the filters, --inlines and --debug-dir */
     bool keeps_logged_names;              /* it names stripped functions only if asked to */
+    bool chooses_time;                    /* it refuses --from, --to and --wall */
     bool runs_program;                    /* options end at the first operand */
     int (*run)(const struct invocation *invocation); /* returns an exit status */
 };

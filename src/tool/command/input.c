@@ -135,3 +135,11 @@ int input_next(prof_reader *reader, const struct prof_event **event)
     }
     return result;
 }
+
+int input_check_source_directory(const char *path)
+{
+    if (path && access(path, X_OK) != 0) {
+        return fail_with("cannot look for source files in %s: %s", path, strerror(errno));
+    }
+    return STATUS_DONE;
+}

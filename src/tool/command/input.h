@@ -22,6 +22,9 @@ int input_load(const struct invocation *invocation, prof_reader *reader, const c
 /* Like prof_reader_next, but waits instead of returning PROF_NEXT_AGAIN. Prints no error. */
 int input_next(prof_reader *reader, const struct prof_event **event);
 
+/* For the argument of --source-dir, which may be NULL. */
+int input_check_source_directory(const char *path);
+
 /* The logs that input_open would read, in an array that ends with NULL. */
 const char *const *input_logs(const struct invocation *invocation);
 

@@ -31,13 +31,13 @@ function print_command(command,    lines, count, i, part) {
     for (i = 2; i <= count; i++) {
         if (lines[i] ~ /^(Options|Filters|Example):$/) {
             part = lines[i]
-            if (part == "Filters:") {
-                filter_count = 0
-            } else if (part == "Example:") {
+            if (part == "Example:") {
                 text_line(part)
             }
         } else if (part == "Filters:" && lines[i] != "") {
-            filters[++filter_count] = lines[i]
+            if (!is_listed[lines[i]]++) {
+                filters[++filter_count] = lines[i]
+            }
         } else if (part == "Options:" && lines[i] != "") {
             tagged_line(lines[i])
         } else {

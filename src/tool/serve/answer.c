@@ -102,8 +102,14 @@ static void write_profile(void *argument)
         .is_wall = route->is_wall,
         .from_ns = window->from_ns,
         .to_ns = window->to_ns,
+        .filters = service->invocation->filter_text,
+        .prefers_cpu = !service->is_directory, /* a viewer gets waits without asking for them */
+        .with_source = route->format == &html_format && service->source_directory,
+        .source_directory = service->source_directory,
+        .caveats = window->caveats,
     };
-    unsigned flags = route->format->read_flags | (route->is_wall ? PROF_READ_WALL : 0);
+    unsigned flags = route->format->read_flags | (route->is_wall ? PROF_READ_WALL : 0) |
+                     (source.with_source ? PROF_READ_LINES : 0);
     if (input_new_in_pool(service->invocation, flags, &source.reader) != STATUS_DONE ||
         add_window(source.reader, service, window) < 0 ||
         route->format->write(job->body, &source) < 0) {
@@ -121,11 +127,13 @@ static struct answer take_profile(const struct service *service, const struct ro
         .content_type =
             route->format->is_binary ? "application/octet-stream" : "text/html; charset=utf-8",
     };
+    bool is_page = route->format == &html_format;
     /* A scraper would count old data again and again, but a person wants to see what there is. */
     struct job job = {
         .service = service,
         .route = route,
-        .window = {seconds, route->is_wall, .may_be_old = route->format == &html_format, client_fd},
+        .window = {seconds, .has_waits = route->is_wall || is_page, .may_be_old = is_page,
+                   client_fd},
         .body = open_memstream(&answer.body, &answer.size),
     };
     bool is_whole = job.body && pool_run(write_profile, &job) && !ferror(job.body);

@@ -9,6 +9,7 @@ struct service {
     const char *target;
     bool is_directory;
     unsigned max_seconds;
+    const char *source_directory; /* NULL: pages hold no source lines */
 };
 
 struct request {

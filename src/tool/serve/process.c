@@ -2,6 +2,7 @@
 #include "base/pool.h"
 #include "command/target.h"
 #include "serve/window.h"
+#include "text/quantity.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -45,6 +46,13 @@ static const char *watch(struct window *window, int fd)
     window->from_ns = unix_time_ns();
     enum outcome outcome = receive(window, fd, window->seconds);
     window->to_ns = unix_time_ns();
+    if (outcome == LOG_HAS_ENDED) {
+        char caveat[sizeof window->problem];
+        snprintf(caveat, sizeof caveat,
+                 "the process ended or stopped listening after %s of the %u s that were asked for",
+                 duration_text((uint64_t)(window->to_ns - window->from_ns)).text, window->seconds);
+        table_add_text(&window->caveats, caveat);
+    }
     if (outcome == TIME_IS_UP) {
         target_finish(fd);
         outcome = receive(window, fd, FINISHING_SECONDS);

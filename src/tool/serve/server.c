@@ -1,6 +1,8 @@
 #include "serve/server.h"
 
 #include "command/message.h"
+#include "command/target.h"
+#include "serve/window.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -120,6 +122,33 @@ static int listen_on(const struct addrinfo *place)
     return fd;
 }
 
+static bool target_is_there(const struct service *service)
+{
+    return service->is_directory
+               ? directory_is_recording(service->target)
+               : !target_is_gone(service->target) && target_is_live(service->target);
+}
+
+/* Says when the target goes and comes, until one of the signals arrives. */
+static void watch_target(const struct service *service, const sigset_t *signals)
+{
+    /* A directory has no open segment for a moment at each switch, so one look is not enough. */
+    enum { LOOKS_TO_BE_SURE = 2 };
+    unsigned missed = 0;
+    do {
+        if (target_is_there(service)) {
+            if (missed >= LOOKS_TO_BE_SURE) {
+                say("%s has new data again", service->target);
+            }
+            missed = 0;
+        } else if (++missed == LOOKS_TO_BE_SURE) {
+            say(service->is_directory ? "nothing records into %s now; the page shows its last data"
+                                      : "%s is gone: its process has ended",
+                service->target);
+        }
+    } while (sigtimedwait(signals, NULL, &(struct timespec){.tv_sec = 1}) < 0);
+}
+
 static int serve_until_stopped(struct server *server, int fd)
 {
     sigset_t stop_signals;
@@ -146,8 +175,7 @@ static int serve_until_stopped(struct server *server, int fd)
     if (!server->is_loopback) {
         warn_user("anyone who can reach that address can read these profiles");
     }
-    int received;
-    sigwait(&stop_signals, &received);
+    watch_target(server->service, &stop_signals);
     /* This shuts the clients' sockets, which ends the waits of requests under way. */
     MHD_stop_daemon(daemon);
     return STATUS_DONE;

@@ -3,6 +3,7 @@
 #define PROF_SERVE_WINDOW_H
 
 #include "base/clock.h"
+#include "base/table.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,7 +20,7 @@ static inline int64_t unix_time_ns(void)
 struct window {
     /* Asked for. */
     unsigned seconds;
-    bool is_wall;
+    bool has_waits;
     bool may_be_old; /* if recording has ended, take its last seconds */
     int client_fd;   /* waiting ends when this socket is closed */
     /* Found. */
@@ -28,11 +29,14 @@ struct window {
     char *log; /* from a live process, in the pool */
     size_t log_size;
     size_t log_capacity;
+    struct table caveats; /* sentences: how it differs from what was asked for */
     char problem[512];
 };
 
 /* The seconds before now. Returns false with `problem` set if nothing recorded them. */
 bool window_of_directory(struct window *window, const char *path);
+
+bool directory_is_recording(const char *path);
 
 /* The seconds from now on. Returns false with `problem` set if the process cannot be watched. */
 bool window_of_process(struct window *window, const char *target);

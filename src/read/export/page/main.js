@@ -1,85 +1,98 @@
-// Joins the controls to the views.
+// Joins the parts. Everything goes one way: a gesture changes the state in the address, the
+// analysis works out what that asks for, and each view draws it. model/ knows nothing of the
+// document, ui/ nothing of this page's layout, and views/ uses both.
 
-import {invertedBoxes, topDownBoxes} from './boxes.js';
-import {setTheme, toggleTheme} from './colors.js';
-import {addMarker, KIND, parseProfile} from './data.js';
-import {boxStyle, legendOf, summaryOf} from './describe.js';
-import {create, dispatchKey, element, input, typedElement} from './dom.js';
-import {FlameGraph} from './flame.js';
-import {makeMenus} from './menus.js';
-import {formatShare, formatTime} from './numbers.js';
-import {comparedWeights, matchNames, passingGroups, selectedWeights} from './selection.js';
-import {scriptStacks, StackTree} from './stacks.js';
-import {FunctionTable} from './table.js';
-import {Timeline} from './timeline.js';
-import {gather} from './weights.js';
+import {Analysis} from './model/analysis.js';
+import {parseProfile} from './model/data.js';
+import {VIEWS} from './model/state.js';
+import {isEmpty} from './model/weights.js';
+import {Address} from './ui/address.js';
+import {setTheme} from './ui/colors.js';
+import {dispatchKey, element, input, typedElement} from './ui/dom.js';
+import {hideTooltip} from './ui/tooltip.js';
+import {actionsFor, hideContextMenu} from './views/actions.js';
+import {FlameChart} from './views/chart.js';
+import {Controls} from './views/controls.js';
+import {FunctionDetails} from './views/details.js';
+import {Finder} from './views/finder.js';
+import {FlameGraph} from './views/flame.js';
+import {Menus} from './views/menus.js';
+import {showStatus} from './views/status.js';
+import {FunctionTable} from './views/table.js';
+import {Timeline} from './views/timeline.js';
+import {CallTree} from './views/tree.js';
 
-/** @import {Profile} from './data.js' */
-/** @import {Filters} from './selection.js' */
+/** @import {Profile} from './model/data.js' */
+/** @import {State} from './model/state.js' */
+/** @import {Action} from './views/actions.js' */
+/** @import {View} from './views/view.js' */
 
 class Page {
     /** @param {Profile} profile */
     constructor(profile) {
-        const {functions, timing} = profile;
-        this.profile = profile;
-        this.noScript = addMarker(functions, '[native]');
-        this.fullTree = new StackTree(profile.tree, functions.name.length);
-        /** @type {ReturnType<typeof scriptStacks>|null} */
-        this.scripts = null;
-        /** @type {number|null} The function that was clicked in the table. */
-        this.picked = null;
+        const {timing} = profile;
+        const analysis = this.analysis = new Analysis(profile);
+        const address = new Address(state => this.show(state));
+        const update = this.update = address.update;
 
-        this.fitControlsToProfile();
-        this.menus = timing && makeMenus(timing);
-        this.timeline = timing && new Timeline(timing, () => this.reweigh());
-        this.table = new FunctionTable(profile, func => this.pick(func));
-        this.view = this.weigh();
-        this.flame = new FlameGraph(this.view.root, boxStyle(profile));
-        this.listen();
-        this.showTracks();
-        this.showView();
-    }
-
-    fitControlsToProfile() {
-        const {title, warnings, functions, timing, comparison} = this.profile;
-        document.title = title;
-        element('title').textContent = title;
-        element('warnings').append(...warnings.map(warning => create('li', warning)));
-        element('warnings').hidden = warnings.length === 0;
-        document.body.classList.toggle('diff', Boolean(comparison));
-        for (const id of ['clock', 'recording', 'region', 'label', 'timeline-panel']) {
-            element(id).hidden = !timing;
-        }
-        element('widths').hidden = !comparison;
-        const hasScript = [KIND.jit, KIND.script].some(kind => functions.kind.includes(kind));
-        element('script-choice').hidden = !hasScript;
-        input('wall').checked = Boolean(timing?.wall || comparison?.wall);
-        if (!timing?.recordings.some(recording => recording.wall)) {
-            input('wall').disabled = true;
-            element('clock').title = 'For wall time, record with --wall or PROF_WALL';
-        }
-    }
-
-    listen() {
-        for (const id of ['clock', 'recording', 'region', 'label']) {
-            element(id).addEventListener('change', () => {
-                this.showTracks();
-                this.reweigh();
-            });
-        }
-        for (const id of ['widths', 'top-down', 'inverted', 'script-only']) {
-            element(id).addEventListener('change', () => this.reweigh());
-        }
-        const {timeline} = this;
-        element('clear-range').onclick = () => timeline?.choose(null, timeline.thread);
-        element('clear-thread').onclick = () => timeline?.choose(timeline.range, null);
-        element('search').addEventListener('input', () => this.pick(null));
-        element('help').onclick = () => typedElement('keys', HTMLDialogElement).showModal();
-        element('theme').onclick = () => {
-            toggleTheme();
-            this.repaint();
+        const flame = new FlameGraph(analysis, update);
+        const table = new FunctionTable(analysis, update, func => flame.light(func));
+        /** @type {Record<string, View>} */
+        this.views = {
+            flame,
+            tree: new CallTree(analysis, update),
+            function:
+                new FunctionDetails(analysis, update, () => table.rows().map(row => row.func)),
+            ...timing && {chart: new FlameChart(analysis, timing, update)},
         };
+        this.finder = new Finder(analysis, update, () => this.views[analysis.view()]);
+        this.parts = [
+            new Controls(analysis, update),
+            ...timing ?
+                [new Menus(analysis, timing, update), new Timeline(analysis, timing, update)] :
+                [],
+            this.finder,
+            table,
+        ];
+        /** @type {Action[]} Those of the selected box. */
+        this.actions = [];
+
+        this.prefersDark = matchMedia('(prefers-color-scheme: dark)');
+        this.prefersDark.addEventListener('change', () => this.show(analysis.state));
         document.addEventListener('keydown', event => this.press(event));
+        document.addEventListener('click', hideContextMenu);
+        addEventListener('scroll', hideTooltip);
+        this.show(address.state);
+    }
+
+    /** @param {State} state */
+    show(state) {
+        const {analysis} = this;
+        const hadKeyboard = element('view-panel').contains(document.activeElement);
+        analysis.state = state;
+        hideTooltip();
+        hideContextMenu();
+        setTheme(state.theme ? state.theme === 'dark' : this.prefersDark.matches);
+        const hasTime = !isEmpty(analysis.whole());
+        const name = analysis.view();
+        VIEWS.forEach(other => element(`${other}-view`).hidden = other !== name);
+        element('view-panel').dataset.view = name;
+        element('empty').hidden = hasTime;
+        this.parts.forEach(part => part.show());
+
+        const view = this.views[name];
+        const selected = hasTime ? view.selected() : null;
+        this.actions = selected ? actionsFor(analysis, this.update, selected.func) : [];
+        showStatus(analysis, selected, this.actions);
+        view.show();
+        if (hadKeyboard && !element('view-panel').querySelector(':focus')?.checkVisibility()) {
+            this.focusView();
+        }
+    }
+
+    focusView() {
+        const view = this.analysis.view();
+        element(view === 'function' ? 'callers' : view).focus({preventScroll: true});
     }
 
     /** @param {KeyboardEvent} event */
@@ -90,166 +103,46 @@ class Page {
             return;
         }
         dispatchKey(event, {Escape: () => this.stepBack()});
-        if (event.target === input('search')) {
-            dispatchKey(event, {Enter: () => element('flame').focus()});
+        if (isTyping) {
+            return;
         }
-        if (!isTyping) {
-            dispatchKey(event, {
-                '/': () => input('search').select(),
-                '?': () => element('help').click(),
-                'f': () => element('flame').focus(),
-                'l': () => element('timeline').focus(),
-                'i': () => input(input('inverted').checked ? 'top-down' : 'inverted').click(),
-                'w': () => this.timeline && input(input('wall').checked ? 'cpu' : 'wall').click(),
-                't': () => element('theme').click(),
-            });
-        }
+        const {inverted} = this.analysis.state;
+        const views = VIEWS.map((view, index) => [index + 1, () => {
+                                    this.update({view});
+                                    this.focusView();
+                                }]);
+        dispatchKey(event, {
+            ...Object.fromEntries([...views, ...this.actions.map(({key, run}) => [key, run])]),
+            '/': () => input('search').select(),
+            'n': () => this.finder.step(1),
+            'N': () => this.finder.step(-1),
+            '?': () => element('help').click(),
+            'f': () => this.focusView(),
+            'l': () => element('timeline').focus(),
+            'i': () => input(inverted ? 'top-down' : 'inverted').click(),
+            'r': () => input('collapse').click(),
+            'w': () => input(this.analysis.isWall() ? 'cpu' : 'wall').click(),
+            't': () => element('theme').click(),
+        });
     }
 
     stepBack() {
-        if (input('search').value !== '' || this.picked !== null) {
-            input('search').value = '';
-            this.pick(null);
-        } else if (this.flame.zoomed !== this.flame.root) {
-            this.flame.zoom(this.flame.root);
+        const {search, zoom, at, range, window} = this.analysis.state;
+        if (!element('menu').hidden) {
+            hideContextMenu();
+        } else if (search) {
+            this.update({search: ''});
+        } else if (zoom || at) {
+            this.update({zoom: '', at: ''});
+        } else if (range || window) {
+            this.update({range: '', window: '', moment: ''});
         } else {
-            this.timeline?.choose(null, null);
+            this.update({only: [], focus: '', hide: [], drop: []});
         }
         if (document.activeElement === input('search')) {
-            element('flame').focus();
+            this.focusView();
         }
-    }
-
-    /** @returns {Filters} */
-    filters() {
-        return {
-            wall: input('wall').checked,
-            recordings: this.menus?.recording.chosen() ?? null,
-            regionContexts: this.menus?.region.chosen() ?? null,
-            labelContexts: this.menus?.label.chosen() ?? null,
-            thread: this.timeline?.thread ?? null,
-            range: this.timeline?.range ?? null,
-        };
-    }
-
-    ownWeights() {
-        const {timing, comparison} = this.profile;
-        if (timing) {
-            return selectedWeights(timing, this.filters(), this.fullTree.size);
-        }
-        if (comparison) {
-            return comparedWeights(comparison, input('before').checked ? 'before' : 'after');
-        }
-        throw new Error('the page holds no profile');
-    }
-
-    /** Works out what the controls ask for. */
-    weigh() {
-        let tree = this.fullTree;
-        let own = this.ownWeights();
-        if (input('script-only').checked) {
-            this.scripts ??= scriptStacks(tree, this.profile.functions, this.noScript);
-            tree = this.scripts.tree;
-            own = gather(own, this.scripts.nodeOf, tree.size);
-        }
-        const totals = tree.totals(own);
-        const inverted = input('inverted').checked;
-        const root = inverted ? invertedBoxes(tree, own) : topDownBoxes(tree, own, totals);
-        return {tree, own, totals, inverted, root};
-    }
-
-    reweigh() {
-        const wasInverted = this.view.inverted;
-        this.view = this.weigh();
-        if (this.view.inverted !== wasInverted) {
-            this.flame.zoom(this.flame.root);
-        }
-        this.showView();
-    }
-
-    showTracks() {
-        this.timeline?.show(passingGroups(this.timeline.timing, this.filters()));
-    }
-
-    showView() {
-        const {tree, own, totals, root} = this.view;
-        const {wall, range, thread} = this.filters();
-        element('summary').textContent = summaryOf(this.profile, root.total, wall);
-        element('empty').hidden = root.total.ns > 0;
-        element('empty').textContent = 'No time was recorded that passes these filters.';
-        element('clear-range').hidden = range === null;
-        element('clear-thread').hidden = thread === null;
-        if (this.timeline) {
-            element('clear-range').textContent = range && this.timeline.rangeName(range);
-            element('clear-thread').textContent =
-                thread === null ? '' : this.timeline.threadName(thread);
-        }
-        this.showLegend();
-        this.flame.show(root);
-        this.table.show(tree.byFunction(own, totals), root.total);
-        this.showMatches(this.searchMatches());
-    }
-
-    /** @param {number|null} func Picking a function again lets go of it. */
-    pick(func) {
-        this.picked = func === this.picked ? null : func;
-        const found = this.searchMatches();
-        this.table.markPicked(this.picked);
-        if (func === null) {
-            this.table.narrow(found);
-        }
-        this.showMatches(found);
-    }
-
-    searchMatches() {
-        const search = input('search');
-        search.setCustomValidity('');
-        try {
-            return search.value ? matchNames(this.profile.functions.name, search.value) : null;
-        } catch (error) {
-            search.setCustomValidity('Not a regular expression');
-            search.title = String(error);
-            return null;
-        }
-    }
-
-    /** @param {Uint8Array|null} found */
-    showMatches(found) {
-        const {tree, own, root} = this.view;
-        let matches = found;
-        if (this.picked !== null) {
-            matches = new Uint8Array(tree.functionCount);
-            matches[this.picked] = 1;
-        }
-        let text = input('search').validationMessage;
-        if (matches) {
-            const ns = tree.matchedTime(own, matches);
-            text = `${formatShare(ns, root.total.ns)} matched (${formatTime(ns)})`;
-        }
-        element('matched').textContent = text;
-        this.flame.highlight(matches);
-    }
-
-    showLegend() {
-        const entries = legendOf(this.profile, input('wall').checked);
-        element('legend').replaceChildren(...entries.map(({name, color}) => {
-            const swatch = create('i');
-            swatch.style.background = color;
-            return create('span', swatch, name);
-        }));
-    }
-
-    repaint() {
-        this.showLegend();
-        this.flame.draw();
-        this.timeline?.draw();
     }
 }
 
-const prefersDark = matchMedia('(prefers-color-scheme: dark)');
-setTheme(prefersDark.matches);
-const page = new Page(parseProfile(element('profile').textContent ?? ''));
-prefersDark.addEventListener('change', () => {
-    setTheme(prefersDark.matches);
-    page.repaint();
-});
+new Page(parseProfile(element('profile').textContent ?? ''));
