@@ -41,6 +41,7 @@ TEST_PACKAGES="
   chromium
   golang-go
   musl-tools
+  qemu-user
   libclang-rt-dev
   valgrind
   git

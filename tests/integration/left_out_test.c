@@ -303,6 +303,32 @@ TEST(a_child_of_clone_does_not_complain_of_its_parents_recording)
     assert_string_equal(run(RECORD "./cloner")->err, "");
 }
 
+TEST(ldd_does_not_list_the_library)
+{
+    assert_lacks(run_ok(RECORD "ldd plain"), "libprof");
+}
+
+TEST(a_new_pid_namespace_ends_only_its_makers_recording)
+{
+    skip_unless("unshare -Urpf true");
+    assert_untouched(RECORD "unshare -Urpf --mount-proc ./plain");
+    assert_noted_once("prof.log", "unshare", "it chose a PID namespace");
+    assert_contains(run_ok(PROF_PROGRAM " info prof.log"), "exit        plain\n");
+}
+
+#ifdef __x86_64__
+#define EMULATOR "qemu-x86_64"
+#else
+#define EMULATOR "qemu-aarch64"
+#endif
+
+TEST(an_emulated_program_survives_its_samples)
+{
+    skip_unless("command -v " EMULATOR);
+    run_ok(RECORD EMULATOR " /bin/sh -c 'i=0; while [ $i -lt 20000 ]; do i=$((i + 1)); done'");
+    assert_true(measure_only("prof.log", PROF_FILTER_PROCESS, "sh")->totals.samples > 0);
+}
+
 TEST(many_runs_make_one_line)
 {
     run(RECORD STARTER "vfork ./static 1000");
@@ -379,6 +405,9 @@ int main(void)
         cmocka_unit_test(a_zygote_has_no_thread_but_its_own),
         cmocka_unit_test(a_seccomp_filter_that_forbids_sampling_ends_it),
         cmocka_unit_test(a_child_of_clone_does_not_complain_of_its_parents_recording),
+        cmocka_unit_test(ldd_does_not_list_the_library),
+        cmocka_unit_test(a_new_pid_namespace_ends_only_its_makers_recording),
+        cmocka_unit_test(an_emulated_program_survives_its_samples),
         cmocka_unit_test(many_runs_make_one_line),
         cmocka_unit_test(the_note_reaches_every_kind_of_output),
         cmocka_unit_test(a_program_that_does_not_start_is_not_noted),

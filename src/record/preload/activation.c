@@ -146,10 +146,17 @@ void activation_stay_out(const struct settings *given, struct judgement judgemen
     }
 }
 
-static void stay_out_for_room(void *unused)
+static void stay_out_for(void *obstacle)
 {
-    (void)unused;
-    activation_stay_out(settings, (struct judgement){.obstacle = OBSTACLE_NO_ROOM});
+    activation_stay_out(settings, (struct judgement){.obstacle = *(enum obstacle *)obstacle});
+}
+
+void activation_stay_away(enum obstacle obstacle)
+{
+    struct host_call call;
+    deep_call_begin(&call);
+    call_on_roomy_stack(stay_out_for, &obstacle);
+    deep_call_end(&call);
 }
 
 void activation_begin(void)
@@ -165,7 +172,7 @@ void activation_begin(void)
         start_up_report(atomic_load_explicit(&recording, memory_order_relaxed));
     } else {
         lifecycle_await_no_threads();
-        call_on_roomy_stack(stay_out_for_room, NULL);
+        activation_stay_away(OBSTACLE_NO_ROOM);
     }
     deep_call_end(&call);
 }

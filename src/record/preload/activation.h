@@ -31,6 +31,9 @@ bool activation_suspend(enum end_reason reason);
 /* Begins a new one, after that something has failed or passed. It leaves errno alone. */
 void activation_resume(void);
 
+/* Or instead, says in the log why none begins. */
+void activation_stay_away(enum obstacle obstacle);
+
 /* Ends the recording for good, with a note. Afterwards the library makes no system call. */
 void activation_withdraw(enum obstacle obstacle);
 

@@ -138,13 +138,16 @@ size_t launch_judge(struct launch *launch)
     if (!own_file_name) {
         return 0;
     }
+    bool is_only_listed = false;
     if (atomic_load_explicit(&is_confined, memory_order_relaxed)) {
         launch->judgement.obstacle = OBSTACLE_CONFINED;
+    } else if (*value_of(launch->environment, "LD_TRACE_LOADED_OBJECTS=")) {
+        is_only_listed = true; /* by ldd, whose list must not have the library in it */
     } else {
         judge(launch);
     }
     size_t length;
-    if (judgement_allows_preloading(launch->judgement) ||
+    if ((judgement_allows_preloading(launch->judgement) && !is_only_listed) ||
         !find_own_entry(launch->environment, &length)) {
         return 0;
     }

@@ -212,6 +212,8 @@ void judgement_describe(struct judgement judgement, const char *program,
         [OBSTACLE_ZYGOTE] =
             "is a Chromium zygote, which allows itself and its forks no other thread",
         [OBSTACLE_CONFINED] = "set a seccomp filter that forbids sampling, which ended there",
+        [OBSTACLE_PID_NAMESPACE] =
+            "chose a PID namespace for its children, and can start no thread since",
         [OBSTACLE_NO_VARIABLES] = "was started without libprof's environment variables",
         [OBSTACLE_NO_ROOM] = "was near its limit on processes (ulimit -u, or pids.max)",
         [OBSTACLE_GAVE_WAY] = "met its limit on processes, and recording stopped to make room",

@@ -30,6 +30,7 @@ enum obstacle {
     OBSTACLE_NO_ROOM,
     OBSTACLE_GAVE_WAY,
     OBSTACLE_BARE_FORK,
+    OBSTACLE_PID_NAMESPACE,
 };
 
 struct judgement {

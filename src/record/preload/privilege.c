@@ -184,12 +184,21 @@ static bool step_aside_after(int result)
     return true;
 }
 
+static void return_unless(bool has_new_pid_namespace)
+{
+    if (has_new_pid_namespace) {
+        activation_stay_away(OBSTACLE_PID_NAMESPACE);
+    } else {
+        activation_resume();
+    }
+}
+
 int unshare(int flags)
 {
     int result = next_unshare()(flags);
     if (step_aside_after(result)) {
         result = next_unshare()(flags);
-        activation_resume();
+        return_unless(result == 0 && flags & CLONE_NEWPID);
     }
     return result;
 }
@@ -199,7 +208,7 @@ int setns(int fd, int kind)
     int result = next_setns()(fd, kind);
     if (step_aside_after(result)) {
         result = next_setns()(fd, kind);
-        activation_resume();
+        return_unless(result == 0 && kind & CLONE_NEWPID);
     }
     return result;
 }

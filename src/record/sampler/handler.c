@@ -204,7 +204,7 @@ static void pass_to_host(int number, siginfo_t *info, void *context)
     }
 }
 
-void handle_sampling_signal(int number, siginfo_t *info, void *context)
+CPU_SIGNAL_HANDLER void handle_sampling_signal(int number, siginfo_t *info, void *context)
 {
     uint64_t ticket;
     if (!is_ours(info, &ticket)) {

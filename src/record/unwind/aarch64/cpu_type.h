@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/ucontext.h>
 
+#define CPU_SIGNAL_HANDLER
 #define CPU_LIBUNWIND_FILE "libunwind-aarch64.so.8"
 
 /* The registers that a call preserves, the frame pointer first. */

@@ -8,6 +8,9 @@
 
 #define CPU_LIBUNWIND_FILE "libunwind-x86_64.so.8"
 
+/* qemu-user 7.2 enters a signal handler with a misaligned stack. */
+#define CPU_SIGNAL_HANDLER __attribute__((force_align_arg_pointer))
+
 /* The registers that a call preserves, the frame pointer first. */
 #define CPU_SAVED_REGISTERS 6, 3, 12, 13, 14, 15
 
