@@ -27,3 +27,4 @@ file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/tests/objects_below_cli
      CONTENT "$<JOIN:${parts_below_cli},\n>\n")
 prof_add_test(no_exit_test.c LINK prof-part-pool)
 add_dependencies(no_exit_test prof-program)
+prof_add_script_test(unit/cycles python3 cycles.py ${PROJECT_BINARY_DIR})
