@@ -105,7 +105,7 @@ TEST(segments_age_away_with_no_switch)
     prof_recording *recording =
         start_in("aging", (struct prof_directory_options){.max_age_ms = 200});
     assert_int_equal(prof_rotate(recording), 0);
-    await(disk_use("aging").finished == 0);
+    eventually(disk_use("aging").finished == 0);
     assert_int_equal(prof_stop(recording), 0);
 
     run_ok("mv aging/*.log aging/" OLD_NAME(1));

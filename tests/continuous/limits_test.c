@@ -51,7 +51,7 @@ TEST(waits_reach_up_to_the_end_of_the_duration)
         .size = sizeof options, .flags = PROF_WALL, .duration_limit_ms = 300};
     assert_int_equal(prof_enable(log, &options), 0);
     usleep(400000);
-    await(has_ended("wall.log"));
+    eventually(has_ended("wall.log"));
     assert_int_equal(prof_disable(log), 0);
     close(log);
 
@@ -130,7 +130,7 @@ TEST(a_directory_gets_its_last_segment_before_the_stop)
     struct prof_options options = {.size = sizeof options, .duration_limit_ms = 50};
     prof_recording *recording;
     assert_int_equal(prof_start_directory("short", &options, NULL, &recording), 0);
-    await(disk_use("short").finished == 1);
+    eventually(disk_use("short").finished == 1);
     assert_int_equal(end_reason("short"), PROF_END_DURATION_LIMIT);
     assert_int_equal(prof_rotate(recording), -ESHUTDOWN);
     assert_int_equal(prof_stop(recording), 0);

@@ -174,7 +174,7 @@ TEST(deleting_the_parent_of_the_directory_does_no_harm)
     prof_recording *recording = start_in("var/lib/spool", (struct prof_directory_options){0});
     assert_int_equal(prof_flush(), 0);
     run_ok("mv var old && rm -r old");
-    await(disk_use("var/lib/spool").open == 1);
+    eventually(disk_use("var/lib/spool").open == 1);
     recovered(50);
     assert_int_equal(prof_stop(recording), 0);
     assert_contains(measure("var/lib/spool")->notes, "deleted or moved");
@@ -190,7 +190,7 @@ TEST(deleting_files_or_the_directory_does_no_harm)
         bulky_work(20);
         assert_int_equal(prof_flush(), 0);
         run_ok("%s", deeds[i]);
-        await(disk_use("spool").open == 1);
+        eventually(disk_use("spool").open == 1);
         recovered(50);
         assert_int_equal(prof_rotate(recording), 0);
         assert_int_equal(prof_stop(recording), 0);

@@ -2,21 +2,13 @@
 #ifndef TESTS_CONTINUOUS_SEGMENTS_H
 #define TESTS_CONTINUOUS_SEGMENTS_H
 
+#include "support/eventually.h"
 #include "support/measured.h"
 #include "support/test.h"
 
 #include <glob.h>
 #include <prof/prof.h>
 #include <unistd.h>
-
-/* Waits for what should happen by itself, and gives up only after far longer than it needs. */
-#define await(condition)                                                                           \
-    for (int waited_ = 0; !(condition); waited_++) {                                               \
-        if (waited_ == 12000) {                                                                    \
-            fail_msg("never came true: %s", #condition);                                           \
-        }                                                                                          \
-        usleep(5000);                                                                              \
-    }
 
 struct disk_use {
     uint64_t bytes; /* of all files named prof-*, each rounded up to 4 KiB */

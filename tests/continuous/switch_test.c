@@ -32,7 +32,7 @@ TEST(a_call_finishes_a_segment_with_all_before_it)
 TEST(time_switches)
 {
     prof_recording *recording = start_in("timed", (struct prof_directory_options){.rotate_ms = 50});
-    await(disk_use("timed").finished >= 3);
+    eventually(disk_use("timed").finished >= 3);
     assert_int_equal(prof_stop(recording), 0);
     read_each_segment("timed");
 }
@@ -59,7 +59,7 @@ TEST(a_signal_switches_and_is_harmless_afterwards)
         start_in("signalled", (struct prof_directory_options){.rotate_signal = SIGUSR2});
     for (size_t i = 1; i <= 3; i++) {
         raise(SIGUSR2);
-        await(disk_use("signalled").finished == i);
+        eventually(disk_use("signalled").finished == i);
     }
     assert_int_equal(prof_stop(recording), 0);
     raise(SIGUSR2);
@@ -70,7 +70,7 @@ TEST(a_request_file_switches_unless_it_is_from_before)
 {
     prof_recording *recording = start_in("touched", (struct prof_directory_options){0});
     write_file("touched/.rotate", "", 0);
-    await(disk_use("touched").finished == 1);
+    eventually(disk_use("touched").finished == 1);
     assert_int_equal(prof_stop(recording), 0);
 
     recording = start_in("touched", (struct prof_directory_options){0});
@@ -138,7 +138,7 @@ TEST(a_blocked_signal_switches_until_the_host_takes_it_over)
     prof_recording *recording =
         start_in("blocked", (struct prof_directory_options){.rotate_signal = SIGHUP});
     kill(getpid(), SIGHUP);
-    await(disk_use("blocked").finished == 1);
+    eventually(disk_use("blocked").finished == 1);
 
     signal(SIGHUP, note_thread);
     kill(getpid(), SIGHUP);

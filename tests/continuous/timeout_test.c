@@ -105,7 +105,7 @@ static const char *thaw_and_stop(prof_recording *recording, enum prof_note_code 
 {
     size_t before = taken_count();
     kill(-consumer, SIGCONT);
-    await(taken_count() >= before + 2); /* one of them may be from before the freeze */
+    eventually(taken_count() >= before + 2); /* one of them may be from before the freeze */
     uint64_t samples = samples_of(recording);
     for (size_t goal = taken_count() + 2;
          taken_count() < goal || samples_of(recording) < samples + 20;) {
@@ -145,7 +145,7 @@ TEST(pause_takes_no_samples_and_says_so)
 {
     prof_recording *recording = start_and_freeze_consumer(PROF_PAUSE_SAMPLING);
     usleep(2 * TIMEOUT_MS * 1000); /* for a request that was on its way */
-    await(!has_timers());
+    eventually(!has_timers());
     uint64_t samples = samples_of(recording);
     double frozen_us = work_through_timeouts();
     assert_false(has_timers());
@@ -166,7 +166,7 @@ TEST(the_pause_leaves_other_recordings_and_the_users_pause_alone)
     struct prof_directory_options options = {.on_timeout = PROF_PAUSE_SAMPLING,
                                              .consumer_timeout_ms = 50};
     prof_recording *recording = start_in("paused", options);
-    await(disk_use("paused").finished == 1);
+    eventually(disk_use("paused").finished == 1);
     assert_true(has_timers());
     prof_resume(); /* unmatched, so it must not end the library's pause */
     while_frozen(50);
@@ -200,7 +200,7 @@ TEST(a_request_in_time_is_not_overlooked)
         usleep(5000);
         write_file("punctual/.rotate", "", 0);
         bool was_in_time = now_ms() - began_ms < 30;
-        await(disk_use("punctual").finished == 1);
+        eventually(disk_use("punctual").finished == 1);
         if (was_in_time) {
             const char *first = finished_segments("punctual")->gl_pathv[0];
             assert_int_equal(note_value(first, PROF_NOTE_DISCARDED), 0);
@@ -216,7 +216,7 @@ TEST(a_pause_up_to_the_end_is_stated)
     struct prof_directory_options options = {.on_timeout = PROF_PAUSE_SAMPLING,
                                              .consumer_timeout_ms = 20};
     prof_recording *recording = start_in("forsaken", options);
-    await(disk_use("forsaken").finished == 1);
+    eventually(disk_use("forsaken").finished == 1);
     usleep(50000);
     assert_int_equal(prof_stop(recording), 0);
     assert_true(note_value("forsaken", PROF_NOTE_GAP) >= 50000);

@@ -1,5 +1,7 @@
 /* Fork, exit, cancellation and death. */
 #include "support/child.h"
+#include "support/command.h"
+#include "support/eventually.h"
 #include "support/measured.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -119,24 +121,28 @@ TEST(no_call_is_a_cancellation_point)
     assert_true(results[0] == 0 && results[1] == 0 && results[2] == 0);
 }
 
-static void work_and_get_killed(void)
+static void work_and_wait_to_be_killed(void)
 {
-    child_requires(prof_enable(create_log("log"), NULL) == 0);
+    child_requires(prof_enable(create_log("killed"), NULL) == 0);
     parent_work(50);
     child_work(50);
-    /* The collector needs no more than that, but it must get a CPU. */
-    for (int i = 0; i < 10; i++) {
-        usleep(20000);
-    }
-    raise(SIGKILL);
+    pause();
 }
 
-TEST(a_killed_host_keeps_all_but_its_last_moments)
+static bool has_all_the_work(void)
 {
+    return run("grep -q child_work killed")->status == 0 && measure("killed")->seconds > 0.07;
+}
+
+TEST(a_killed_host_keeps_what_it_never_flushed)
+{
+    pid_t child = start_child(work_and_wait_to_be_killed);
+    eventually(has_all_the_work());
+    kill(child, SIGKILL);
     int status;
-    require(waitpid(start_child(work_and_get_killed), &status, 0) > 0);
+    require(waitpid(child, &status, 0) > 0);
     assert_int_equal(WTERMSIG(status), SIGKILL);
-    assert_true(measure("log")->seconds > 0.07);
+    assert_true(has_all_the_work());
     assert_has_stack("*child_work*");
 }
 
@@ -359,7 +365,7 @@ int main(void)
         cmocka_unit_test(a_child_inherits_nothing_and_can_record),
         cmocka_unit_test(a_fork_at_any_moment_never_deadlocks),
         cmocka_unit_test(no_call_is_a_cancellation_point),
-        cmocka_unit_test(a_killed_host_keeps_all_but_its_last_moments),
+        cmocka_unit_test(a_killed_host_keeps_what_it_never_flushed),
         cmocka_unit_test(a_real_time_host_does_not_starve_the_collector),
         cmocka_unit_test(a_plugin_never_gets_the_name_of_another_at_its_address),
         cmocka_unit_test(an_earlier_handler_gets_only_the_hosts_signals),

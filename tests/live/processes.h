@@ -2,25 +2,14 @@
 #ifndef TESTS_LIVE_PROCESSES_H
 #define TESTS_LIVE_PROCESSES_H
 
+#include "support/eventually.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 #define PATIENT TEST_BINARY_DIR "/live/patient"
 #define STALL_EXAMPLE TEST_BINARY_DIR "/../examples/stall"
-
-/* How long a test waits for something that should come at once. */
-enum { PATIENCE_SECONDS = 60 };
-
-double now_seconds(void);
-
-/* Waits for the condition, and fails the test if it does not come. */
-#define eventually(condition)                                                                      \
-    for (double deadline_ = now_seconds() + PATIENCE_SECONDS; !(condition); usleep(10000)) {       \
-        if (now_seconds() > deadline_) {                                                           \
-            fail_msg("it never came true: %s", #condition);                                        \
-        }                                                                                          \
-    }
 
 /* Runs a shell command, which takes the shell's place, and returns once it has printed a line. */
 __attribute__((format(printf, 1, 2))) pid_t start_host(const char *format, ...);

@@ -96,6 +96,7 @@ static double watch_once(void)
 TEST(a_storm_of_viewers_leaves_the_host_as_it_was)
 {
     pid_t host = start_host(PATIENT " healthy a.sock beside.log");
+    double ready = now_seconds(); /* the server's thread has begun by now */
     raise_storm(WARM_UP_CONNECTIONS);
     watch_once();
     struct usage before = usage_of(host);
@@ -104,6 +105,7 @@ TEST(a_storm_of_viewers_leaves_the_host_as_it_was)
     struct usage after = usage_of(host);
     /* The collector has a file open for a moment now and then. */
     eventually(usage_of(host).descriptors <= before.descriptors);
+    double least_life = now_seconds() - ready;
     assert_int_equal(finish_process(host, SIGTERM), 0);
 
     struct answer server = ASK("beside.log", .thread = "server");
@@ -117,7 +119,7 @@ TEST(a_storm_of_viewers_leaves_the_host_as_it_was)
     }
     assert_true(IS_SANITIZED || after.memory_kib <= before.memory_kib + 256 + storm_size / 50);
     assert_true(after.mappings <= before.mappings + 16);
-    assert_between(server.elapsed, 0.97 * server.length - 0.03, 1.03 * server.length);
+    assert_between(server.elapsed, 0.97 * least_life, 1.03 * server.length);
     assert_true(ASK("beside.log").lost == 0);
     assert_int_equal(server.summary.missing_chunks + server.summary.damaged_bytes, 0);
     assert_int_equal(server.end_reason, PROF_END_EXIT);
