@@ -8,21 +8,25 @@
 
 enum { MAX_CAVEATS = 20, CAVEAT_SIZE = 1024, DEFAULT_HZ = 250 };
 
-static void add_note(struct export_source *source, const struct prof_event *note)
+struct sentence note_sentence(const struct prof_event *note)
 {
-    if (source->caveats.count >= MAX_CAVEATS) {
-        return;
+    struct sentence result;
+    const char *meaning = prof_event_code_text(note->type, note->code);
+    const char *colon = note->text[0] ? ": " : "";
+    if (note->code == PROF_NOTE_SLOWER_RATE) {
+        snprintf(result.text, sizeof result.text,
+                 "sampled at %" PRIu64 " Hz, not at the %" PRIu32 " Hz asked for%s%s", note->value,
+                 note->recording->hz, colon, note->text);
+    } else if (note->code == PROF_NOTE_GAP || note->code == PROF_NOTE_DISCARDED) {
+        snprintf(result.text, sizeof result.text, "%s for %s, up to %s%s%s", meaning,
+                 duration_text(1000 * note->value).text, clock_text(note->time_ns).text, colon,
+                 note->text);
+    } else {
+        bool is_repeated = note->code == PROF_NOTE_LEFT_OUT && note->value > 1;
+        snprintf(result.text, sizeof result.text, is_repeated ? "%s (%" PRIu64 " runs)" : "%s",
+                 note->text[0] ? note->text : meaning, note->value);
     }
-    struct short_text amount = {""};
-    if (note->code == PROF_NOTE_GAP || note->code == PROF_NOTE_DISCARDED) {
-        amount = duration_text(note->value * 1000);
-    } else if (note->code == PROF_NOTE_SLOWER_RATE) {
-        snprintf(amount.text, sizeof amount.text, "%" PRIu64 " Hz", note->value);
-    }
-    char caveat[CAVEAT_SIZE];
-    snprintf(caveat, sizeof caveat, "%s%s%s%s%s", prof_event_code_text(note->type, note->code),
-             *amount.text ? ": " : "", amount.text, *note->text ? ": " : "", note->text);
-    table_add_text(&source->caveats, caveat);
+    return result;
 }
 
 static void finish(struct export_source *source)
@@ -47,23 +51,29 @@ static void finish(struct export_source *source)
     }
 }
 
+int reader_await_next(prof_reader *reader, const struct prof_event **event)
+{
+    int result;
+    while ((result = prof_reader_next(reader, event)) == PROF_NEXT_AGAIN) {
+        prof_reader_wait(reader, -1);
+    }
+    return result;
+}
+
 const struct prof_event *source_next(struct export_source *source)
 {
-    for (;;) {
-        const struct prof_event *event;
-        int result = prof_reader_next(source->reader, &event);
-        if (result == PROF_NEXT_AGAIN) {
-            prof_reader_wait(source->reader, -1);
-        } else if (result != PROF_NEXT_EVENT) {
-            source->error = result;
-            finish(source);
-            return NULL;
-        } else if (event->type == PROF_EVENT_NOTE) {
-            add_note(source, event);
+    const struct prof_event *event;
+    int result;
+    while ((result = reader_await_next(source->reader, &event)) == PROF_NEXT_EVENT) {
+        if (event->type == PROF_EVENT_NOTE && source->caveats.count < MAX_CAVEATS) {
+            table_add_text(&source->caveats, note_sentence(event).text);
         } else if (event->stack && event->type != PROF_EVENT_OVERHEAD) {
             return event;
         }
     }
+    source->error = result;
+    finish(source);
+    return NULL;
 }
 
 static void free_profile(void *profile)

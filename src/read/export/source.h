@@ -25,8 +25,18 @@ struct export_source {
 /* Gives the next sample, wait or loss. Returns NULL at the end, or with `error` set. */
 const struct prof_event *source_next(struct export_source *source);
 
+/* Like prof_reader_next, but waits instead of returning PROF_NEXT_AGAIN. */
+int reader_await_next(prof_reader *reader, const struct prof_event **event);
+
 /* prof_profile_load, for a profile that the pool frees. */
 int source_load(prof_reader *reader, const char *group_by, prof_profile **profile);
+
+struct sentence {
+    char text[4096];
+};
+
+/* A note of the library's in words, which are not yet inert. */
+struct sentence note_sentence(const struct prof_event *note);
 
 /* The first recording's command. */
 const char *source_title(const struct export_source *source);

@@ -1,5 +1,8 @@
 #include "reader/debug_files.h"
 
+#include "format/format.h"
+#include "text/hexadecimal.h"
+
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
@@ -23,17 +26,9 @@ bool elf_has_build_id(Elf *elf, const char *hexadecimal)
 {
     const void *id;
     ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
-    if (size <= 0 || 2 * (size_t)size != strlen(hexadecimal)) {
-        return false;
-    }
-    for (ssize_t i = 0; i < size; i++) {
-        char digits[sizeof "ff"];
-        snprintf(digits, sizeof digits, "%02x", ((const uint8_t *)id)[i]);
-        if (memcmp(digits, hexadecimal + 2 * i, 2) != 0) {
-            return false;
-        }
-    }
-    return true;
+    uint8_t wanted[FORMAT_MAX_BUILD_ID];
+    return size > 0 && (size_t)size == hexadecimal_parse(hexadecimal, wanted) &&
+           memcmp(id, wanted, (size_t)size) == 0;
 }
 
 static bool has_dwarf(Elf *elf)

@@ -4,6 +4,7 @@
 #include "format/format.h"
 #include "reader/debug_files.h"
 #include "reader/dwarf_index.h"
+#include "text/hexadecimal.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -44,11 +45,7 @@ static const Dwfl_Callbacks local_callbacks = {
 static Dwfl_Module *report_by_build_id(Dwfl *session, const struct prof_module *module)
 {
     uint8_t id[FORMAT_MAX_BUILD_ID];
-    size_t size = strlen(module->build_id) / 2;
-    for (size_t i = 0; i < size; i++) {
-        char digits[] = {module->build_id[2 * i], module->build_id[2 * i + 1], '\0'};
-        id[i] = (uint8_t)strtoul(digits, NULL, 16);
-    }
+    size_t size = hexadecimal_parse(module->build_id, id);
     Dwfl_Module *handle =
         dwfl_report_module(session, module->name, module->start_address, module->end_address);
     return handle && dwfl_module_report_build_id(handle, id, size, 0) == 0 ? handle : NULL;

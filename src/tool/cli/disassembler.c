@@ -2,6 +2,8 @@
 
 #include "base/pool.h"
 #include "command/message.h"
+#include "format/format.h"
+#include "text/hexadecimal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,18 +20,14 @@
 enum {
     BYTES_PAST_LAST = 128,
     NOTES_WITHIN = 1 << 16, /* linkers put the build id in the first page, for core dumps */
-    NOTE_ROOM = 256,
 };
 
 /* A note's content follows its owner's name. */
 static bool has_build_id(const char *path, const char *digits)
 {
     static char start[NOTES_WITHIN];
-    unsigned char note[NOTE_ROOM] = "GNU";
-    size_t size = sizeof "GNU";
-    for (; *digits && size < sizeof note; digits += 2) {
-        note[size++] = (unsigned char)strtoul((char[]){digits[0], digits[1], '\0'}, NULL, 16);
-    }
+    uint8_t note[sizeof "GNU" + FORMAT_MAX_BUILD_ID] = "GNU";
+    size_t size = sizeof "GNU" + hexadecimal_parse(digits, note + sizeof "GNU");
     /* Paths come from the log, and merely opening a device or a pipe can have effects. */
     struct stat status;
     FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;

@@ -130,7 +130,7 @@ static int print_events(const struct invocation *invocation, prof_reader *reader
     prof_reader_on_progress(reader, NULL, NULL);
     const struct prof_event *event;
     int result = PROF_NEXT_END;
-    while (!ferror(out) && (result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
+    while (!ferror(out) && (result = reader_await_next(reader, &event)) == PROF_NEXT_EVENT) {
         print_event(out, event);
     }
     return result < 0 ? fail_reading() : STATUS_DONE;

@@ -19,7 +19,7 @@ static int write_log(const struct invocation *invocation, prof_reader *reader, F
     }
     const struct prof_event *event;
     int result = PROF_NEXT_END;
-    while (!ferror(out) && (result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
+    while (!ferror(out) && (result = reader_await_next(reader, &event)) == PROF_NEXT_EVENT) {
         rewriter_add(rewriter, event);
     }
     rewriter_finish(rewriter);

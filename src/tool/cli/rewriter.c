@@ -2,9 +2,9 @@
 
 #include "base/hash.h"
 #include "base/table.h"
+#include "text/hexadecimal.h"
 #include "writer/encoder.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 
@@ -85,16 +85,12 @@ static const struct log_module *convert_module(struct rewriter *rewriter,
     }
     *converted = (struct log_module){
         .key = module->id,
-        .build_id_size = (uint32_t)strlen(module->build_id) / 2,
         .path = module->path,
         .bias = module->load_bias,
         .start = module->start_address,
         .end = module->end_address,
     };
-    for (size_t i = 0; i < converted->build_id_size; i++) {
-        char digits[] = {module->build_id[2 * i], module->build_id[2 * i + 1], '\0'};
-        converted->build_id[i] = (uint8_t)strtoul(digits, NULL, 16);
-    }
+    converted->build_id_size = (uint32_t)hexadecimal_parse(module->build_id, converted->build_id);
     return converted;
 }
 

@@ -79,7 +79,7 @@ static int find_stalls(prof_reader *reader, uint64_t shortest_ns, struct finding
     };
     const struct prof_event *event;
     int result;
-    while ((result = input_next(reader, &event)) == PROF_NEXT_EVENT) {
+    while ((result = reader_await_next(reader, &event)) == PROF_NEXT_EVENT) {
         const struct prof_tags *tags = prof_reader_keep_tags(reader);
         pool_require(tags);
         tracker_add(&tracker, event, tags);

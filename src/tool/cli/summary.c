@@ -1,5 +1,6 @@
 #include "cli/summary.h"
 
+#include "export/source.h"
 #include "text/inert.h"
 #include "text/quantity.h"
 
@@ -38,28 +39,6 @@ static void print_losses(FILE *out, const struct prof_totals *totals, const char
     }
 }
 
-static void print_note(FILE *out, const struct prof_event *note)
-{
-    summary_print_label(out, "Note");
-    if (note->code == PROF_NOTE_SLOWER_RATE) {
-        fprintf(out, "sampled at %" PRIu64 " Hz, not at the %" PRIu32 " Hz asked for", note->value,
-                note->recording->hz);
-    } else if (note->code == PROF_NOTE_GAP || note->code == PROF_NOTE_DISCARDED) {
-        fprintf(out, "%s for %s, up to %s", prof_event_code_text(note->type, note->code),
-                duration_text(1000 * note->value).text, clock_text(note->time_ns).text);
-    } else {
-        inert_print(out, note->text[0] ? note->text : prof_event_code_text(note->type, note->code));
-        if (note->code == PROF_NOTE_LEFT_OUT && note->value > 1) {
-            fprintf(out, " (%" PRIu64 " runs)", note->value);
-        }
-        fputc('\n', out);
-        return;
-    }
-    fputs(note->text[0] ? ": " : "", out);
-    inert_print(out, note->text);
-    fputc('\n', out);
-}
-
 /* The two kinds are counted apart, so that many programs cannot crowd out the other notes. */
 static void print_notes(FILE *out, const prof_profile *profile, bool are_about_programs)
 {
@@ -67,7 +46,9 @@ static void print_notes(FILE *out, const prof_profile *profile, bool are_about_p
     const struct prof_event *note;
     for (size_t i = 0; (note = prof_profile_note(profile, i)); i++) {
         if ((note->code == PROF_NOTE_LEFT_OUT) == are_about_programs && count++ < MAX_NOTES_SHOWN) {
-            print_note(out, note);
+            summary_print_label(out, "Note");
+            inert_print(out, note_sentence(note).text);
+            fputc('\n', out);
         }
     }
     if (count > MAX_NOTES_SHOWN) {

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "command/message.h"
-#include "export/source.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -125,15 +124,6 @@ int input_load(const struct invocation *invocation, prof_reader *reader, const c
         return usage_error(invocation->command, "%s", prof_reader_last_error());
     }
     return error < 0 ? fail_reading() : STATUS_DONE;
-}
-
-int input_next(prof_reader *reader, const struct prof_event **event)
-{
-    int result;
-    while ((result = prof_reader_next(reader, event)) == PROF_NEXT_AGAIN) {
-        prof_reader_wait(reader, -1);
-    }
-    return result;
 }
 
 int input_check_source_directory(const char *path)

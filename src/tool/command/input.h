@@ -3,6 +3,7 @@
 #define PROF_COMMAND_INPUT_H
 
 #include "command/command.h"
+#include "export/source.h"
 
 /* A reader with the invocation's filters and `flags`, and no input yet. It prints its warnings.
  * Even after a failure, the first is the caller's to close. The pool closes the second. */
@@ -18,9 +19,6 @@ int input_open(const struct invocation *invocation, unsigned flags, prof_reader 
 /* Loads a profile, which the pool frees; `group_by` may be NULL. */
 int input_load(const struct invocation *invocation, prof_reader *reader, const char *group_by,
                prof_profile **profile);
-
-/* Like prof_reader_next, but waits instead of returning PROF_NEXT_AGAIN. Prints no error. */
-int input_next(prof_reader *reader, const struct prof_event **event);
 
 /* For the argument of --source-dir, which may be NULL. */
 int input_check_source_directory(const char *path);
