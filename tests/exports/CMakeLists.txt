@@ -3,9 +3,10 @@ target_link_libraries(test-export-logs PUBLIC test-logs)
 
 prof_add_test(export_test.c LINK test-export-logs)
 prof_add_test(diff_test.c LINK test-export-logs)
-prof_add_test(gate_test.c SOURCES ${PROJECT_SOURCE_DIR}/src/read/export/student.c LINK test-logs)
 prof_add_test(view_test.c LINK test-export-logs)
 prof_add_test(record_view_test.c LABELS unsanitized)
+prof_add_test(gate_test.c SOURCES ${PROJECT_SOURCE_DIR}/src/read/export/student.c
+              LINK test-logs LABELS unsanitized)
 prof_add_test(other_tools_test.c LINK test-export-logs LABELS tools)
 # The Firefox Profiler's CLI gives its daemon only half a second to start.
 set_tests_properties(exports/other_tools PROPERTIES RUN_SERIAL ON)
