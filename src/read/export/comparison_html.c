@@ -46,6 +46,7 @@ static void write_changes(struct json *json, const struct comparison *comparison
     json_open(json, "comparison", '{');
     json_boolean(json, "wall", is_wall);
     json_double(json, "sigmas", page_sigmas(comparison));
+    json_double(json, "totalError", change_error_ns(comparison, &comparison->whole));
     JSON_NUMBERS(json, "before", i, count, (uint64_t)comparison->nodes[i].ns[BEFORE]);
     JSON_NUMBERS(json, "after", i, count, (uint64_t)comparison->nodes[i].ns[AFTER]);
     JSON_ARRAY(json, "variance", i, count,

@@ -155,6 +155,7 @@ test('empty and deep profiles open in every view', async () => {
 
 test('a comparison colours only what is beyond the error, and shows it in callers too', async () => {
     const page = await open('diff', 'before.log', 'after.log');
+    await assertText(page, '#summary', /−1\.16 s ± 340 ms \(−17%\), faster/);
     const rows = (await tableRows(page)).map(row => row.replaceAll(/ ± \d\S* m?s/g, ' ±'));
     assert.deepEqual(rows, [
         '−2.40 s −67% ± −2.40 s −67% ± parse shop',

@@ -70,6 +70,7 @@
  * @property {number[]} after
  * @property {number[]} variance Of the change, in ns².
  * @property {number} sigmas The standard errors that a change must exceed to count.
+ * @property {number} totalError Of the change in all rows together, which is measured.
  * @property {boolean} wall
  */
 

@@ -200,7 +200,11 @@ export function summaryOf(analysis) {
     const clock = analysis.isWall() ? 'wall time' : 'CPU time';
     if (comparison) {
         const times = `${formatTime(whole.before)} → ${formatTime(whole.after)} of ${clock}`;
-        return isEmpty(whole) ? times : `${times}: ${describeChange(whole, comparison.sigmas)}`;
+        const all = [...comparison.before, ...comparison.after].reduce((sum, ns) => sum + ns, 0);
+        const sigmas = whole.before + whole.after === all ?
+            comparison.totalError / Math.sqrt(whole.variance) :
+            comparison.sigmas;
+        return isEmpty(whole) ? times : `${times}: ${describeChange(whole, sigmas)}`;
     }
     const parts = [`${formatTime(whole.ns)} of ${clock}`, formatCount(whole.samples, 'sample')];
     if (timing && timing.ns.length > 0) {
