@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { MIB = 1 << 20, MEMORY_MIB = 48 };
+enum { MIB = 1 << 20, MEMORY_MIB = 60 };
 
 /* The answer to a request for which the process sends these bytes. */
 static const char *answer_with(int host, const void *log, size_t size)
@@ -25,6 +25,8 @@ TEST(a_request_that_runs_out_of_memory_fails_by_itself)
     size_t size;
     char *log = read_file("shop.log", &size);
     int host = listen_as_host("host.sock");
+    /* Else malloc keeps large freed blocks for their thread, and they still count to the limit. */
+    setenv("MALLOC_MMAP_THRESHOLD_", "131072", 1);
     server_start("host.sock");
     server_limit_memory(sizeof too_much);
     for (int round = 0; round < 3; round++) {
