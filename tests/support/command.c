@@ -11,6 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { NOT_FOUND = 127 };
+
 static struct command_result result;
 static char *command;
 
@@ -70,12 +72,26 @@ const struct command_result *run(const char *format, ...)
     return &result;
 }
 
+/* The shell says "sh: 1: jq: not found". A program that is named by its path is one of ours. */
+static void skip_if_tool_is_missing(void)
+{
+    char tool[64];
+    int length = 0;
+    const char *line = strstr(result.err, "sh: ");
+    if (line && sscanf(line, "sh: %*[^:]: %63[^:/]: %n", tool, &length) == 1 && length > 0) {
+        skip_because("%s is missing", tool);
+    }
+}
+
 const char *run_ok(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     run_formatted(format, arguments);
     va_end(arguments);
+    if (result.status == NOT_FOUND) {
+        skip_if_tool_is_missing();
+    }
     if (result.status != 0) {
         fail_msg("status %d from: %s\n%s%s", result.status, command, result.out, result.err);
     }

@@ -12,7 +12,8 @@ struct command_result {
 /* Runs a command with sh, with no standard input. The result is valid until the next run. */
 __attribute__((format(printf, 1, 2))) const struct command_result *run(const char *format, ...);
 
-/* The same, but fails the test unless the status is 0. Returns the standard output. */
+/* The same, but fails the test unless the status is 0, or skips it if a tool is not on the PATH.
+ * Returns the standard output. */
 __attribute__((format(printf, 1, 2))) const char *run_ok(const char *format, ...);
 
 /* Skips the test unless the command succeeds. */
