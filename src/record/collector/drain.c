@@ -8,6 +8,7 @@
 #include "runtimes/generated_code.h"
 #include "runtimes/interleave.h"
 #include "sampler/capture.h"
+#include "stacks/call_helpers.h"
 #include "stacks/finish_walk.h"
 #include "stacks/naming.h"
 #include "waits/waits.h"
@@ -70,8 +71,10 @@ static struct log_stack stack_of(struct slot *slot, struct capture *capture)
     widen_known_stack(slot, capture, end, depth);
     uint32_t named = name_frames(capture->frames, depth, frames);
     struct log_stack stack = {frames, named, end != WALK_AT_ROOT || named < depth};
-    return capture->script.count ? interleave(stack, capture->stack_pointers, &capture->script)
-                                 : stack;
+    if (capture->script.count) {
+        stack = interleave(stack, capture->stack_pointers, &capture->script);
+    }
+    return without_call_helpers(stack, capture->frames);
 }
 
 static void deliver_capture(struct thread *thread, const struct capture *capture,

@@ -3,6 +3,7 @@ prof_add_part(stacks
   blocked_leaf_${PROF_CPU}.c
   blocked_thread.c
   blocked_walk.c
+  call_helpers.c
   code_reading.c
   finish_walk.c
   generated_step.c

@@ -9,6 +9,7 @@
 #include "sampler/capture.h"
 #include "sampler/context.h"
 #include "stacks/blocked_walk.h"
+#include "stacks/call_helpers.h"
 #include "stacks/naming.h"
 
 enum {
@@ -85,6 +86,7 @@ bool blocked_thread_capture(struct blocked_thread *thread, uint32_t max_depth)
     if (script.count) {
         thread->stack = interleave(thread->stack, workspace->stack_pointers, &script);
     }
+    thread->stack = without_call_helpers(thread->stack, workspace->raw_frames);
     return true;
 }
 
