@@ -38,7 +38,7 @@ struct prof_options {
     uint32_t size;
     uint32_t flags;           /* enum prof_flag */
     const char *name;         /* names the recording; cut to PROF_MAX_NAME bytes */
-    uint32_t hz;              /* samples per second of CPU time: 1 to 10,000; default 250 */
+    uint32_t hz;              /* per CPU second: 1 to 10,000; default 250, at most the tick rate */
     uint32_t max_depth;       /* frames kept of each stack: 1 to 4,096; default 512 */
     uint32_t stop_timeout_ms; /* how long to wait for a pipe or socket; default 2,000 */
     uint32_t reserved;        /* must be 0 */

@@ -15,7 +15,7 @@ function(prof_add_host name source)
   foreach(program ${name} ${name}-linked)
     add_executable(host-${program})
     set_target_properties(host-${program} PROPERTIES OUTPUT_NAME ${program})
-    target_link_libraries(host-${program} PRIVATE host-${name}-code ${ARGN} Threads::Threads
+    target_link_libraries(host-${program} PRIVATE host-${name}-code ${ARGN} Threads::Threads rt
                                                   ${CMAKE_DL_LIBS})
     add_dependencies(hosts host-${program})
   endforeach()

@@ -93,7 +93,9 @@ int main(int argc, char **argv)
     CHECK(pthread_barrier_init(&gate, NULL, 2) == 0);
     pthread_t thread = start_thread(worker, 0, 0);
     pthread_barrier_wait(&gate);
-    closefrom(3);
+    for (int fd = 3; fd < 1024; fd++) {
+        close(fd);
+    }
     for (int i = 0; i < FILES; i++) {
         create(&files[i]);
     }

@@ -33,3 +33,11 @@ prof_add_test(signals_test.c LINK test-recording LABELS unsanitized)
 add_dependencies(signals_test prof-program hosts)
 prof_add_test(resources_test.c LINK test-recording LABELS unsanitized)
 add_dependencies(resources_test prof-program hosts)
+
+add_library(unfit-libunwind MODULE programs/unfit_libunwind.c)
+target_include_directories(unfit-libunwind SYSTEM PRIVATE ${PROF_LIBUNWIND_INCLUDE_DIRS})
+set_target_properties(unfit-libunwind PROPERTIES OUTPUT_NAME unwind-${PROF_CPU} SUFFIX .so.8
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/unfit)
+prof_add_test(platform_test.c ${linked} ${CMAKE_DL_LIBS} LABELS unsanitized)
+set_target_properties(platform_test PROPERTIES ENABLE_EXPORTS ON)
+add_dependencies(platform_test prof-program unfit-libunwind plugin_a host-known_split host-no_eintr)

@@ -40,19 +40,25 @@ static inline uint64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
-/* The kernel's id for the CPU clock of any thread of this process. */
-static inline clockid_t clock_of_thread(pid_t tid)
+/* The first two move on the kernel's ticks alone. */
+enum thread_clock { THREAD_USER_AND_SYSTEM_TIME = 4, THREAD_USER_TIME = 5, THREAD_CPU_TIME = 6 };
+
+/* The kernel's id for a clock of any thread of this process, or for 0, of the calling one. */
+static inline clockid_t thread_clock_id(pid_t tid, enum thread_clock clock)
 {
-    enum { PER_THREAD_SCHEDULER_CLOCK = 6 };
-    return (clockid_t)(~(unsigned)tid << 3 | PER_THREAD_SCHEDULER_CLOCK);
+    return (clockid_t)(~(unsigned)tid << 3 | clock);
 }
 
-/* The calling thread's system time, as the kernel's ticks have counted it. */
-static inline uint64_t clock_own_kernel_time(void)
+static inline clockid_t clock_of_thread(pid_t tid)
 {
-    enum { OWN_USER_AND_SYSTEM_CLOCK = -4, OWN_USER_CLOCK = -3 };
-    uint64_t user_ns = clock_read(OWN_USER_CLOCK);
-    return clock_read(OWN_USER_AND_SYSTEM_CLOCK) - user_ns;
+    return thread_clock_id(tid, THREAD_CPU_TIME);
+}
+
+/* A thread's system time, as the kernel's ticks have counted it. */
+static inline uint64_t clock_kernel_time(pid_t tid)
+{
+    uint64_t user_ns = clock_read(thread_clock_id(tid, THREAD_USER_TIME));
+    return clock_read(thread_clock_id(tid, THREAD_USER_AND_SYSTEM_TIME)) - user_ns;
 }
 
 #endif

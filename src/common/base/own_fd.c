@@ -1,5 +1,7 @@
 #include "base/own_fd.h"
+
 #include "base/clock.h"
+#include "base/recent_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,11 +10,9 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    CLOSE_RANGE_SYSCALL = 436, /* the same on every CPU type; older headers lack it */
     CLOSE_RANGE_UNSHARING = 2,
     MOST_NUMBERS_TO_TRY = 1 << 20,
 };
@@ -22,11 +22,11 @@ static _Thread_local bool (*spare_descriptor)(void);
 
 static bool unshare_by_close_range(int kept)
 {
-    if (syscall(CLOSE_RANGE_SYSCALL, kept + 1, UINT_MAX, CLOSE_RANGE_UNSHARING) != 0) {
+    if (syscall(SYS_close_range, kept + 1, UINT_MAX, CLOSE_RANGE_UNSHARING) != 0) {
         return false;
     }
     if (kept > 0) {
-        syscall(CLOSE_RANGE_SYSCALL, 0, kept - 1, 0);
+        syscall(SYS_close_range, 0, kept - 1, 0);
     }
     return true;
 }

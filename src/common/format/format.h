@@ -98,6 +98,8 @@ enum loss_reason {
     LOSS_NO_TIMER = 18,
     LOSS_HANDLER_REPLACED = 19,
     LOSS_START_UP = 20,
+    LOSS_IN_KERNEL = 23,
+    LOSS_THROTTLED = 24,
 };
 
 enum note_code {

@@ -2,12 +2,12 @@
 
 #include "base/failure.h"
 #include "sampler/capture.h"
+#include "sampler/timers.h"
 
 #include <errno.h>
 #include <string.h>
 
 enum {
-    DEFAULT_HZ = 250,
     MAX_HZ = 10000,
     DEFAULT_DEPTH = 512,
     DEFAULT_STOP_TIMEOUT_MS = 2000,
@@ -69,7 +69,7 @@ int options_resolve(struct prof_options *options, const struct prof_options *giv
     if (result != 0) {
         return result;
     }
-    options->hz = options->hz ? options->hz : DEFAULT_HZ;
+    options->hz = options->hz ? options->hz : default_rate();
     options->max_depth = options->max_depth ? options->max_depth : DEFAULT_DEPTH;
     if (options->stop_timeout_ms == 0) {
         options->stop_timeout_ms = DEFAULT_STOP_TIMEOUT_MS;

@@ -167,6 +167,7 @@ static void run_collector(void *unused, struct own_fd no_fd)
     (void)no_fd;
     is_on_collector = true;
     own_fd_on_shortage(modules_spare_file);
+    learner_try_library();
     recorder_lock();
     while (run->is_running || collector.standbys) {
         if (run->is_running) {
@@ -189,7 +190,8 @@ static int ensure_thread(void)
         return failure(-result, "the collector thread cannot be started: %s", errno_text(-result));
     }
     collector.has_thread = true;
-    return handler_install();
+    result = learner_await_trial();
+    return result ? result : handler_install();
 }
 
 int collector_stand_by(void)

@@ -72,15 +72,31 @@ bool rates_are_ready_for(const struct recording *recording)
     return caller && caller->hz == wanted_rate(caller);
 }
 
+static void note_unsafe_timers(struct recording *recording)
+{
+    if (timer_safety() == TIMERS_SAFE_IN_USER_CODE) {
+        recording_note(recording, SHORTCOMING_UNSAFE_TIMERS, 0,
+                       "time in system calls and page faults has no stacks, as this kernel's "
+                       "timers would cause EINTR there; use Linux " CPU_FIRST_SAFE_TIMERS
+                       " or later");
+    } else if (timer_safety() == TIMERS_INTERRUPT) {
+        recording_note(recording, SHORTCOMING_UNSAFE_TIMERS, 0,
+                       "sampling can make blocking calls fail with EINTR under gVisor; record only "
+                       "programs that retry them");
+    }
+}
+
 void rates_note_shortcomings(struct recording *recording)
 {
+    note_unsafe_timers(recording);
     if (rates->fast_clock_error && is_above_tick_rate(recording->options.hz)) {
         char text[FAILURE_TEXT_SIZE];
         const char *remedy =
             rates->fast_clock_error == EMFILE
                 ? "descriptors are scarce; raise ulimit -n, and allow close_range"
-            : rates->fast_clock_error == EDQUOT
-                ? "too few signals can be pending; raise ulimit -i"
+            : rates->fast_clock_error == EDQUOT ? "too few signals can be pending; raise ulimit -i"
+            : timer_safety() == TIMERS_INTERRUPT
+                ? "gVisor has none"
                 : "allow perf_event_open, with kernel.perf_event_paranoid at 2 or less";
         snprintf(
             text, sizeof text,

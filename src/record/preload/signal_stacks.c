@@ -142,8 +142,8 @@ static void note_hosts_stack(size_t size)
 {
     size_t frame = getauxval(AT_MINSIGSTKSZ);
     frame = frame > HANDLER_ROOM ? frame : HANDLER_ROOM;
-    unsigned more = HAS_ALTERNATE_STACK | (size < frame + HANDLER_ROOM ? HAS_NO_ROOM_FOR_ONE : 0) |
-                    (size < ROOM_FOR_TWO_HANDLERS ? HAS_NO_ROOM_FOR_TWO : 0);
+    unsigned more = HAS_ALTERNATE_STACK | (size < frame + HANDLER_ROOM ? HAS_NO_ROOM_FOR_ONE : 0U) |
+                    (size < ROOM_FOR_TWO_HANDLERS ? HAS_NO_ROOM_FOR_TWO : 0U);
     if (!(learn(more) & HAS_NO_ROOM_FOR_TWO)) {
         return;
     }

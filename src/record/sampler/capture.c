@@ -189,3 +189,13 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     }
     return (size_t)(end - (const uint8_t *)capture);
 }
+
+size_t capture_nothing(struct capture *capture, enum loss_reason reason)
+{
+    struct weight weight = capture->weight;
+    weight.reason = weight.unsampled_us > weight.sampled_us ? weight.reason : reason;
+    weight.unsampled_us += weight.sampled_us;
+    weight.sampled_us = 0;
+    *capture = (struct capture){.time_ns = capture->time_ns, .weight = weight, .end = WALK_BROKEN};
+    return sizeof *capture;
+}

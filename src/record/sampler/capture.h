@@ -43,4 +43,7 @@ size_t capture_most_size(uint32_t max_depth);
 size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext_t *context,
                       uint32_t max_depth);
 
+/* In place of that: makes all its time unsampled. */
+size_t capture_nothing(struct capture *capture, enum loss_reason reason);
+
 #endif

@@ -82,7 +82,10 @@ static void record(struct slot *slot, const struct weight *weight, uint64_t now_
     capture->time_ns = now_ns;
     capture->weight = *weight;
     add_thread_name(capture, slot);
-    size_t size = capture_thread(capture, slot, context, max_depth);
+    size_t size = throttle_allows_walk(&slot->throttle)
+                      ? capture_thread(capture, slot, context, max_depth)
+                      : capture_nothing(capture, LOSS_THROTTLED);
+    slot->throttle.walked_ns += clock_now() - now_ns;
     size_t used_before = ring_used(&slot->ring);
     ring_commit(&slot->ring, size);
     mark_pending(slot);
@@ -109,11 +112,15 @@ static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucont
     if (info->si_code != SI_TIMER) {
         return weigh_fast_signal(&slot->weigher, fast_period_us, place);
     }
-    struct tick tick = {now_ns, (uint32_t)info->si_overrun, place, fast_period_us != 0, 0};
-    if (place == INTERRUPTED_IN_KERNEL) {
-        tick.kernel_us = clock_own_kernel_time() / NS_PER_US;
+    struct tick tick = {now_ns, (uint32_t)info->si_overrun, place, fast_period_us != 0, 0, 0};
+    if (place == INTERRUPTED_IN_KERNEL || slot->weigher.is_user_only) {
+        tick.kernel_us = clock_kernel_time(0) / NS_PER_US;
+    }
+    if (slot->weigher.is_user_only) {
+        tick.cpu_us = clock_read(CLOCK_THREAD_CPUTIME_ID) / NS_PER_US;
     }
     struct weight weight = weigh_tick(&slot->weigher, &tick);
+    throttle_settle(&slot->throttle, weight.clocked_us * NS_PER_US);
     /* Relaxed: only this handler adds, and the accounting allow for a signal's worth of lag. */
     uint64_t clocked_us = atomic_load_explicit(&slot->clocked_us, memory_order_relaxed);
     atomic_store_explicit(&slot->clocked_us, clocked_us + weight.clocked_us, memory_order_relaxed);

@@ -10,6 +10,7 @@
 
 #include "base/ring.h"
 #include "base/wakeup.h"
+#include "sampler/throttle.h"
 #include "sampler/weigher.h"
 #include "unwind/quick_walk.h"
 
@@ -43,6 +44,7 @@ struct slot {
     _Atomic uint64_t dropped_samples;
     _Atomic uint64_t dropped_us;
     struct weigher weigher;
+    struct throttle throttle;
     struct walk_hints hints;
 
     struct ring ring;

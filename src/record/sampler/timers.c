@@ -11,18 +11,10 @@
 #include <sys/resource.h>
 
 enum {
-    USUAL_TICK_NS = 4000000,
+    USUAL_HZ = 250,
     DISTANT_SECONDS = 3600,
     SPARE_DESCRIPTORS = 64, /* perf events must leave some for reading modules and /proc */
 };
-
-uint32_t tick_ns(void)
-{
-    struct timespec resolution;
-    bool is_known = clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 &&
-                    resolution.tv_sec == 0 && (uint64_t)resolution.tv_nsec >= NS_PER_MS / 2;
-    return is_known ? (uint32_t)resolution.tv_nsec : USUAL_TICK_NS;
-}
 
 /* Rates within a twentieth of the tick's count as the same. */
 bool is_above_tick_rate(uint32_t hz)
@@ -35,6 +27,11 @@ static bool is_below_tick_rate(uint32_t hz)
     return (uint64_t)hz * tick_ns() < NS_PER_SECOND - NS_PER_SECOND / 20;
 }
 
+uint32_t default_rate(void)
+{
+    return is_above_tick_rate(USUAL_HZ) ? (uint32_t)(NS_PER_SECOND / tick_ns()) : USUAL_HZ;
+}
+
 /* Timers are made by system calls, since older glibc's wrappers allocate. */
 static int create_timer(pid_t tid, uint64_t ticket)
 {
@@ -45,7 +42,9 @@ static int create_timer(pid_t tid, uint64_t ticket)
     };
     event._sigev_un._tid = tid;
     int timer;
-    return syscall(SYS_timer_create, clock_of_thread(tid), &event, &timer) == 0 ? timer : -errno;
+    bool is_user_only = timer_safety() == TIMERS_SAFE_IN_USER_CODE;
+    clockid_t clock = thread_clock_id(tid, is_user_only ? THREAD_USER_TIME : THREAD_CPU_TIME);
+    return syscall(SYS_timer_create, clock, &event, &timer) == 0 ? timer : -errno;
 }
 
 int timers_probe(void)
@@ -73,6 +72,12 @@ int timer_start(struct slot *slot, uint32_t hz)
     uint32_t interval_us = is_below_tick_rate(hz) ? US_PER_SECOND / hz : 1;
     uint32_t tick_us = tick_ns() / NS_PER_US;
     slot->weigher = (struct weigher){.tick_us = tick_us, .interval_us = interval_us};
+    if (timer_safety() == TIMERS_SAFE_IN_USER_CODE) {
+        slot->weigher.is_user_only = true;
+        slot->weigher.cpu_us = clock_read(clock_of_thread(slot->tid)) / NS_PER_US;
+        slot->weigher.kernel_us = clock_kernel_time(slot->tid) / NS_PER_US;
+    }
+    slot->throttle = (struct throttle){0};
     int timer = create_timer(slot->tid, slot_issue_ticket(slot));
     if (timer < 0) {
         slot_revoke_ticket(slot);

@@ -2,12 +2,13 @@
 #ifndef PROF_SAMPLER_TIMERS_H
 #define PROF_SAMPLER_TIMERS_H
 
+#include "sampler/kernel_timers.h"
 #include "sampler/slot.h"
 
-/* The length of the kernel's tick. */
-uint32_t tick_ns(void);
-
 bool is_above_tick_rate(uint32_t hz);
+
+/* Never above the tick rate, so that it needs no perf events. */
+uint32_t default_rate(void);
 
 /* Returns 0, or a failure() if the calling thread cannot have CPU timers at all. */
 int timers_probe(void);

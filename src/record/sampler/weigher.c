@@ -59,7 +59,8 @@ static struct weight divide(const struct weigher *weigher, uint64_t owed_us,
 
 static uint64_t take_kernel_time(struct weigher *weigher, const struct tick *tick)
 {
-    if (tick->place != INTERRUPTED_IN_KERNEL || tick->kernel_us < weigher->kernel_us) {
+    bool is_read = tick->place == INTERRUPTED_IN_KERNEL || weigher->is_user_only;
+    if (!is_read || tick->kernel_us < weigher->kernel_us) {
         return 0;
     }
     uint64_t since_us = tick->kernel_us - weigher->kernel_us;
@@ -67,9 +68,32 @@ static uint64_t take_kernel_time(struct weigher *weigher, const struct tick *tic
     return since_us;
 }
 
+static uint64_t take_elapsed_time(struct weigher *weigher, const struct tick *tick)
+{
+    if (!weigher->is_user_only) {
+        return ((uint64_t)tick->overrun + 1) * weigher->interval_us;
+    }
+    uint64_t since_us = tick->cpu_us - weigher->cpu_us;
+    weigher->cpu_us = tick->cpu_us;
+    return since_us;
+}
+
+static struct weight divide_user_only(const struct weigher *weigher, uint64_t owed_us,
+                                      enum interruption place, uint64_t kernel_us,
+                                      bool has_run_all_along)
+{
+    kernel_us = smaller(kernel_us, owed_us);
+    struct weight weight = divide(weigher, owed_us - kernel_us, place, 0, has_run_all_along);
+    if (weight.unsampled_us < kernel_us && weight.reason != LOSS_SIGNAL_BLOCKED) {
+        weight.reason = LOSS_IN_KERNEL;
+    }
+    weight.unsampled_us += kernel_us;
+    return weight;
+}
+
 struct weight weigh_tick(struct weigher *weigher, const struct tick *tick)
 {
-    uint64_t elapsed_us = ((uint64_t)tick->overrun + 1) * weigher->interval_us;
+    uint64_t elapsed_us = take_elapsed_time(weigher, tick);
     uint64_t wall_us = (tick->now_ns - weigher->last_tick_ns) / NS_PER_US;
     bool has_run_all_along = wall_us < elapsed_us + weigher->tick_us / 8;
     uint64_t kernel_us = take_kernel_time(weigher, tick);
@@ -88,8 +112,10 @@ struct weight weigh_tick(struct weigher *weigher, const struct tick *tick)
 
     struct weight weight = {0};
     if (weigher->owed_us > 0) {
-        weight =
-            divide(weigher, (uint64_t)weigher->owed_us, tick->place, kernel_us, has_run_all_along);
+        uint64_t owed_us = (uint64_t)weigher->owed_us;
+        weight = weigher->is_user_only
+                     ? divide_user_only(weigher, owed_us, tick->place, kernel_us, has_run_all_along)
+                     : divide(weigher, owed_us, tick->place, kernel_us, has_run_all_along);
         weigher->owed_us -= (int64_t)(weight.sampled_us + weight.unsampled_us);
     } else if (weigher->owed_us < -(int64_t)weigher->tick_us) {
         /* The two clocks drift apart while a hypervisor has the CPU. */

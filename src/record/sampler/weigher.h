@@ -12,13 +12,16 @@
  *   owed     the signal came             the stack gets   because
  *   4 ms     in user code                4 ms             that is the usual case
  *   12 ms    in user code, after sleeps  12 ms            a few ticks were missed by chance
- *   400 ms   in user code, after sleeps  24 ms            six ticks are the most that it can stand
- * for 82.5 ms  at a system call's end      80 ms            the rest came before it, and stays owed
+ *   400 ms   in user code, after sleeps  24 ms            it can stand for six ticks at most
+ *   82.5 ms  at a system call's end      80 ms            the rest came before it, and stays owed
  *   9 ms     as it was unblocked         nothing          it says nothing of where that time went
  *
  * Above the tick rate a perf event adds the fast signals, and each weighs its period. Those come
  * only in user code, so what they leave owing was spent in the kernel, and goes to the ticks that
- * land there. */
+ * land there.
+ *
+ * On some kernels the timer may fire only in user code (see kernel_timers.h). Then the time is read
+ * from the thread's clocks, and the kernel's part of it is unsampled. */
 #ifndef PROF_SAMPLER_WEIGHER_H
 #define PROF_SAMPLER_WEIGHER_H
 
@@ -29,12 +32,14 @@ struct weigher {
     /* Fixed while the timer runs. */
     uint32_t tick_us;
     uint32_t interval_us; /* the timer's: 1 for every tick, or else the period */
+    bool is_user_only;
 
     bool has_ticked;
     bool was_fast;
     int64_t owed_us; /* time that has passed, and that no sample stands for yet */
     uint64_t last_tick_ns;
     uint64_t kernel_us;
+    uint64_t cpu_us;
 };
 
 struct weight {
@@ -50,6 +55,7 @@ struct tick {
     enum interruption place;
     bool is_fast;       /* the thread has a perf event as well */
     uint64_t kernel_us; /* the thread's system time so far; needed only for a tick in the kernel */
+    uint64_t cpu_us;    /* its CPU time so far. A timer that is user-only always needs both. */
 };
 
 struct weight weigh_tick(struct weigher *weigher, const struct tick *tick);

@@ -1,6 +1,8 @@
 #include "unwind/learner.h"
 
 #include "base/clock.h"
+#include "base/failure.h"
+#include "base/wakeup.h"
 #include "unwind/libunwind.h"
 #include "unwind/markers.h"
 #include "unwind/signing_marks.h"
@@ -40,6 +42,7 @@ struct lesson {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic uint64_t fork_stuck_ns = NEVER; /* relaxed: it stands alone */
+static struct wakeup trial_end;
 
 static const struct libunwind *library(void);
 
@@ -341,14 +344,24 @@ int learner_prepare(void)
     return library() ? 0 : -errno;
 }
 
-const char *learner_unfit_library(void)
+void learner_try_library(void)
 {
-    if (!learner_try_lock()) {
-        return NULL;
+    if (wakeup_count(&trial_end) == 0) {
+        table_search_works(library());
+        wakeup_send(&trial_end);
     }
-    bool works = table_search_works(library());
-    learner_unlock();
-    return works ? NULL : library()->path;
+}
+
+int learner_await_trial(void)
+{
+    while (wakeup_count(&trial_end) == 0) {
+        wakeup_await(&trial_end, 0, NEVER);
+    }
+    if (table_search_works(library())) {
+        return 0;
+    }
+    return failure(ELIBBAD, "%s does not work as libunwind 1.3 to 1.8 do; install one of those",
+                   library()->path);
 }
 
 void learner_before_fork(void)

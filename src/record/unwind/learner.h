@@ -32,8 +32,10 @@ struct unwind_data {
 /* Loads libunwind; see libunwind_load. Returns 0 or a failure(). */
 int learner_prepare(void);
 
-/* The path of the libunwind that was loaded, if it fails a trial and so is never used; or NULL. */
-const char *learner_unfit_library(void);
+/* A new collector calls the first, while the thread that made it waits in the second, and keeps
+ * forks away. That returns 0, or a failure() if this libunwind is not fit for use. */
+void learner_try_library(void);
+int learner_await_trial(void);
 
 /* Adds the rules of the function that holds `address`. Returns false if it has no unwind data. */
 bool learn_function(const struct unwind_data *data, uintptr_t address);

@@ -3,7 +3,7 @@
  * The struct that describes such a table gained a word in the middle in libunwind 1.6, under the
  * same soname, and the library does not tell its version. So each layout is tried on a made-up
  * module, and one that finds its function is kept. The first search makes libunwind open a pipe, so
- * these calls are for a thread with descriptors of its own. They need the learner's lock. */
+ * these calls are for a thread with descriptors of its own. Only one may call at a time. */
 #ifndef PROF_UNWIND_TABLE_SEARCH_H
 #define PROF_UNWIND_TABLE_SEARCH_H
 

@@ -1,14 +1,13 @@
 #include "writer/user_directory.h"
 
+#include "base/recent_calls.h"
 #include "format/segment_file.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
-    OPEN_TREE_SYSCALL = 428, /* the same on every CPU type; older headers lack it */
     OPEN_TREE_AS_CLONE = 1,
 };
 
@@ -57,7 +56,7 @@ void user_directory_confine(struct own_fd *fd)
         return;
     }
     struct own_fd mount = own_fd_identify((int)syscall(
-        OPEN_TREE_SYSCALL, fd->number, "", AT_EMPTY_PATH | OPEN_TREE_AS_CLONE | O_CLOEXEC));
+        SYS_open_tree, fd->number, "", AT_EMPTY_PATH | OPEN_TREE_AS_CLONE | O_CLOEXEC));
     struct own_fd confined = own_fd_open_at(mount.number, ".", O_DIRECTORY);
     own_fd_close(&mount);
     if (confined.number >= 0) {

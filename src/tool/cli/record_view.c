@@ -6,6 +6,7 @@
  */
 #include "cli/record_view.h"
 
+#include "base/recent_calls.h"
 #include "command/message.h"
 
 #include <errno.h>
@@ -15,7 +16,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

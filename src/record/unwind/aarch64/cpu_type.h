@@ -8,6 +8,7 @@
 
 #define CPU_SIGNAL_HANDLER
 #define CPU_LIBUNWIND_FILE "libunwind-aarch64.so.8"
+#define CPU_FIRST_SAFE_TIMERS "5.16" /* Linux; see sampler/kernel_timers.h */
 
 /* The registers that a call preserves, the frame pointer first. */
 #define CPU_SAVED_REGISTERS 29, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28

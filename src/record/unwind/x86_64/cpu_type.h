@@ -7,6 +7,7 @@
 #include <sys/ucontext.h>
 
 #define CPU_LIBUNWIND_FILE "libunwind-x86_64.so.8"
+#define CPU_FIRST_SAFE_TIMERS "5.9" /* Linux; see sampler/kernel_timers.h */
 
 /* qemu-user 7.2 enters a signal handler with a misaligned stack. */
 #define CPU_SIGNAL_HANDLER __attribute__((force_align_arg_pointer))
