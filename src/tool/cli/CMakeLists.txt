@@ -35,6 +35,7 @@ prof_add_part(cli
 # The reader is linked statically, so that the program works from any prefix.
 add_executable(prof-program)
 target_link_libraries(prof-program PRIVATE
+  Threads::Threads
   prof-part-cli
   prof-part-base
   prof-part-base-safe
