@@ -54,6 +54,9 @@ TEST(failures_are_explained_and_leave_no_file)
     assert_contains(run("TMPDIR=missing" VIEW "shop.log")->err, "-o can name another place");
     assert_contains(run(NO_DESKTOP VIEW "--source-dir missing shop.log")->err, "source files");
     assert_int_equal(run(VIEW "-o - shop.log")->status, 2);
+    /* On a busy machine a browser may take too long to fail, and pass for one that stays open. */
+    run_ok("for try in $(seq 20); do BROWSER=false" VIEW "-o page.html shop.log 2>&1 | "
+           "grep -q 'false did not open the page' && exit; done; false");
 }
 
 static const char *page_of(const char *arguments)

@@ -46,17 +46,30 @@ static bool spawn_apart(pid_t *pid, char *script)
     return error == 0;
 }
 
-/* The address stands for a %s in the command, or else follows it. It needs no quotes. */
-static bool try_command(const char *command, size_t size, const char *address)
+/* A script that tries each command in turn. The address, which needs no quotes, stands for a %s in
+ * the command, or else follows it. */
+static char *script_of(const char *commands, const char *address)
 {
-    const char *mark = memmem(command, size, "%s", 2);
-    size_t head = mark ? (size_t)(mark - command) : size;
-    size_t script_size = size + strlen(address) + sizeof " ";
-    char *script = pool_alloc(script_size, 1);
-    snprintf(script, script_size, "%.*s%s%s%.*s", (int)head, command, mark ? "" : " ", address,
-             mark ? (int)(size - head - 2) : 0, mark ? mark + 2 : "");
+    char *script = pool_alloc(strlen(commands) + 1, strlen(address) + sizeof "false || {  \n}");
+    char *end = stpcpy(script, "false");
+    for (const char *command = commands; *command; command += *command == ':') {
+        size_t size = strcspn(command, ":");
+        const char *mark = memmem(command, size, "%s", 2);
+        const char *tail = mark ? mark + 2 : command + size;
+        if (size > 0) {
+            end += sprintf(end, " || { %.*s%s%s%.*s\n}", (int)((mark ? mark : tail) - command),
+                           command, mark ? "" : " ", address, (int)(command + size - tail), tail);
+        }
+        command += size;
+    }
+    return script;
+}
+
+static bool starts(char *script)
+{
     pid_t pid;
     int status = 0;
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, a failure would go unseen */
     if (!spawn_apart(&pid, script)) {
         return false;
     }
@@ -66,25 +79,19 @@ static bool try_command(const char *command, size_t size, const char *address)
     return status == 0;
 }
 
-static bool is_set(const char *variable)
+static const char *setting(const char *variable)
 {
     const char *value = getenv(variable);
-    return value && *value;
+    return value && *value ? value : NULL;
 }
 
 void browser_open(const char *address)
 {
-    if (!is_set("BROWSER") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY")) {
-        return;
+    const char *commands = setting("BROWSER");
+    if (!commands && (setting("DISPLAY") || setting("WAYLAND_DISPLAY"))) {
+        commands = "xdg-open";
     }
-    const char *commands = is_set("BROWSER") ? getenv("BROWSER") : "xdg-open";
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, a failure would go unseen */
-    for (const char *command = commands; command && *command;) {
-        size_t size = strcspn(command, ":");
-        if (size > 0 && try_command(command, size, address)) {
-            return;
-        }
-        command += size + (command[size] == ':');
+    if (commands && !starts(script_of(commands, address))) {
+        warn_user("%s did not open the page; open it yourself, or set BROWSER", commands);
     }
-    warn_user("%s did not open the page; open it yourself, or set BROWSER", commands);
 }

@@ -11,6 +11,10 @@ import {pathToFileURL} from 'node:url';
 const EXIT_SKIPPED = 77;
 const BOX_HEIGHT = 21;
 const TRACK_HEIGHT = 22;
+const VIEWPORT = {
+    width: 1280,
+    height: 720
+};
 
 export const [prof, writeLogs] = process.argv.slice(2);
 
@@ -28,15 +32,18 @@ const {chromium} = await import('playwright-core').catch(() => skip('run tests/t
 export const scratch = mkdtempSync(join(tmpdir(), 'prof-page-'));
 execFileSync(writeLogs, {cwd: scratch});
 const browser = await chromium.launch({executablePath, args: ['--disable-gpu', '--disable-quic']});
-const context = await browser.newContext({viewport: {width: 1280, height: 720}});
+const context = await browser.newContext({viewport: VIEWPORT});
 await context.grantPermissions(['clipboard-read']);
 context.setDefaultTimeout(60_000);
 
 /** Whatever a page must never do: throw, complain, open a dialog or use the network. */
 const faults = [];
+let tab = null;
+let loads = 0;
 
 afterEach(async () => {
-    await Promise.all(context.pages().map(page => page.close()));
+    await tab?.setViewportSize(VIEWPORT);
+    await tab?.emulateMedia({colorScheme: 'light'});
     assert.deepEqual(faults.splice(0), []);
 });
 
@@ -51,14 +58,27 @@ export function runProf(...profArguments) {
     return execFileSync(prof, profArguments, {cwd: scratch, env, stdio: 'pipe', encoding: 'utf8'});
 }
 
-export async function openAddress(url) {
+async function newTab() {
     const page = await context.newPage();
     page.on('pageerror', error => faults.push(error.stack));
     page.on('console', message => message.type() === 'error' && faults.push(message.text()));
-    page.on('request', request => url.startsWith(request.url()) || faults.push(request.url()));
+    page.on(
+        'request',
+        request => request.url().endsWith(`?load=${loads}`) || faults.push(request.url()));
     page.on('dialog', dialog => faults.push(dialog.message()) && dialog.dismiss());
-    await page.goto(url);
     return page;
+}
+
+
+
+/** In the one tab, as starting another costs more than most tests. */
+export async function openAddress(address) {
+    tab ??= await newTab();
+    const url = new URL(address);
+    url.searchParams.set('load', ++loads);  // or a change after the # would load nothing
+    await tab.mouse.move(0, 0);
+    await tab.goto(url.href);
+    return tab;
 }
 
 const written = new Map();

@@ -121,6 +121,9 @@ test('source lines have their times, follow the filters, and stay text', async (
     assert.match((await tableRows(page, '#source'))[2], /^48\.0 ms 100\.0% 48\.0 ms 100\.0% 12/);
     assert.match((await tableRows(page, '#source'))[4], /^14 /);
 
+    await dragTimeline(page, 0.1, 0.2);
+    await assertText(page, '#callees', /no time that passes/);
+
     const bare = await open('export', '--no-source', 'mill.log', '#view=function&func=step');
     assert.deepEqual(
         await tableRows(bare, '#source'), ['100 ms 100.0% 100 ms 100.0% 12', '40.0 ms 40.0% 14']);

@@ -170,6 +170,8 @@ test('a comparison colours only what is beyond the error, and shows it in caller
         await pointAtBox(page, 1, 0.5),
         /^main Total 6\.80 s → 5\.64 s: −1\.16 s ± \S+ m?s \(−17%\), faster Module shop$/);
 
+    assert.match(await pointAtBox(page, 0, 0.5), /^all Total .* ± 340 ms/);
+
     await clickText(page, 'Before');
     assert.match(await pointAtBox(page, 2, 0.2), /^parse Total 3\.60 s → 1\.20 s.* faster/);
     await clickText(page, 'render');

@@ -71,8 +71,7 @@ test('reloading, going back and sharing the address give the same view', async (
         assert.notDeepEqual(now, seen.at(-1));
         seen.push(now);
     }
-    assert.deepEqual(await appearance(await openAddress(page.url())), seen.at(-1));
-    await page.bringToFront();
+    const shared = page.url();
     for (let back = 1; back < seen.length; back++) {
         await page.goBack();
         if (back % 5 === 4) {
@@ -80,6 +79,7 @@ test('reloading, going back and sharing the address give the same view', async (
         }
         assert.deepEqual(await appearance(page), seen.at(-1 - back), `${back} steps back`);
     }
+    assert.deepEqual(await appearance(await openAddress(shared)), seen.at(-1));
 });
 
 test('an address that makes no sense still opens', async () => {
@@ -156,10 +156,11 @@ test('the theme follows the system, and can be switched', async () => {
 });
 
 test('no figure is cut in any view, in a wide or a narrow window', async () => {
-    const page = await open('export', 'mill.log', '#search=sift');
-    const diff = await open('diff', 'before.log', 'after.log', '#search=parse');
-    for (const shown of [page, diff]) {
-        await shown.bringToFront();
+    const pages = [
+        ['export', 'mill.log', '#search=sift'], ['diff', 'before.log', 'after.log', '#search=parse']
+    ];
+    for (const words of pages) {
+        const shown = await open(...words);
         for (const width of [1280, 420]) {
             await shown.setViewportSize({width, height: 720});
             for (const view of ['1', '2', '3', '4']) {
@@ -168,7 +169,7 @@ test('no figure is cut in any view, in a wide or a narrow window', async () => {
                 await appearance(shown);
                 const cut = await shown.evaluate(() => {
                     const figures =
-                        'html, #summary, #matched, #status, #status > span, #table-panel, #table-panel .figure';
+                        'html, #summary, #matched, #status, #status > span, #table-panel, .outline';
                     return [...document.querySelectorAll(figures)]
                         .filter(
                             one => one.scrollWidth > one.clientWidth + 1 ||

@@ -49,6 +49,9 @@ export function formatGrowth(before, after) {
     if (before === 0 || after === 0) {
         return before === 0 ? 'new' : 'gone';
     }
+    if (after === before) {
+        return '0%';
+    }
     if (after >= 10 * before) {
         return `×${Math.round(after / before)}`;
     }

@@ -9,6 +9,14 @@ import {create, styled} from '../ui/dom.js';
 /** @import {Sum} from '../model/weights.js' */
 
 /**
+ * @param {Analysis} analysis
+ * @param {string} title
+ */
+export function figureHeading({profile}, title) {
+    return styled('figure', create('th', profile.comparison ? `${title} change` : title));
+}
+
+/**
  * @param {number} ns
  * @param {number} wholeNs
  */

@@ -262,7 +262,9 @@ export class FlameChart {
             const group = this.timing.groups[this.timing.group[run.row]];
             paintBox(context, placed, run.depth, {
                 name: func ? shortName : stateTitle(group),
-                baseName: func ? baseName : group.holder || undefined,
+                baseName: func   ? baseName :
+                    group.holder ? `held by ${group.holder}` :
+                                   undefined,
                 color: func ? boxColor(this.analysis, func) : themeColor(group.state.color),
                 ink,
                 isOutlined: run === cursor || placed === this.hovered,

@@ -31,6 +31,19 @@ function describeChange(sum, sigmas) {
 }
 
 /**
+ * The kernel measures a run's total, so its error is not the sum of the stacks'.
+ * @param {Analysis} analysis
+ */
+function measuredWhole(analysis) {
+    const {profile: {comparison}, state: {focus, drop}} = analysis;
+    const whole = analysis.whole();
+    if (comparison && !focus && drop.length === 0) {
+        whole.variance = (comparison.totalError / comparison.sigmas) ** 2;
+    }
+    return whole;
+}
+
+/**
  * @param {Analysis} analysis
  * @param {string} title
  * @param {Sum|null} sum
@@ -90,7 +103,7 @@ export function describeFunction(analysis, func) {
 export function describeBox(analysis, box) {
     const {functions} = analysis.profile;
     const leaf = box.path().slice(1).find(({func}) => functions[func].kind !== KIND.part);
-    let figures = sumFacts(analysis, 'Total', box.total);
+    let figures = sumFacts(analysis, 'Total', box.parent ? box.total : measuredWhole(analysis));
     if (leaf && analysis.state.inverted) {
         // The width is the own time of the function on top, which is no total of anything.
         const total = sumOf(analysis.byFunction().totals, [box.func]);
@@ -111,16 +124,18 @@ export function stateTitle({state, holder}) {
 }
 
 /**
- * The innermost function of a row that is not the C library's, and so says what was going on.
+ * The innermost function of a row that says what was going on: named, and not the C library's.
  * @param {Analysis} analysis
  * @param {number} row
  */
 function placeOfRow(analysis, row) {
     const {tree, nodeOfRow} = analysis.shape();
+    /** @param {Func} func */
+    const saysMuch = ({module, baseName}) =>
+        !/^lib(c|pthread)\.so/.test(module) && !baseName.startsWith('+0x');
     const stack = tree.functionsAbove(Math.max(0, nodeOfRow[row]))
                       .map(func => analysis.profile.functions[func]);
-    return (stack.find(({module}) => !/^lib(c|pthread)\.so/.test(module)) ?? stack.at(0))
-        ?.shortName;
+    return (stack.find(saysMuch) ?? stack.at(0))?.shortName;
 }
 
 /**
@@ -200,11 +215,9 @@ export function summaryOf(analysis) {
     const clock = analysis.isWall() ? 'wall time' : 'CPU time';
     if (comparison) {
         const times = `${formatTime(whole.before)} → ${formatTime(whole.after)} of ${clock}`;
-        const all = [...comparison.before, ...comparison.after].reduce((sum, ns) => sum + ns, 0);
-        const sigmas = whole.before + whole.after === all ?
-            comparison.totalError / Math.sqrt(whole.variance) :
-            comparison.sigmas;
-        return isEmpty(whole) ? times : `${times}: ${describeChange(whole, sigmas)}`;
+        return isEmpty(whole) ?
+            times :
+            `${times}: ${describeChange(measuredWhole(analysis), comparison.sigmas)}`;
     }
     const parts = [`${formatTime(whole.ns)} of ${clock}`, formatCount(whole.samples, 'sample')];
     if (timing && timing.ns.length > 0) {

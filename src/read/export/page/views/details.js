@@ -1,6 +1,7 @@
 // One function: its callers and callees side by side, and its source.
 
 import {Memo} from '../model/analysis.js';
+import {isEmpty} from '../model/weights.js';
 import {create, element} from '../ui/dom.js';
 
 import {describeFunction} from './describe.js';
@@ -49,20 +50,21 @@ export class FunctionDetails {
         const {analysis} = this;
         const neighbours = analysis.neighbours();
         const wholeNs = neighbours.callees.total.ns;
+        const hasTime = !isEmpty(neighbours.callees.total);
         SIDES.forEach(({id, nameTitle, emptyText}, index) => {
             const root = neighbours[id];
             this.outlines[index].show({
                 root,
                 cursor: this.cursor?.path()[0] === root ? this.cursor : root,
                 nameTitle,
-                columns: {[analysis.profile.comparison ? 'Change' : 'Time']: box => box.total},
+                columns: {Time: box => box.total},
                 wholeNs,
                 startsOpen: () => false,
-                emptyText,
+                emptyText: hasTime ? emptyText : 'It has no time that passes these filters.',
             });
         });
-        element('source').hidden = !analysis.profile.timing;
-        if (analysis.profile.timing) {
+        element('source').hidden = !analysis.profile.timing || !hasTime;
+        if (!element('source').hidden) {
             this.showSource(wholeNs);
         }
     }

@@ -6,7 +6,7 @@ import {hashText} from '../model/numbers.js';
 import {button, create, dispatchKey, styled} from '../ui/dom.js';
 
 import {showContextMenu} from './actions.js';
-import {nameCell, sumCell} from './cells.js';
+import {figureHeading, nameCell, sumCell} from './cells.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
 /** @import {Box} from '../model/boxes.js' */
@@ -144,7 +144,8 @@ export class Outline {
             this.limits.set(parent, 4 * listed);
             this.show(content);
         });
-        const name = styled('name muted', create('td', styled('twisty', create('span')), more));
+        const name = styled(
+            'name muted', create('td', create('div', styled('twisty', create('span')), more)));
         name.style.setProperty('--depth', String(parent.depth));
         return create('tr', ...Object.keys(content.columns).map(() => create('td')), name);
     }
@@ -201,15 +202,17 @@ export class Outline {
         const hasMoved = content.cursor !== this.content?.cursor;
         this.content = content;
         const headings =
-            Object.keys(content.columns).map(title => styled('figure', create('th', title)));
+            Object.keys(content.columns).map(title => figureHeading(this.analysis, title));
         const head = create('tr', ...headings, styled('name', create('th', content.nameTitle)));
         const table = create('table', create('thead', head), this.makeBody(content));
         table.role = 'treegrid';
+        const deepest = this.rows.reduce((most, {box}) => Math.max(most, box.depth), 1);
+        table.style.setProperty('--deepest', String(deepest));
         const note = this.rows.length > 0 ? [] : [styled('note', create('p', content.emptyText))];
         this.scroller.replaceChildren(table, ...note);
         const line = this.rows.find(({box}) => box === content.cursor)?.line;
         if (hasMoved && line) {
-            line.querySelector('.twisty')?.scrollIntoView({block: 'nearest', inline: 'nearest'});
+            line.scrollIntoView({block: 'nearest'});
         }
     }
 }

@@ -107,7 +107,10 @@ export class FunctionTable {
         const line = create(
             'tr', sumCell(analysis, own, wholeNs), sumCell(analysis, total, wholeNs),
             nameCell(shown, create('button'), own.ns / wholeNs));
-        line.onclick = () => update({view: 'function', func: shown.key});
+        line.onclick = () => {
+            update({view: 'function', func: shown.key});
+            element('status').scrollIntoView({block: 'nearest'});
+        };
         line.onmouseenter = () => this.onPoint(func);
         line.oncontextmenu = event => showContextMenu(event, analysis, update, func);
         return line;
