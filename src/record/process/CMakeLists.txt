@@ -1,4 +1,6 @@
 prof_add_part(process
+  frame_index.c
+  go_table.c
   image.c
   module.c
   modules.c

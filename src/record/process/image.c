@@ -13,6 +13,7 @@ enum {
     CACHED_BLOCKS = 512,
     MAX_PROGRAM_HEADERS = 64,
     MAX_NOTES = 32,
+    LONGEST_SECTION_NAME = 32,
 };
 
 /* No module has this much, and sums of such numbers cannot overflow. */
@@ -100,6 +101,30 @@ static size_t read_some(const struct image *image, uint64_t offset, void *out, s
 bool image_read_file(const struct image *image, uint64_t offset, void *out, size_t size)
 {
     return offset < MAX_EXTENT && read_some(image, offset, out, size) == size;
+}
+
+bool image_read_section(const struct image *image, uint32_t index, Elf64_Shdr *section)
+{
+    uint64_t offset = image->sections_offset + index * sizeof *section;
+    return index < image->section_count && image_read_file(image, offset, section, sizeof *section);
+}
+
+bool image_find_section(const struct image *image, const char *name, Elf64_Shdr *section)
+{
+    char found[LONGEST_SECTION_NAME];
+    size_t size = strlen(name) + 1;
+    Elf64_Shdr names;
+    if (image->file.number < 0 || size > sizeof found ||
+        !image_read_section(image, image->names_section, &names)) {
+        return false;
+    }
+    for (uint32_t i = 1; image_read_section(image, i, section); i++) {
+        if (image_read_file(image, names.sh_offset + section->sh_name, found, size) &&
+            memcmp(found, name, size) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static const struct block *block_at(const struct image *image, uint64_t offset)
@@ -225,6 +250,7 @@ bool image_parse(struct image *image)
     image->entry = file_header.e_entry;
     image->sections_offset = file_header.e_shoff;
     image->section_count = file_header.e_shnum;
+    image->names_section = file_header.e_shstrndx;
     for (int i = 0; i < file_header.e_phnum; i++) {
         if (headers[i].p_type == PT_LOAD) {
             add_segment(image, &headers[i]);

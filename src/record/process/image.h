@@ -37,6 +37,7 @@ struct image {
     uint64_t dynamic;
     uint64_t sections_offset;
     uint32_t section_count;
+    uint32_t names_section;
     uint32_t segment_count;
     struct image_segment segments[IMAGE_MAX_SEGMENTS];
     uint32_t build_id_size;
@@ -57,6 +58,10 @@ bool image_read(const struct image *image, uint64_t address, void *out, size_t s
 
 /* Reads by file offset, past the cache. Without the file, only loaded parts can be read. */
 bool image_read_file(const struct image *image, uint64_t offset, void *out, size_t size);
+
+/* Sections are only in the file. */
+bool image_read_section(const struct image *image, uint32_t index, Elf64_Shdr *section);
+bool image_find_section(const struct image *image, const char *name, Elf64_Shdr *section);
 
 bool image_offset_of(const struct image *image, uint64_t address, uint64_t *offset);
 bool image_is_code(const struct image *image, uint64_t address);

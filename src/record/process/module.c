@@ -83,6 +83,7 @@ void module_destroy(struct module *module)
     }
     image_close(&module->image);
     symbols_release(&module->symbols);
+    frame_index_release(&module->frame_index);
     rule_table_release(&module->range.rules);
     number_map_clear(&module->functions);
     arena_clear(&module->arena);
@@ -166,29 +167,54 @@ bool module_is_code(struct module *module, uintptr_t address)
     return image_is_code(image, address - image->bias);
 }
 
-static bool read_for_learner(void *module, uintptr_t address, void *out, size_t size)
+static bool read_for_learner(void *context, uintptr_t address, void *out, size_t size)
 {
-    return module_read(module, address, out, size);
+    struct module *module = context;
+    return frame_index_read(&module->frame_index, address - module->image.bias, out, size) ||
+           module_read(module, address, out, size);
 }
 
 static struct unwind_data unwind_data_of(struct module *module)
 {
     const struct image *image = image_of(module);
+    uint64_t header = image->frame_header ? image->frame_header
+                                          : frame_index_address(&module->frame_index, image);
     return (struct unwind_data){
         .range = &module->range,
-        .frame_header = image->frame_header ? image->frame_header + image->bias : 0,
+        .frame_header = header ? header + image->bias : 0,
         .read = read_for_learner,
         .context = module,
     };
 }
 
+static bool find_go_function(struct module *module, uintptr_t address, struct go_function *function)
+{
+    const struct image *image = image_of(module);
+    return go_find_function(&module->go_table, image, address - image->bias, function);
+}
+
+bool module_is_go_code(struct module *module, uintptr_t address)
+{
+    struct go_function function;
+    return find_go_function(module, address, &function);
+}
+
+static bool has_rule(const struct module *module, uintptr_t address)
+{
+    return rule_table_find(&module->range.rules, address - module->range.start) != RULE_UNLEARNED;
+}
+
 bool module_learn(struct module *module, uintptr_t address)
 {
-    if (rule_table_find(&module->range.rules, address - module->range.start) != RULE_UNLEARNED) {
+    if (has_rule(module, address)) {
         return true;
     }
     struct unwind_data data = unwind_data_of(module);
-    return learn_function(&data, address);
+    struct go_function function;
+    if (!learn_function(&data, address) && find_go_function(module, address, &function)) {
+        go_learn_function(&module->go_table, &module->image, &function, &module->range);
+    }
+    return has_rule(module, address);
 }
 
 static const struct symbol *symbol_at(struct module *module, uintptr_t address)
@@ -212,10 +238,12 @@ uintptr_t module_symbol_start(struct module *module, uintptr_t address)
     return symbol ? start_of(module, symbol) : 0;
 }
 
+/* Its name is from the symbol or from Go's table, if either is given. */
 static const struct log_function *function_from(struct module *module, uintptr_t start,
-                                                const struct symbol *symbol)
+                                                const struct symbol *symbol,
+                                                const struct go_function *in_go)
 {
-    uint64_t key = (start - module->image.bias) << 1 | (symbol != NULL);
+    uint64_t key = (start - module->image.bias) << 1 | (symbol || in_go);
     struct log_function *function = (void *)(uintptr_t)number_map_get(&module->functions, key);
     if (function) {
         return function;
@@ -229,6 +257,7 @@ static const struct log_function *function_from(struct module *module, uintptr_t
     function->start = start - module->image.bias;
     char name[FORMAT_MAX_STRING];
     size_t length = symbol ? symbols_read_name(&module->symbols, &module->image, symbol, name) : 0;
+    length = in_go ? go_read_name(&module->go_table, &module->image, in_go, name) : length;
     if (length) {
         function->name = arena_copy_text(&module->arena, name, length);
     }
@@ -240,14 +269,18 @@ const struct log_function *module_function_at(struct module *module, uintptr_t a
 {
     const struct symbol *symbol = symbol_at(module, address);
     if (symbol && symbol->size) {
-        return function_from(module, start_of(module, symbol), symbol);
+        return function_from(module, start_of(module, symbol), symbol, NULL);
     }
     /* Unwind data knows the bounds of functions that have no symbol, or one with no size. */
     struct unwind_data data = unwind_data_of(module);
     uintptr_t start = find_function_start(&data, address);
+    struct go_function in_go;
+    if (!start && find_go_function(module, address, &in_go)) {
+        return function_from(module, module->image.bias + in_go.start, NULL, &in_go);
+    }
     if (!start) {
-        return function_from(module, address, symbol);
+        return function_from(module, address, symbol, NULL);
     }
     symbol = symbol_at(module, start);
-    return function_from(module, start, symbol && symbol->size == 0 ? symbol : NULL);
+    return function_from(module, start, symbol && symbol->size == 0 ? symbol : NULL, NULL);
 }

@@ -5,6 +5,8 @@
 
 #include "base/number_map.h"
 #include "format/log_event.h"
+#include "process/frame_index.h"
+#include "process/go_table.h"
 #include "process/symbols.h"
 #include "unwind/code_map.h"
 
@@ -16,6 +18,8 @@ struct module {
     bool has_spared_file; /* which is opened again when it is needed */
     bool has_loaded_symbols;
     struct symbols symbols;
+    struct frame_index frame_index;
+    struct go_table go_table;
     struct number_map functions; /* by start address in the file */
     struct arena arena;
 };
@@ -49,6 +53,9 @@ bool module_is_code(struct module *module, uintptr_t address);
 
 /* Ensures that there is a rule for the address. Returns false if it has no unwind data. */
 bool module_learn(struct module *module, uintptr_t address);
+
+/* Go makes up return addresses, for a goroutine's root and when it preempts one. */
+bool module_is_go_code(struct module *module, uintptr_t address);
 
 /* The start of the symbol that covers the address, or 0. */
 uintptr_t module_symbol_start(struct module *module, uintptr_t address);

@@ -23,7 +23,7 @@ bool proc_is_usable(void)
     return readlink("/proc/self", pid, sizeof pid - 1) > 0 && strtol(pid, NULL, 10) == getpid();
 }
 
-static void drop_deleted_mark(char *path)
+void proc_drop_deleted_mark(char *path)
 {
     static const char mark[] = " (deleted)";
     size_t length = strlen(path);
@@ -38,7 +38,7 @@ bool proc_path_of_fd(int fd, char path[PATH_MAX])
     snprintf(link, sizeof link, "/proc/thread-self/fd/%d", fd);
     ssize_t length = readlink(link, path, PATH_MAX - 1);
     path[length > 0 ? length : 0] = '\0';
-    drop_deleted_mark(path);
+    proc_drop_deleted_mark(path);
     return length > 0;
 }
 
@@ -92,7 +92,7 @@ bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX])
     own_fd_close(&maps.file);
     if (name) {
         snprintf(path, PATH_MAX, "%s", name);
-        drop_deleted_mark(path);
+        proc_drop_deleted_mark(path);
     }
     return name != NULL;
 }

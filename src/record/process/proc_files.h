@@ -10,7 +10,8 @@
 /* False too if it is that of another PID namespace, whose thread ids mean nothing here. */
 bool proc_is_usable(void);
 
-/* The paths have no " (deleted)" at the end. */
+/* Takes " (deleted)" off the end. The two after it do so themselves. */
+void proc_drop_deleted_mark(char *path);
 bool proc_path_of_fd(int fd, char path[PATH_MAX]);
 bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX]);
 

@@ -13,12 +13,6 @@ struct dynamic_tables {
     uint64_t gnu_hash;
 };
 
-static bool read_section(const struct image *image, uint32_t index, Elf64_Shdr *section)
-{
-    uint64_t offset = image->sections_offset + index * sizeof *section;
-    return index < image->section_count && image_read_file(image, offset, section, sizeof *section);
-}
-
 static bool find_full_table(const struct image *image, struct symbol_table *table)
 {
     if (image->file.number < 0) {
@@ -27,8 +21,9 @@ static bool find_full_table(const struct image *image, struct symbol_table *tabl
     /* Linkers put it among the last sections. */
     Elf64_Shdr symbols;
     Elf64_Shdr names;
-    for (uint32_t i = image->section_count; i > 0 && read_section(image, i - 1, &symbols); i--) {
-        if (symbols.sh_type == SHT_SYMTAB && read_section(image, symbols.sh_link, &names)) {
+    for (uint32_t i = image->section_count; i > 0 && image_read_section(image, i - 1, &symbols);
+         i--) {
+        if (symbols.sh_type == SHT_SYMTAB && image_read_section(image, symbols.sh_link, &names)) {
             *table = (struct symbol_table){
                 .symbols_offset = symbols.sh_offset,
                 .count = symbols.sh_size / sizeof(Elf64_Sym),

@@ -30,7 +30,8 @@ static const struct log_function *find_function(raw_frame frame)
         generated_code_at(address - is_return)) {
         module = NULL; /* a JIT has put code into its data */
     }
-    if (is_return && !follows_call(module, address, &target)) {
+    if (is_return && !follows_call(module, address, &target) &&
+        !(module && module_is_go_code(module, address))) {
         return NULL;
     }
     if (!module) { /* not remembered: other code may be there next time */
