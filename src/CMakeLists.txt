@@ -15,6 +15,7 @@ add_subdirectory(record/collector)
 add_subdirectory(record/api)
 if(PROF_WITH_PROGRAM)
   add_subdirectory(record/preload)
+  add_subdirectory(record/outside)
 endif()
 
 add_subdirectory(read/reader)

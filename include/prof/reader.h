@@ -198,6 +198,8 @@ enum prof_loss_reason {
     PROF_LOSS_NO_TIMER = 18,
     PROF_LOSS_HANDLER_REPLACED = 19,
     PROF_LOSS_START_UP = 20,
+    PROF_LOSS_IN_KERNEL = 21, /* its marker is [kernel] */
+    PROF_LOSS_REASONS = 32    /* every reason is below this */
     PROF_LOSS_IN_KERNEL = 23,
     PROF_LOSS_THROTTLED = 24,
     PROF_LOSS_REASONS = 32 /* every reason is below this */
@@ -254,6 +256,7 @@ struct prof_recording_info {
     int64_t end_ns;
     enum prof_end_reason end_reason;
     const struct prof_totals *totals; /* includes samples that other recordings hold too */
+    bool is_outside; /* sampled by perf events, so it has no regions, labels or waits */
 };
 
 /* A label. These come in arrays, so this struct alone will never grow. */

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define RECORD "PATH=$PWD:$PATH " PROF_PROGRAM " record "
+/* With perf events, such a command would be sampled from outside. */
+#define RECORD_CONFINED "PATH=$PWD:$PATH " TEST_BINARY_DIR "/without_perf " PROF_PROGRAM " record "
 #define PRELOAD_LIBRARY TEST_BINARY_DIR "/../" PROF_LIBDIR "/libprof-preload.so"
 #define PROGRAMS TEST_SOURCE_DIR "/integration/programs/"
 #define STARTER TEST_BINARY_DIR "/starter "
@@ -59,7 +61,7 @@ static void assert_left_out_by(const char *way, const char *name, const char *re
 
 static void assert_left_out_as_command(const char *name, const char *reason)
 {
-    const struct command_result *result = run(RECORD "-q %s", name);
+    const struct command_result *result = run(RECORD_CONFINED "-q %s", name);
     assert_int_equal(result->status, 7);
     assert_string_equal(result->out, "hello\n");
     assert_contains(result->err, reason);
@@ -338,7 +340,7 @@ TEST(many_runs_make_one_line)
         assert_contains(text, "./static was left out: it is statically linked (1000 runs)\n");
         assert_in_range(occurrences(text, "static"), 2, 3); /* the starter's command has it too */
     }
-    run(RECORD "./static; cp prof.log first.log; " RECORD "./static");
+    run(RECORD_CONFINED "./static; cp prof.log first.log; " RECORD_CONFINED "./static");
     const char *text = run_ok(PROF_PROGRAM " info first.log prof.log");
     assert_contains(text, "(2 runs)");
     assert_lacks(text, "stopped");
@@ -347,16 +349,17 @@ TEST(many_runs_make_one_line)
 TEST(the_note_reaches_every_kind_of_output)
 {
     static const char reason[] = "it is statically linked";
-    assert_int_equal(run(RECORD "--dir kept ./static")->status, 7);
+    assert_int_equal(run(RECORD_CONFINED "--dir kept ./static")->status, 7);
     assert_noted_once("kept", "static", reason);
     assert_int_equal(run(RECORD "--dir children " STARTER "vfork ./static")->status, 7);
     assert_noted_once("children", "static", reason);
-    run(RECORD "-o - ./static | cat >piped.log");
+    run(RECORD_CONFINED "-o - ./static | cat >piped.log");
     assert_noted_once("piped.log", "static", reason);
     run(RECORD "--wall ./static");
     assert_noted_once("--wall prof.log", "static", reason);
-    const struct command_result *result = run("ulimit -f 0; (" RECORD "./static; echo $?) 2>&1 | "
-                                              "grep -qz 'could not be told.*hello.7'");
+    const struct command_result *result =
+        run("ulimit -f 0; (" RECORD_CONFINED "./static; echo $?) 2>&1 | "
+            "grep -qz 'could not be told.*hello.7'");
     assert_int_equal(result->status, 0);
 }
 

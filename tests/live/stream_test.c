@@ -52,9 +52,6 @@ static void assert_fails(const char *arguments, int status, const char *cause)
 
 TEST(failures_name_their_cause)
 {
-    char arguments[64];
-    snprintf(arguments, sizeof arguments, "stream %d", getpid());
-    assert_fails(arguments, 1, "does not listen");
     assert_fails("stream 2000000000", 1, "there is no process 2000000000");
     assert_fails("top 2000000000", 1, "there is no process 2000000000");
     assert_fails("stream missing.sock", 1, "missing.sock");

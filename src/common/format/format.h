@@ -73,6 +73,7 @@ enum {
 enum header_flag {
     HEADER_WALL = 1,
     HEADER_CHOSEN_THREADS = 2,
+    HEADER_OUTSIDE = 16,
 };
 
 enum function_kind {
@@ -98,6 +99,7 @@ enum loss_reason {
     LOSS_NO_TIMER = 18,
     LOSS_HANDLER_REPLACED = 19,
     LOSS_START_UP = 20,
+    LOSS_IN_KERNEL = 21,
     LOSS_IN_KERNEL = 23,
     LOSS_THROTTLED = 24,
 };

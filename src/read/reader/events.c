@@ -98,6 +98,9 @@ static int turn_into_loss(struct decoder *decoder)
 static int set_stack(struct decoder *decoder, uint64_t stack_id)
 {
     struct prof_event *event = &decoder->event;
+    if (event->type == PROF_EVENT_LOSS && event->code == LOSS_IN_KERNEL) {
+        return set_marker(decoder, MARKER_KERNEL);
+    }
     if (event->type == PROF_EVENT_LOSS) {
         bool is_lost = event->code < LOSS_FIRST_UNSAMPLED;
         return set_marker(decoder, is_lost ? MARKER_LOST : MARKER_UNSAMPLED);

@@ -101,6 +101,7 @@ static void parse_header(struct fields *fields, struct prof_recording_info *info
     uint64_t flags = field_number(fields);
     info->is_wall = flags & HEADER_WALL;
     info->is_chosen_threads = flags & HEADER_CHOSEN_THREADS;
+    info->is_outside = flags & HEADER_OUTSIDE;
     info->max_depth = field_u32(fields);
     info->machine = field_u32(fields);
 }

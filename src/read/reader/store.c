@@ -7,8 +7,9 @@
 
 static const char *const marker_names[MARKER_COUNT] = {
     [MARKER_TRUNCATED] = "[truncated]", [MARKER_LOST] = "[lost]",
-    [MARKER_UNSAMPLED] = "[unsampled]", [MARKER_NATIVE] = "[native]",
-    [MARKER_OVERHEAD] = "[libprof]",    [MARKER_UNKNOWN] = "[unknown]",
+    [MARKER_UNSAMPLED] = "[unsampled]", [MARKER_KERNEL] = "[kernel]",
+    [MARKER_NATIVE] = "[native]",       [MARKER_OVERHEAD] = "[libprof]",
+    [MARKER_UNKNOWN] = "[unknown]",
 };
 
 struct store *store_new(void)

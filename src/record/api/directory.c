@@ -11,11 +11,6 @@
 
 #include <errno.h>
 
-enum {
-    DEFAULT_ROTATE_MS = 60 * 1000,
-    DEFAULT_SEGMENTS_PER_BOUND = 8,
-};
-
 struct directory_request {
     const char *path;
     int user_fd;
@@ -54,13 +49,7 @@ static int resolve(struct prof_directory_options *options,
     if (result != 0) {
         return result;
     }
-    if (options->rotate_ms == 0 && options->consumer_timeout_ms == 0) {
-        options->rotate_ms = DEFAULT_ROTATE_MS;
-    }
-    options->max_bytes = options->max_bytes ? options->max_bytes : PROF_DEFAULT_MAX_BYTES;
-    if (options->rotate_bytes == 0) {
-        options->rotate_bytes = options->max_bytes / DEFAULT_SEGMENTS_PER_BOUND;
-    }
+    directory_options_fill_defaults(options);
     return check(options);
 }
 

@@ -5,6 +5,11 @@
 #include <prof/prof.h>
 #include <stddef.h>
 
+enum {
+    DEFAULT_HZ = 250,
+    DEFAULT_DEPTH = 512,
+};
+
 /* Each struct's size in the release that first had it, which is the least that a caller may give.
  * These never change, however the structs grow. */
 enum {

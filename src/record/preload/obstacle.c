@@ -196,32 +196,36 @@ bool judgement_allows_preloading(struct judgement judgement)
     return judgement.obstacle <= OBSTACLE_STATIC_GO || judgement.obstacle == OBSTACLE_NO_VARIABLES;
 }
 
+static const char reasons[][80] = {
+    [OBSTACLE_STATIC] = "is statically linked",
+    [OBSTACLE_STATIC_GO] = "is a statically linked Go program",
+    [OBSTACLE_PURE_GO] = "is a Go program built without cgo",
+    [OBSTACLE_NO_C_LIBRARY] = "does not use the C library",
+    [OBSTACLE_OTHER_C_LIBRARY] = "uses another C library than libprof, such as musl",
+    [OBSTACLE_OTHER_CPU] = "is 32-bit, or built for another CPU type than libprof",
+    [OBSTACLE_PRIVILEGED] = "runs set-user-ID, set-group-ID or with file capabilities",
+    [OBSTACLE_THREAD_SANITIZER] = "has ThreadSanitizer built in",
+    [OBSTACLE_MEMORY_SANITIZER] = "has MemorySanitizer built in",
+    [OBSTACLE_ZYGOTE] = "is a Chromium zygote, which allows itself and its forks no other thread",
+    [OBSTACLE_CONFINED] = "set a seccomp filter that forbids sampling, which ended there",
+    [OBSTACLE_PID_NAMESPACE] =
+        "chose a PID namespace for its children, and can start no thread since",
+    [OBSTACLE_NO_VARIABLES] = "was started without libprof's environment variables",
+    [OBSTACLE_NO_ROOM] = "was near its limit on processes (ulimit -u, or pids.max)",
+    [OBSTACLE_GAVE_WAY] = "met its limit on processes, and recording stopped to make room",
+    [OBSTACLE_BARE_FORK] = "was copied by _Fork, and the copy can have no recording until an exec",
+    [OBSTACLE_LIBRARY_OUT_OF_REACH] =
+        "could not read the preloaded library, as its user or in its root",
+};
+
+const char *obstacle_text(enum obstacle obstacle)
+{
+    return reasons[obstacle];
+}
+
 void judgement_describe(struct judgement judgement, const char *program,
                         char text[JUDGEMENT_TEXT_SIZE])
 {
-    static const char reasons[][80] = {
-        [OBSTACLE_STATIC] = "is statically linked",
-        [OBSTACLE_STATIC_GO] = "is a statically linked Go program",
-        [OBSTACLE_PURE_GO] = "is a Go program built without cgo",
-        [OBSTACLE_NO_C_LIBRARY] = "does not use the C library",
-        [OBSTACLE_OTHER_C_LIBRARY] = "uses another C library than libprof, such as musl",
-        [OBSTACLE_OTHER_CPU] = "is 32-bit, or built for another CPU type than libprof",
-        [OBSTACLE_PRIVILEGED] = "runs set-user-ID, set-group-ID or with file capabilities",
-        [OBSTACLE_THREAD_SANITIZER] = "has ThreadSanitizer built in",
-        [OBSTACLE_MEMORY_SANITIZER] = "has MemorySanitizer built in",
-        [OBSTACLE_ZYGOTE] =
-            "is a Chromium zygote, which allows itself and its forks no other thread",
-        [OBSTACLE_CONFINED] = "set a seccomp filter that forbids sampling, which ended there",
-        [OBSTACLE_PID_NAMESPACE] =
-            "chose a PID namespace for its children, and can start no thread since",
-        [OBSTACLE_NO_VARIABLES] = "was started without libprof's environment variables",
-        [OBSTACLE_NO_ROOM] = "was near its limit on processes (ulimit -u, or pids.max)",
-        [OBSTACLE_GAVE_WAY] = "met its limit on processes, and recording stopped to make room",
-        [OBSTACLE_BARE_FORK] =
-            "was copied by _Fork, and the copy can have no recording until an exec",
-        [OBSTACLE_LIBRARY_OUT_OF_REACH] =
-            "could not read the preloaded library, as its user or in its root",
-    };
     static const char middle[] = " was left out: its interpreter ";
     /* Not snprintf, which takes two kilobytes of stack. The end of a long path says the most. */
     size_t room = JUDGEMENT_TEXT_SIZE - sizeof "..." - sizeof middle - sizeof *reasons;

@@ -53,6 +53,9 @@ struct judgement judge_command(int directory, const char *name);
 /* Whether LD_PRELOAD can be left as it is, for the sake of the program's children. */
 bool judgement_allows_preloading(struct judgement judgement);
 
+/* "is statically linked". */
+const char *obstacle_text(enum obstacle obstacle);
+
 /* "PROGRAM was left out: it is statically linked". */
 void judgement_describe(struct judgement judgement, const char *program,
                         char text[JUDGEMENT_TEXT_SIZE]);

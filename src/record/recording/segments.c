@@ -71,24 +71,12 @@ void segments_note_gap(struct recording *recording, uint64_t to_ns)
               "sampling was paused, as no switch was requested in time");
 }
 
-static const char *explain_drop(int cause)
-{
-    switch (cause) {
-    case ENOENT:
-        return "the open segment was deleted or moved";
-    case EFBIG:
-        return "the open segment reached the limit on a file's size; switch at a smaller size";
-    default:
-        return "open segments had all the room in the directory; raise its bound or quota";
-    }
-}
-
 struct directory_status segments_take_status(struct recording *recording)
 {
     struct directory_status status = directory_output_take_status(recording->output);
     if (status.dropped_cause) {
-        note_span(recording, NOTE_DISCARDED, status.dropped_from_ns, status.dropped_to_ns,
-                  explain_drop(status.dropped_cause));
+        struct log_event note = directory_status_note(&status);
+        encoder_add(&recording->encoder, &note);
         encoder_flush(&recording->encoder); /* before this segment can meet the same end */
         recording->output->kind->push(recording->output);
     }

@@ -16,6 +16,8 @@ enum {
     QUEUE_SIZE = 1024 * 1024,
     BOUNDARIES_SIZE = 8192,
     AGE_CHECKS_PER_AGE = 8,
+    DEFAULT_ROTATE_MS = 60 * 1000,
+    DEFAULT_SEGMENTS_PER_BOUND = 8,
 };
 
 #define POLL_INTERVAL_NS (100 * NS_PER_MS)
@@ -324,6 +326,17 @@ static int start(struct directory_output *self, int user_fd)
     return 0;
 }
 
+void directory_options_fill_defaults(struct prof_directory_options *options)
+{
+    if (options->rotate_ms == 0 && options->consumer_timeout_ms == 0) {
+        options->rotate_ms = DEFAULT_ROTATE_MS;
+    }
+    options->max_bytes = options->max_bytes ? options->max_bytes : PROF_DEFAULT_MAX_BYTES;
+    if (options->rotate_bytes == 0) {
+        options->rotate_bytes = options->max_bytes / DEFAULT_SEGMENTS_PER_BOUND;
+    }
+}
+
 int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
                           struct wakeup *status_wakeup, struct output **out)
 {
@@ -377,6 +390,28 @@ struct directory_status directory_output_take_status(struct output *output)
     self->status.dropped_cause = 0;
     pthread_mutex_unlock(&self->status_lock);
     return status;
+}
+
+static const char *explain_drop(int cause)
+{
+    switch (cause) {
+    case ENOENT:
+        return "the open segment was deleted or moved";
+    case EFBIG:
+        return "the open segment reached the limit on a file's size; switch at a smaller size";
+    default:
+        return "open segments had all the room in the directory; raise its bound or quota";
+    }
+}
+
+struct log_event directory_status_note(const struct directory_status *status)
+{
+    return (struct log_event){
+        .type = RECORD_NOTE,
+        .time_ns = status->dropped_to_ns,
+        .note = {NOTE_DISCARDED, (status->dropped_to_ns - status->dropped_from_ns) / NS_PER_US,
+                 explain_drop(status->dropped_cause)},
+    };
 }
 
 uint64_t directory_output_boundaries_passed(struct output *output)

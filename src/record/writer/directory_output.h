@@ -9,6 +9,8 @@
 #include "writer/output.h"
 #include "writer/segment_store.h"
 
+#include <prof/prof.h>
+
 /* Times are by clock_now. */
 struct segment_boundary {
     uint64_t end_ns;
@@ -28,6 +30,8 @@ struct directory_status {
     uint64_t dropped_to_ns;
 };
 
+void directory_options_fill_defaults(struct prof_directory_options *options);
+
 /* `user_fd` is the user's subdirectory, if the process has inherited that; or -1. `status_wakeup`
  * is sent when the status calls for action. Returns 0 or a failure(). */
 int directory_output_open(const char *path, int user_fd, const struct store_bounds *bounds,
@@ -41,6 +45,9 @@ void directory_output_poll_now(struct output *output);
 
 /* Requests and dropped spans are given once. */
 struct directory_status directory_output_take_status(struct output *output);
+
+/* What the log should say about a dropped span. */
+struct log_event directory_status_note(const struct directory_status *status);
 
 uint64_t directory_output_boundaries_passed(struct output *output);
 

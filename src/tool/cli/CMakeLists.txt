@@ -15,8 +15,10 @@ prof_add_part(cli
   merge.c
   page_file.c
   record.c
+  record_child.c
   record_directory.c
   record_log.c
+  record_outside.c
   record_program.c
   record_socket.c
   record_view.c
@@ -48,6 +50,7 @@ target_link_libraries(prof-program PRIVATE
   prof-part-pool
   prof-part-obstacles
   prof-part-outputs
+  prof-part-outside
   prof-part-runtime
   prof-part-segment-file
   prof-part-segments
@@ -56,6 +59,7 @@ target_link_libraries(prof-program PRIVATE
   prof-part-signal-names
   prof-part-text
   prof-part-units
+  prof::prof-internals # of which the linker takes the walker and the naming
   prof::reader-static
   ${CMAKE_DL_LIBS}
   m)

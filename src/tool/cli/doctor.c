@@ -1,8 +1,10 @@
 /* prof doctor: what this machine allows, and what to do about what it does not. */
 #include "base/clock.h"
+#include "base/failure.h"
 #include "cli/doctor_trial.h"
 #include "cli/record_program.h"
 #include "command/message.h"
+#include "outside/perf_events.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>
@@ -103,6 +105,24 @@ static void check_preloading(void)
     }
 }
 
+static void check_outside(void)
+{
+    char scope[16];
+    read_small_file("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
+    if (perf_events_check() != 0) {
+        tell(LIMITED, "from outside", "%s", failure_text());
+    } else if (perf_events_reach_kernel()) {
+        tell(OK, "from outside", "--pid and --outside work, with stacks for time in the kernel");
+    } else if (scope[0] > '0') {
+        tell(LIMITED, "from outside",
+             "--pid works, but kernel.yama.ptrace_scope hides generated code and deleted "
+             "libraries; run it as root for those");
+    } else {
+        tell(OK, "from outside",
+             "--pid and --outside work; only root gets stacks for time in the kernel");
+    }
+}
+
 static void check_limit(__rlimit_resource_t resource, const char *subject, const char *use)
 {
     struct rlimit limit;
@@ -182,6 +202,7 @@ static int run_doctor(const struct invocation *invocation)
     }
     check_recording();
     check_preloading();
+    check_outside();
     check_waits();
     check_safe_reads();
     check_limit(RLIMIT_SIGPENDING, "ulimit -i", "each of a user's sampled threads needs one");

@@ -26,6 +26,7 @@ static void print_header(FILE *out, const struct prof_recording_info *recording)
             recording->pid, recording->parent_pid, recording->hz, recording->max_depth,
             recording->is_wall ? " wall" : "",
             recording->is_chosen_threads ? " chosen-threads" : "");
+    fputs(recording->is_outside ? " outside" : "", out);
 }
 
 static void print_origin(FILE *out, const struct prof_event *event)

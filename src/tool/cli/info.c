@@ -31,6 +31,7 @@ static void print_recording(FILE *out, const struct prof_recording_info *recordi
         fputs(": ", out);
     }
     inert_print(out, recording->command);
+    fputs(recording->is_outside ? " (from outside)" : "", out);
     fputs(recording->is_chosen_threads ? " (chosen threads)\n" : "\n", out);
 }
 
@@ -76,6 +77,7 @@ static void write_recording(struct json *json, const struct prof_recording_info 
     json_number(json, "max_depth", recording->max_depth);
     json_boolean(json, "wall", recording->is_wall);
     json_boolean(json, "chosen_threads", recording->is_chosen_threads);
+    json_boolean(json, "outside", recording->is_outside);
     totals_write_json(json, recording->totals);
     json_close(json, '}');
 }

@@ -1,14 +1,19 @@
 /* prof record: becomes the command, with the library preloaded. Having no process in between is
- * what passes on its streams, signals and exit status exactly. */
+ * what passes on its streams, signals and exit status exactly. Where that cannot be done, it
+ * samples from outside. */
+#include "api/options.h"
 #include "base/clock.h"
+#include "base/failure.h"
 #include "base/signal_names.h"
 #include "base/units.h"
 #include "cli/record_directory.h"
 #include "cli/record_log.h"
+#include "cli/record_outside.h"
 #include "cli/record_program.h"
 #include "cli/record_socket.h"
 #include "cli/record_view.h"
 #include "command/message.h"
+#include "outside/outside.h"
 #include "preload/environment.h"
 
 #include <errno.h>
@@ -30,6 +35,8 @@ static bool has_no_log;
 static bool is_wall;
 static bool is_quiet;
 static bool wants_view;
+static bool is_outside;
+static bool has_kernel_frames;
 
 struct setting {
     const char *option;
@@ -47,7 +54,30 @@ static const struct setting settings[] = {
     {"--signal", ENV_SIGNAL, &signal_name, parse_sampling_signal, UINT64_MAX, NULL},
 };
 
-static int pass_on(const struct command *command, const struct setting *setting)
+static int check_setting(const struct command *command, const struct setting *setting)
+{
+    const char *text = *setting->text;
+    uint64_t value = 1;
+    const char *problem = text && setting->parse ? setting->parse(text, &value) : NULL;
+    if (!problem && setting->parse && (value == 0 || value > setting->highest)) {
+        problem = setting->range;
+    }
+    if (problem) {
+        return usage_error(command, "%s '%s' cannot be used: %s", setting->option, text, problem);
+    }
+    return STATUS_DONE;
+}
+
+static int check_settings(const struct command *command, struct continuous *limits)
+{
+    int status = STATUS_DONE;
+    for (size_t i = 0; i < sizeof settings / sizeof *settings && status == STATUS_DONE; i++) {
+        status = check_setting(command, &settings[i]);
+    }
+    return status ? status : parse_continuous(command, continuous, directory, limits);
+}
+
+static int pass_on(const struct setting *setting)
 {
     const char *text = *setting->text;
     if (!text) {
@@ -57,22 +87,14 @@ static int pass_on(const struct command *command, const struct setting *setting)
         }
         return STATUS_DONE;
     }
-    uint64_t value = 1;
-    const char *problem = setting->parse ? setting->parse(text, &value) : NULL;
-    if (!problem && setting->parse && (value == 0 || value > setting->highest)) {
-        problem = setting->range;
-    }
-    if (problem) {
-        return usage_error(command, "%s '%s' cannot be used: %s", setting->option, text, problem);
-    }
     return setenv(setting->variable, text, 1) == 0 ? STATUS_DONE : fail_no_memory();
 }
 
-static int pass_on_settings(const struct command *command)
+static int pass_on_settings(void)
 {
     int status = STATUS_DONE;
     for (size_t i = 0; i < sizeof settings / sizeof *settings && status == STATUS_DONE; i++) {
-        status = pass_on(command, &settings[i]);
+        status = pass_on(&settings[i]);
     }
     unsetenv(ENV_OUTPUT);
     unsetenv(ENV_OUTPUT_FD);
@@ -96,6 +118,132 @@ static void introduce_process(void)
     setenv(ENV_STDERR_ID, text, 1);
 }
 
+/* Returns only on failure. */
+static int become_command(char **arguments, struct judgement judgement, const char *hindrance)
+{
+    int status = pass_on_settings();
+    status = status ? status : pass_on_continuous(continuous);
+    if (status == STATUS_DONE && judgement_allows_preloading(judgement)) {
+        status = arrange_preloading();
+    }
+    status = status ? status : prepare_socket(socket_path);
+    if (status == STATUS_DONE && !has_no_log) {
+        status = directory ? prepare_directory(directory) : prepare_log(log_path);
+    }
+    if (status != STATUS_DONE) {
+        return status;
+    }
+    introduce_process();
+    bool is_left_out = judgement.obstacle > OBSTACLE_CANNOT_RUN;
+    if (is_left_out) {
+        report_left_out(arguments[0], judgement, hindrance);
+    }
+    bool is_chatty = !is_quiet && !is_left_out && isatty(STDERR_FILENO);
+    if (is_chatty && socket_path) {
+        announce_socket(socket_path);
+    }
+    if (is_chatty && !has_no_log && strcmp(log_path, "-") != 0) {
+        say("recording into %s; `prof report %s` will show it", log_path, log_path);
+    }
+    execvp(arguments[0], arguments);
+    return fail_with("cannot run %s: %s", arguments[0], strerror(errno));
+}
+
+/* The first option that was given and needs the library in the process; or NULL. */
+static const char *option_needing_library(void)
+{
+    const struct {
+        bool is_given;
+        const char *name;
+    } needs[] = {
+        {is_wall, "--wall"},
+        {socket_path, "--listen"},
+        {signal_name, "--signal"},
+        {continuous[SETTING_SIZE_LIMIT], "--size-limit"},
+        {continuous[SETTING_ROTATE_SIGNAL], "--rotate-signal"},
+        {continuous[SETTING_CONSUMER_TIMEOUT], "--consumer-timeout"},
+    };
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) {
+        if (needs[i].is_given) {
+            return needs[i].name;
+        }
+    }
+    return NULL;
+}
+
+/* The settings have been checked. */
+static struct outside_request request_outside(const struct continuous *limits)
+{
+    uint64_t rate = DEFAULT_HZ;
+    uint64_t depth = DEFAULT_DEPTH;
+    if (hz) {
+        parse_rate(hz, &rate);
+    }
+    if (max_depth) {
+        parse_count(max_depth, &depth);
+    }
+    return (struct outside_request){
+        .options = {(uint32_t)rate, (uint32_t)depth, name, has_kernel_frames,
+                    ns_of_ms(limits->duration_ms)},
+        .destination = {.directory = directory, .directory_options = limits->directory},
+        .log_path = log_path,
+        .is_quiet = is_quiet,
+    };
+}
+
+/* A command that cannot take the library goes the outside way if it can, and else runs untouched.
+ */
+static int record_somehow(struct outside_request *request, char **arguments,
+                          struct judgement judgement)
+{
+    if (judgement.obstacle <= OBSTACLE_CANNOT_RUN || judgement.obstacle == OBSTACLE_OTHER_CPU ||
+        judgement.obstacle == OBSTACLE_PRIVILEGED) {
+        return become_command(arguments, judgement, NULL);
+    }
+    if (option_needing_library()) {
+        failure(EINVAL, "%s needs the library in the program", option_needing_library());
+    } else if (outside_open(&request->options) == 0) {
+        if (!is_quiet) {
+            say("%s%s %s, so it is sampled from outside",
+                judgement.is_script ? "the interpreter of " : "", arguments[0],
+                obstacle_text(judgement.obstacle));
+        }
+        return record_child(request, arguments);
+    }
+    char hindrance[FAILURE_TEXT_SIZE];
+    snprintf(hindrance, sizeof hindrance, "%s", failure_text());
+    return become_command(arguments, judgement, hindrance);
+}
+
+static bool has_pids(const struct invocation *invocation)
+{
+    return invocation->operand_count > 0 && invocation->operand_groups[0];
+}
+
+static int record(const struct invocation *invocation)
+{
+    struct continuous limits;
+    int status = check_settings(invocation->command, &limits);
+    if (status != STATUS_DONE) {
+        return status;
+    }
+    struct outside_request request = request_outside(&limits);
+    if (has_pids(invocation)) {
+        return record_pids(invocation, &request);
+    }
+    char **arguments = invocation->operands;
+    struct judgement judgement = {0};
+    status = check_program(arguments[0], &judgement);
+    if (status != STATUS_DONE) {
+        return status;
+    }
+    if (is_outside || has_kernel_frames) {
+        return outside_open(&request.options) == 0 ? record_child(&request, arguments)
+                                                   : fail_with("%s", failure_text());
+    }
+    return record_somehow(&request, arguments, judgement);
+}
+
 static int check_usage(const struct invocation *invocation)
 {
     if (invocation->operand_count == 0) {
@@ -111,41 +259,13 @@ static int check_usage(const struct invocation *invocation)
     if (wants_view && (has_no_log || (log_path && strcmp(log_path, "-") == 0))) {
         return usage_error(invocation->command, "--view needs a log that it can read afterwards");
     }
+    if ((has_pids(invocation) || is_outside || has_kernel_frames) && option_needing_library()) {
+        return usage_error(invocation->command,
+                           "%s needs the library in the program. From outside there is only CPU "
+                           "time: no waits, labels, regions, heap or Python frames",
+                           option_needing_library());
+    }
     return STATUS_DONE;
-}
-
-/* Returns only on failure. */
-static int become_command(const struct invocation *invocation)
-{
-    char **arguments = invocation->operands;
-    int status = pass_on_settings(invocation->command);
-    status = status ? status : pass_on_continuous(invocation->command, continuous, directory);
-    struct judgement judgement = {0};
-    status = status ? status : check_program(arguments[0], &judgement);
-    if (status == STATUS_DONE && judgement_allows_preloading(judgement)) {
-        status = arrange_preloading();
-    }
-    status = status ? status : prepare_socket(socket_path);
-    if (status == STATUS_DONE && !has_no_log) {
-        status = directory ? prepare_directory(directory) : prepare_log(log_path);
-    }
-    if (status != STATUS_DONE) {
-        return status;
-    }
-    introduce_process();
-    bool is_left_out = judgement.obstacle > OBSTACLE_CANNOT_RUN;
-    if (is_left_out) {
-        report_left_out(arguments[0], judgement);
-    }
-    bool is_chatty = !is_quiet && !is_left_out && isatty(STDERR_FILENO);
-    if (is_chatty && socket_path) {
-        announce_socket(socket_path);
-    }
-    if (is_chatty && !has_no_log && strcmp(log_path, "-") != 0) {
-        say("recording into %s; `prof report %s` will show it", log_path, log_path);
-    }
-    execvp(arguments[0], arguments);
-    return fail_with("cannot run %s: %s", arguments[0], strerror(errno));
 }
 
 static int run_record(const struct invocation *invocation)
@@ -158,7 +278,7 @@ static int run_record(const struct invocation *invocation)
     if (status == STATUS_DONE && wants_view) {
         status = view_at_exit(log_path);
     }
-    status = status ? status : become_command(invocation);
+    status = status ? status : record(invocation);
     if (status != STATUS_DONE) {
         view_at_exit_cancel();
     }
@@ -168,6 +288,12 @@ static int run_record(const struct invocation *invocation)
 static const struct command_option options[] = {
     {"output", 'o', "LOG", "write this log, not prof.log; the one before is kept as LOG.old",
      &log_path, NULL},
+    {"pid", 'p', "PID", "record this running process and its children; several may be given", NULL,
+     NULL},
+    {"outside", 0, NULL, "sample with perf events, and put no library into the command", NULL,
+     &is_outside},
+    {"kernel", 0, NULL, "from outside, with the kernel's frames too; needs root", NULL,
+     &has_kernel_frames},
     {"hz", 0, "N", "samples per second of CPU time, from 1 to 10000 (default 250)", &hz, NULL},
     {"wall", 0, NULL, "also record where threads wait", NULL, &is_wall},
     {"view", 0, NULL, "when the command ends, show the profile as prof view does", NULL,
@@ -207,14 +333,16 @@ static const struct command_option options[] = {
 
 const struct command record_command = {
     .name = "record",
-    .summary = "run a command and record where it spends its time",
-    .usage = "[OPTIONS] [--] COMMAND...",
+    .summary = "record where a command or a running process spends its time",
+    .usage = "[OPTIONS] [--] COMMAND... | --pid PID",
     .details =
-        "Its children are recorded too. A program that cannot be sampled runs, and the log says "
-        "why.\n"
+        "Its children are recorded too. A running process, and a command that cannot take the\n"
+        "library, are sampled from outside, which gives CPU time alone. A program that cannot be\n"
+        "sampled at all still runs, and the log says why.\n"
         "With -o - the log goes to standard output, and the command's output to standard error.\n"
         "With --dir it can run for ever in bounded space; `prof rotate DIR` requests a switch.",
     .example = "prof record --hz 1000 -- python3 job.py\nprof report prof.log\n"
+               "prof record --pid 4242 --duration 10s\n"
                "prof record --dir profiles --rotate 60s --max-bytes 100M -- ./service",
     .options = options,
     .runs_program = true,

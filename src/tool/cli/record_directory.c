@@ -18,24 +18,30 @@ static int set_variable(const char *name, const char *value)
     return (value ? setenv(name, value, 1) : unsetenv(name)) == 0 ? STATUS_DONE : fail_no_memory();
 }
 
-int pass_on_continuous(const struct command *command, const char *const texts[SETTING_COUNT],
-                       const char *directory)
+int parse_continuous(const struct command *command, const char *const texts[SETTING_COUNT],
+                     const char *directory, struct continuous *parsed)
 {
-    struct continuous parsed;
     enum continuous_setting culprit;
-    const char *problem = continuous_parse(texts, &parsed, &culprit);
+    const char *problem = continuous_parse(texts, parsed, &culprit);
     if (problem) {
         return usage_error(command, "%s '%s' cannot be used: %s", continuous_option(culprit),
                            texts[culprit], problem);
     }
+    for (enum continuous_setting each = 0; each < SETTING_DURATION; each++) {
+        if (texts[each] && !directory) {
+            return usage_error(command, "%s needs --dir", continuous_option(each));
+        }
+    }
+    return STATUS_DONE;
+}
+
+int pass_on_continuous(const char *const texts[SETTING_COUNT])
+{
     char started[sizeof "18446744073709551615"];
     snprintf(started, sizeof started, "%" PRIu64, clock_now());
     int status = set_variable(ENV_STARTED, texts[SETTING_DURATION] ? started : NULL);
     unsetenv(ENV_DIR);
     for (enum continuous_setting each = 0; each < SETTING_COUNT && status == STATUS_DONE; each++) {
-        if (texts[each] && !directory && each < SETTING_DURATION) {
-            return usage_error(command, "%s needs --dir", continuous_option(each));
-        }
         status = set_variable(continuous_variable(each), texts[each]);
     }
     return status;

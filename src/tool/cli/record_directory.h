@@ -6,8 +6,9 @@
 #include "preload/continuous.h"
 
 /* Both return an exit status, having said why. `directory` may be NULL. */
-int pass_on_continuous(const struct command *command, const char *const texts[SETTING_COUNT],
-                       const char *directory);
+int parse_continuous(const struct command *command, const char *const texts[SETTING_COUNT],
+                     const char *directory, struct continuous *parsed);
+int pass_on_continuous(const char *const texts[SETTING_COUNT]);
 int prepare_directory(const char *directory);
 
 #endif

@@ -52,14 +52,30 @@ static int publish_inherited(int fd, const struct stat *status)
     return publish(text, status);
 }
 
-static int use_standard_output(void)
+int open_log(const char *path, int *fd, struct stat *status)
 {
-    struct stat status;
-    if (fstat(STDOUT_FILENO, &status) != 0 || isatty(STDOUT_FILENO)) {
-        return fail_with(
-            "a log is binary: send standard output to a file or a pipe, or give -o a name");
+    if (strcmp(path, "-") == 0) {
+        *fd = STDOUT_FILENO;
+        if (fstat(STDOUT_FILENO, status) != 0 || isatty(STDOUT_FILENO)) {
+            return fail_with(
+                "a log is binary: send standard output to a file or a pipe, or give -o a name");
+        }
+        return STATUS_DONE;
     }
-    int result = publish_inherited(STDOUT_FILENO, &status);
+    int result = keep_previous(path);
+    if (result != STATUS_DONE) {
+        return result;
+    }
+    *fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0644);
+    if (*fd < 0 || fstat(*fd, status) != 0) {
+        return fail_with("cannot write %s: %s", path, strerror(errno));
+    }
+    return STATUS_DONE;
+}
+
+static int use_standard_output(const struct stat *status)
+{
+    int result = publish_inherited(STDOUT_FILENO, status);
     if (result == STATUS_DONE && dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
         return fail_with("cannot send the command's output to standard error: %s", strerror(errno));
     }
@@ -68,17 +84,14 @@ static int use_standard_output(void)
 
 int prepare_log(const char *path)
 {
-    if (strcmp(path, "-") == 0) {
-        return use_standard_output();
-    }
-    int result = keep_previous(path);
+    int fd;
+    struct stat status;
+    int result = open_log(path, &fd, &status);
     if (result != STATUS_DONE) {
         return result;
     }
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0644);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0) {
-        return fail_with("cannot write %s: %s", path, strerror(errno));
+    if (strcmp(path, "-") == 0) {
+        return use_standard_output(&status);
     }
     char number[16];
     snprintf(number, sizeof number, "%d", KEPT_NUMBER);

@@ -5,4 +5,8 @@
 /* `path` may be "-". Returns an exit status, having said why. */
 int prepare_log(const char *path);
 
+/* The same for a log that `prof` writes itself. For "-" it gives standard output. */
+struct stat;
+int open_log(const char *path, int *fd, struct stat *status);
+
 #endif

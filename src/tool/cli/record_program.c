@@ -25,13 +25,15 @@ int check_program(const char *name, struct judgement *judgement)
     return STATUS_DONE;
 }
 
-void report_left_out(const char *name, struct judgement judgement)
+void report_left_out(const char *name, struct judgement judgement, const char *hindrance)
 {
     char text[JUDGEMENT_TEXT_SIZE];
     judgement_describe(judgement, name, text);
     struct settings settings = {0};
     bool is_noted = settings_read(&settings) >= 0 && lone_note_write(&settings, name, text);
-    say("%s; it runs unrecorded%s", text, is_noted ? "" : ", and the log could not be told");
+    say("%s; it runs unrecorded%s%s%s", text, is_noted ? "" : ", and the log could not be told",
+        hindrance ? ". It cannot be sampled from outside either: " : "",
+        hindrance ? hindrance : "");
 }
 
 static int put_in_front(const char *variable, const char *item)

@@ -12,7 +12,8 @@ int check_program(const char *name, struct judgement *judgement);
 int find_own_library(const char *file, char path[PATH_MAX]); /* installed with this program */
 int arrange_preloading(void);
 
-/* Says so on standard error and in the log, which the environment must name by now. */
-void report_left_out(const char *name, struct judgement judgement);
+/* Says so on standard error and in the log, which the environment must name by now. `hindrance`
+ * is why it is not sampled from outside, or NULL. */
+void report_left_out(const char *name, struct judgement judgement, const char *hindrance);
 
 #endif

@@ -63,6 +63,7 @@ static struct encoder *begin_recording(struct rewriter *rewriter,
         .hz = recording->hz,
         .tick_ns = recording->tick_ns,
         .flags = (recording->is_wall ? HEADER_WALL : 0U) |
+                 (recording->is_outside ? HEADER_OUTSIDE : 0U) |
                  (recording->is_chosen_threads ? HEADER_CHOSEN_THREADS : 0U),
         .max_depth = recording->max_depth,
         .machine = recording->machine,

@@ -145,7 +145,7 @@ static int run_stream(const struct invocation *invocation)
     struct target_problem problem;
     struct copy copy = {.out = STDOUT_FILENO};
     catch_interruptions(&copy.open_mask);
-    copy.connection = target_connect(invocation->operands[0], &problem);
+    copy.connection = target_connect_or_sample(invocation->operands[0], &problem);
     if (copy.connection < 0) {
         return fail_with("%s", problem.text);
     }
@@ -160,8 +160,8 @@ const struct command stream_command = {
     .summary = "save or pipe the log of a running process",
     .usage = "[OPTIONS] PID|SOCKET",
     .details =
-        "The process must listen: see prof_listen and 'prof record --listen'. The log holds\n"
-        "both CPU and waiting time. It ends with the process, after --seconds, or at Ctrl-C.",
+        "The log holds CPU time, and waiting time if the process listens: see prof_listen and\n"
+        "'prof record --listen'. It ends with the process, after --seconds, or at Ctrl-C.",
     .example = "prof stream --seconds 10 4242 > ten.log\n"
                "ssh box prof stream 4242 | prof top -",
     .options =

@@ -118,8 +118,9 @@ const struct command top_command = {
     .summary = "watch a running program, and catch it stalling",
     .usage = "[OPTIONS] PID|SOCKET|LOG|-",
     .details =
-        "The process must listen: see prof_listen and 'prof record --listen'. A log is followed\n"
-        "as it grows. Press ? for the keys. Without a terminal it prints plain snapshots.",
+        "Only a process that listens shows its waits: see prof_listen and 'prof record --listen'.\n"
+        "Any other is sampled from outside. A log is followed as it grows.\n"
+        "Press ? for the keys. Without a terminal it prints plain snapshots.",
     .example = "prof top 4242\n"
                "prof top --view threads --count 1 4242\n"
                "ssh box prof stream 4242 | prof top -",

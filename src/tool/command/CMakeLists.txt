@@ -1,1 +1,1 @@
-prof_add_part(command command.c input.c message.c names.c output.c suggest.c target.c)
+prof_add_part(command command.c input.c message.c names.c output.c outside_feed.c suggest.c target.c)

@@ -250,6 +250,11 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
         } else if (command->options[index].argument) {
             group = name;
             add_operand(invocation, optarg, group);
+            /* Numbers are no program, so options may follow them. */
+            while (command->runs_program && optind < argc &&
+                   isdigit((unsigned char)*argv[optind])) {
+                add_operand(invocation, argv[optind++], group);
+            }
         } else {
             *command->options[index].flag = true;
         }

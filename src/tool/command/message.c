@@ -12,15 +12,25 @@
 
 static atomic_bool progress_is_shown;
 
+void progress_say(const char *format, ...)
+{
+    char text[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, ERASE_LINE "prof: %s", text);
+    progress_is_shown = true;
+}
+
 void progress_show(uint64_t done_bytes, uint64_t total_bytes)
 {
     if (total_bytes >= done_bytes) {
-        fprintf(stderr, ERASE_LINE "prof: reading, %s of %s",
-                share_text(done_bytes, total_bytes).text, size_text(total_bytes).text);
+        progress_say("reading, %s of %s", share_text(done_bytes, total_bytes).text,
+                     size_text(total_bytes).text);
     } else {
-        fprintf(stderr, ERASE_LINE "prof: reading, %s", size_text(done_bytes).text);
+        progress_say("reading, %s", size_text(done_bytes).text);
     }
-    progress_is_shown = true;
 }
 
 void progress_clear(void)

@@ -21,8 +21,9 @@ static inline int status_failed(void)
 /* `command` may be NULL. Returns STATUS_USAGE. */
 int point_to_help(const struct command *command);
 
-/* A line that shows how far a long read has come. The next message or progress_clear erases it. */
+/* A line that shows how far long work has come. The next message or progress_clear erases it. */
 void progress_show(uint64_t done_bytes, uint64_t total_bytes);
+__attribute__((format(printf, 1, 2))) void progress_say(const char *format, ...);
 void progress_clear(void);
 
 #endif

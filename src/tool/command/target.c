@@ -1,5 +1,7 @@
 #include "command/target.h"
 
+#include "command/message.h"
+#include "command/outside_feed.h"
 #include "format/socket_place.h"
 
 #include <errno.h>
@@ -7,6 +9,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -170,6 +173,27 @@ int target_connect(const char *target, struct target_problem *problem)
     }
     int fd = connect_to(target);
     return fd < 0 ? explain(problem, -fd, target) : fd;
+}
+
+int target_connect_or_sample(const char *target, struct target_problem *problem)
+{
+    static atomic_flag has_said = ATOMIC_FLAG_INIT;
+    int fd = target_connect(target, problem);
+    pid_t pid = is_socket(target) ? 0 : parse_pid(target);
+    if (!pid || (fd != -ENOENT && fd != -ECONNREFUSED)) {
+        return fd;
+    }
+    char reason[sizeof problem->text];
+    fd = outside_feed_open(pid, reason, sizeof reason);
+    if (fd < 0) {
+        return refuse(problem, EPERM,
+                      "process %d does not listen, and cannot be sampled from outside: %s", pid,
+                      reason);
+    }
+    if (!atomic_flag_test_and_set(&has_said)) {
+        say("process %d does not listen, so it is sampled from outside: CPU time only", pid);
+    }
+    return fd;
 }
 
 void target_finish(int connection)

@@ -19,6 +19,10 @@ bool target_is_gone(const char *target);
  * errno, having filled in `problem`. It never waits, and prints nothing. */
 int target_connect(const char *target, struct target_problem *problem);
 
+/* The same, but a process that does not listen is sampled from outside, which gives only CPU time.
+ * That takes a moment to begin, and is said on standard error the first time. */
+int target_connect_or_sample(const char *target, struct target_problem *problem);
+
 /* Asks the process to end the recording in good order. Read on to the end to get the rest. */
 void target_finish(int connection);
 

@@ -104,7 +104,7 @@ int feed_open(struct feed *feed, const struct invocation *invocation)
     }
     if (target_is_live(source)) {
         feed->kind = FEED_PROCESS;
-        feed->connection = target_connect(source, &feed->problem);
+        feed->connection = target_connect_or_sample(source, &feed->problem);
         return feed->connection < 0 ? fail_with("%s", feed->problem.text) : STATUS_DONE;
     }
     struct stat status;

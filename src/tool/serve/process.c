@@ -78,7 +78,7 @@ bool window_of_process(struct window *window, const char *target)
 {
     struct target_problem refusal;
     const char *problem = refusal.text;
-    int fd = target_connect(target, &refusal);
+    int fd = target_connect_or_sample(target, &refusal);
     if (fd >= 0) {
         void *connection = pool_defer(hang_up, (void *)(intptr_t)fd);
         problem = watch(window, fd);

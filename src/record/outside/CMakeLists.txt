@@ -1,0 +1,16 @@
+prof_add_part(outside
+  address_space.c
+  attach.c
+  follow.c
+  kernel_names.c
+  mapped_image.c
+  outside.c
+  outside_log.c
+  perf_events.c
+  perf_record.c
+  perf_registers_${PROF_CPU}.c
+  perf_ring.c
+  proc_of_target.c
+  sample_stack.c
+  targets.c
+  unsampled_time.c)
