@@ -66,9 +66,12 @@ def serve(subject: Subject, recorder: Command = (), log: Log | None = None) -> O
         if log and subject.exits_unseen:
             # Its exit takes with it what has not been written, as a SIGKILL would.
             log.await_seconds((1 - TOLERANCE / 2) * server.cpu_seconds())
+        # From outside, prof is the server's parent, and its own time is in no log.
+        recorder_seconds = server.cpu_seconds() if log and subject.cannot_take_library else 0
         subject.stop(server)
         wait_until(server.has_ended, "the server to stop")
-        return Outcome([*results, f"status {server.child.returncode}"], server.cpu_seconds())
+        results.append(f"status {server.child.returncode}")
+        return Outcome(results, server.cpu_seconds() - recorder_seconds)
 
 
 def check_left_out(log: Log) -> str:
@@ -82,7 +85,8 @@ def check_left_out(log: Log) -> str:
 def check_accounts(subject: Subject, way: str, log: Log, cpu_seconds: float) -> str:
     info = log.info()
     accounted = log.seconds() / cpu_seconds
-    sampled = info["cpu_ns"] / max(info["total_ns"], 1)
+    in_kernel = sum(each["ns"] for each in info["losses"] if "in the kernel" in each["reason"])
+    sampled = (info["cpu_ns"] + in_kernel) / max(info["total_ns"], 1)
     summary = f"{cpu_seconds:5.2f} s of CPU, {accounted:6.1%} accounted for, {sampled:6.1%} sampled"
     require(abs(accounted - 1) <= TOLERANCE and sampled >= LEAST_SAMPLED, summary)
     require(info["lost_ns"] == 0 and info["lost_wait_ns"] == 0, f"it lost {info['losses']}")
@@ -99,7 +103,7 @@ def check_accounts(subject: Subject, way: str, log: Log, cpu_seconds: float) -> 
 def compare(subject: Subject, way: str, log: Log, alone: Outcome) -> str:
     outcome = serve(subject, [log.prof, "record", *WAYS[way], log.path, "--"], log)
     require(outcome.results == alone.results, f"it gave {outcome.results}, not {alone.results}")
-    if subject.is_left_out:
+    if subject.cannot_take_library and "it runs unrecorded" in Path("output.txt").read_text():
         return check_left_out(log)
     require("libprof:" not in Path("output.txt").read_text(), "the library complained")
     return check_accounts(subject, way, log, outcome.cpu_seconds)

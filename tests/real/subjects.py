@@ -27,7 +27,7 @@ class Subject:
     waiting_function: str  # must be in the waits
     stop_signal = signal.SIGTERM
     drops_root_itself = False
-    is_left_out = False
+    cannot_take_library = False
     exits_unseen = False  # by a bare system call, so that its recording has no end
 
     def __init__(self, scale: int) -> None:
@@ -215,7 +215,7 @@ class GoWithC(WebServer):
 
 class PureGo(GoWithC):
     name = "go"
-    is_left_out = True
+    cannot_take_library = True
     exits_unseen = False
 
     def prepare(self) -> None:
