@@ -198,8 +198,7 @@ enum prof_loss_reason {
     PROF_LOSS_NO_TIMER = 18,
     PROF_LOSS_HANDLER_REPLACED = 19,
     PROF_LOSS_START_UP = 20,
-    PROF_LOSS_IN_KERNEL = 21, /* its marker is [kernel] */
-    PROF_LOSS_REASONS = 32    /* every reason is below this */
+    PROF_LOSS_KERNEL_TIME = 21, /* its marker is [kernel] */
     PROF_LOSS_IN_KERNEL = 23,
     PROF_LOSS_THROTTLED = 24,
     PROF_LOSS_REASONS = 32 /* every reason is below this */

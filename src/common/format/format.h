@@ -99,7 +99,7 @@ enum loss_reason {
     LOSS_NO_TIMER = 18,
     LOSS_HANDLER_REPLACED = 19,
     LOSS_START_UP = 20,
-    LOSS_IN_KERNEL = 21,
+    LOSS_KERNEL_TIME = 21,
     LOSS_IN_KERNEL = 23,
     LOSS_THROTTLED = 24,
 };

@@ -20,7 +20,7 @@ static const struct {
     {PROF_EVENT_LOSS, PROF_LOSS_NO_TIMER, "a thread could not be given a timer"},
     {PROF_EVENT_LOSS, PROF_LOSS_HANDLER_REPLACED, "the program replaced the signal handler"},
     {PROF_EVENT_LOSS, PROF_LOSS_START_UP, "a program was still being loaded"},
-    {PROF_EVENT_LOSS, PROF_LOSS_IN_KERNEL, "in the kernel, with no stack"},
+    {PROF_EVENT_LOSS, PROF_LOSS_KERNEL_TIME, "in the kernel, with no stack"},
     {PROF_EVENT_LOSS, PROF_LOSS_IN_KERNEL, "in a kernel that cannot sample itself safely"},
     {PROF_EVENT_LOSS, PROF_LOSS_THROTTLED, "sampling slowed down, as it cost too much"},
     {PROF_EVENT_NOTE, PROF_NOTE_SLOWER_RATE, "sampling was slower than asked"},

@@ -98,7 +98,7 @@ static int turn_into_loss(struct decoder *decoder)
 static int set_stack(struct decoder *decoder, uint64_t stack_id)
 {
     struct prof_event *event = &decoder->event;
-    if (event->type == PROF_EVENT_LOSS && event->code == LOSS_IN_KERNEL) {
+    if (event->type == PROF_EVENT_LOSS && event->code == LOSS_KERNEL_TIME) {
         return set_marker(decoder, MARKER_KERNEL);
     }
     if (event->type == PROF_EVENT_LOSS) {

@@ -74,7 +74,7 @@ static void take_sample(struct perf_record *record)
     event.stack = sample_stack(record, &process->space, depth_limit, &complaint);
     if (event.stack.depth == 0 && record->sample.is_in_kernel) {
         event.type = RECORD_LOSS;
-        event.loss.reason = LOSS_IN_KERNEL;
+        event.loss.reason = LOSS_KERNEL_TIME;
     }
     targets_write(thread, &event);
     if (complaint) {

@@ -10,7 +10,7 @@ static enum loss_reason usual_reason;
 void unsampled_time_prepare(uint32_t hz, bool samples_reach_kernel)
 {
     period_ns = NS_PER_SECOND / hz;
-    usual_reason = samples_reach_kernel ? LOSS_NOT_COVERED : LOSS_IN_KERNEL;
+    usual_reason = samples_reach_kernel ? LOSS_NOT_COVERED : LOSS_KERNEL_TIME;
 }
 
 /* Rounds so that nothing is lost in the long run. */
