@@ -127,15 +127,26 @@ struct stretch {
     bool ends_paused;
 };
 
+/* A state is read after the probe's time, and may hold a pause that went on meanwhile. What does
+ * not fit in this stretch is left for the next. */
+static int64_t take_paused_us(uint64_t *reading, uint64_t state, uint64_t now_ns,
+                              int64_t elapsed_ns)
+{
+    int64_t paused_us = pause_readings_apart_us(*reading, paused_us_until(state, now_ns));
+    paused_us = clamp(paused_us, 0, elapsed_ns / (int64_t)NS_PER_US + 1);
+    *reading += (uint64_t)paused_us;
+    return paused_us;
+}
+
 static struct stretch measure(struct wait_tracker *tracker, const struct probe *before,
                               const struct probe *probe)
 {
     uint64_t process_state = process_pause_state();
-    uint64_t process_paused_us = paused_us_until(process_state, probe->time_ns);
-    uint64_t thread_paused_us = paused_us_until(probe->thread_pause_state, probe->time_ns);
-    int64_t paused_us = pause_readings_apart_us(tracker->process_paused_us, process_paused_us) +
-                        pause_readings_apart_us(tracker->thread_paused_us, thread_paused_us);
     int64_t elapsed_ns = (int64_t)(probe->time_ns - before->time_ns);
+    int64_t paused_us =
+        take_paused_us(&tracker->process_paused_us, process_state, probe->time_ns, elapsed_ns) +
+        take_paused_us(&tracker->thread_paused_us, probe->thread_pause_state, probe->time_ns,
+                       elapsed_ns);
     int64_t unpaused_ns = clamp(elapsed_ns - paused_us * (int64_t)NS_PER_US, 0, elapsed_ns);
     bool ends_paused = is_paused_state(process_state) || is_paused_state(probe->thread_pause_state);
     struct stretch stretch = {
@@ -153,8 +164,6 @@ static struct stretch measure(struct wait_tracker *tracker, const struct probe *
         int64_t sampled_ns = probe->cpu_ns == before->cpu_ns ? 0 : (int64_t)tracker->sampled_ns;
         stretch.off_cpu_ns = clamp(unpaused_ns - sampled_ns, INT64_MIN, stretch.off_cpu_ns);
     }
-    tracker->process_paused_us = process_paused_us;
-    tracker->thread_paused_us = thread_paused_us;
     tracker->is_paused = ends_paused;
     tracker->sampled_ns = 0;
     return stretch;
