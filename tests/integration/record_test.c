@@ -219,6 +219,10 @@ TEST(it_works_in_a_host_built_with_address_sanitizer)
     assert_contains(run_ok(RECORD "--hz 2000 ./asan 0.4"), "ok ");
     measure("prof.log");
     assert_has_stack("*thrower*;hot_cxx_throw*");
+
+    /* It would fail if anything of ours looked like a leak once its main thread has gone. */
+    run_ok("cc -fsanitize=address -pthread -o asan " TEST_SOURCE_DIR "/hosts/main_exits_first.c");
+    assert_contains(run_ok(RECORD "./asan 0.1"), "ok ");
 }
 
 int main(void)

@@ -20,6 +20,10 @@ enum { HIGH_NUMBER = 56 };
 /* What glibc runs for a C++ thread_local: in exit, before all exit handlers. */
 extern int __cxa_thread_atexit_impl(void (*run)(void *), void *argument, void *module);
 
+/* Set only in a host that has LeakSanitizer. */
+__attribute__((weak)) extern void __lsan_disable(void);
+__attribute__((weak)) extern void __lsan_enable(void);
+
 static struct own_fd users_stream = {.number = -1};
 
 static void keep_through_exit(void *unused)
@@ -47,7 +51,14 @@ void complaints_prepare(void)
 
 void complaints_outlast_exit_handlers(void)
 {
+    /* glibc never frees this entry if main calls pthread_exit, and a leak would fail the host. */
+    if (__lsan_disable) {
+        __lsan_disable();
+    }
     __cxa_thread_atexit_impl(keep_through_exit, NULL, &users_stream);
+    if (__lsan_enable) {
+        __lsan_enable();
+    }
 }
 
 void complaints_end(void)
