@@ -30,7 +30,9 @@ enum prof_flag {
     /* Also record where threads wait. They are not signalled for it. */
     PROF_WALL = 1 << 0,
     /* Record only the threads that enable, each until it disables or ends. */
-    PROF_THIS_THREAD = 1 << 1
+    PROF_THIS_THREAD = 1 << 1,
+    /* Also sample allocations: see "The heap" below. Not with PROF_THIS_THREAD. */
+    PROF_HEAP = 1 << 3
 };
 
 /* Start from PROF_OPTIONS_INIT. Zero means the default in every field. */
@@ -45,11 +47,14 @@ struct prof_options {
     /* At either limit the recording ends itself. It still needs its prof_disable or prof_stop. */
     uint64_t duration_limit_ms; /* default: none */
     uint64_t size_limit;        /* bytes written, at least PROF_MIN_SIZE_LIMIT; default: none */
+    uint64_t heap_interval;     /* mean bytes between sampled allocations; default 512 KiB */
 };
+
+enum { PROF_MAX_HEAP_INTERVAL = 1 << 30 };
 
 #define PROF_OPTIONS_INIT                                                                          \
     {                                                                                              \
-        sizeof(struct prof_options), 0, 0, 0, 0, 0, 0, 0, 0                                        \
+        sizeof(struct prof_options), 0, 0, 0, 0, 0, 0, 0, 0, 0                                     \
     }
 
 /* Begins a recording on `fd`, which stays the caller's: the library only writes to it. `options`
@@ -211,6 +216,15 @@ typedef struct prof_context prof_context;
 int prof_context_copy(prof_context **out);
 prof_context *prof_context_switch(prof_context *context); /* returns the one before */
 void prof_context_free(prof_context *context);
+
+/* ---- The heap ---- */
+
+/* With PROF_HEAP, linking prof-heap (before any other allocator) reports malloc and operator new.
+ * An arena or a built-in allocator reports its own blocks with these: the first after it has handed
+ * one out, the second before it can be handed out again, on any thread. A block that was never
+ * reported may be freed. Both keep errno, and are safe in a signal handler. */
+void prof_heap_allocated(const void *block, size_t size);
+void prof_heap_freed(const void *block);
 
 /* ---- Interpreters ---- */
 

@@ -63,7 +63,16 @@ enum prof_read_flag {
     /* Give a sample once for each recording that holds it. */
     PROF_READ_DUPLICATES = 1 << 6,
     /* Name stripped functions from debug files on this machine. PROF_READ_LINES does so too. */
-    PROF_READ_NAMES = 1 << 7
+    PROF_READ_NAMES = 1 << 7,
+    /* Like PROF_READ_WALL, each of these four chooses a metric, so give at most one. They read only
+     * heap recordings, and every weight is then in bytes or a count, though its name ends in _ns.
+     */
+    PROF_READ_LIVE = 1 << 12,      /* bytes in use at the end of the time range, or of a process */
+    PROF_READ_PEAK = 1 << 13,      /* bytes in use when all processes' total was highest */
+    PROF_READ_ALLOCATED = 1 << 14, /* bytes allocated, whether freed or not */
+    PROF_READ_ALLOCATIONS = 1 << 15, /* the number of allocations */
+    /* With a metric of time: give the heap's events too, as the log has them and with no weight. */
+    PROF_READ_HEAP = 1 << 16
 };
 
 /* Opens a file, a named pipe or a directory of segments. gzip and zstd are recognised. */
@@ -219,6 +228,18 @@ struct prof_totals {
     int64_t first_ns;      /* the span of the events; both are 0 if there were none */
     int64_t last_ns;
     uint64_t loss_ns[PROF_LOSS_REASONS]; /* lost_ns and unsampled_ns by reason */
+    /* The heap. All but the last four are estimates. */
+    double weight_variance; /* weight_ns is within 1.96 times its square root, 95% of the time */
+    uint64_t allocated_bytes;
+    uint64_t allocations;
+    uint64_t live_bytes;
+    uint64_t live_blocks;
+    uint64_t lost_bytes[PROF_LOSS_NOT_COVERED]; /* allocated, with no stack; by reason */
+    uint64_t most_live_bytes;                   /* the highest reading of any one process */
+    uint64_t most_resident_bytes;
+    uint64_t most_anonymous_bytes;
+    uint64_t allocation_samples;
+    uint64_t live_samples;
 };
 
 enum prof_end_reason {
@@ -256,6 +277,7 @@ struct prof_recording_info {
     enum prof_end_reason end_reason;
     const struct prof_totals *totals; /* includes samples that other recordings hold too */
     bool is_outside; /* sampled by perf events, so it has no regions, labels or waits */
+    bool has_heap;   /* PROF_HEAP */
 };
 
 /* A label. These come in arrays, so this struct alone will never grow. */
@@ -281,7 +303,13 @@ enum prof_event_type {
     PROF_EVENT_OVERHEAD,   /* CPU time of libprof's own threads; it has no weight */
     PROF_EVENT_THREAD_END, /* the thread has ended */
     PROF_EVENT_NOTE,       /* something that the library wants the user to know */
-    PROF_EVENT_END         /* of a recording; at the end of the input if it has none of its own */
+    PROF_EVENT_END,        /* of a recording; at the end of the input if it has none of its own */
+    PROF_EVENT_ALLOCATION, /* a sampled block; or with a prof_loss_reason, bytes that are [lost] */
+    PROF_EVENT_LIVE,       /* a sampled block that is in use: see prof_reader_give_live */
+    PROF_EVENT_MEMORY,     /* a reading of the process's memory; `bytes` are live */
+    /* Only with PROF_READ_HEAP. */
+    PROF_EVENT_FREE,  /* of the block with this number */
+    PROF_EVENT_CENSUS /* blocks below this number are free, unless given as live since time_ns */
 };
 
 enum prof_wait_state { PROF_WAIT_BLOCKED = 1, PROF_WAIT_FOR_CPU = 2, PROF_WAIT_ON_MUTEX = 3 };
@@ -315,6 +343,13 @@ struct prof_event {
     /* Notes. */
     uint64_t value;
     const char *text;
+    /* The heap. A live block was allocated age_ns before time_ns. */
+    uint64_t size;  /* of the sampled block */
+    uint64_t bytes; /* that it stands for, in so many blocks: */
+    uint64_t blocks;
+    double weight_variance;
+    uint64_t resident_bytes;
+    uint64_t anonymous_bytes; /* the part of those that no file backs */
 };
 
 enum prof_next {
@@ -336,6 +371,12 @@ int prof_reader_next(prof_reader *reader, const struct prof_event **event);
 /* After PROF_NEXT_AGAIN, sleeps until there may be more, a signal comes, or the time is up. */
 void prof_reader_wait(prof_reader *reader, int timeout_ms);
 
+/* With a metric of the heap, the blocks in use (with PROF_READ_PEAK, at the peak) come at the end
+ * of the input, dated by their allocation. This has them come next, as of what has been read so
+ * far. It returns how many. Each time, they take the place of the earlier ones in the reader's
+ * totals. */
+int prof_reader_give_live(prof_reader *reader);
+
 /* The latest event's tags, made shared and lasting like its stack. NULL if memory runs out. */
 const struct prof_tags *prof_reader_keep_tags(prof_reader *reader);
 
@@ -350,6 +391,7 @@ struct prof_reader_summary {
     /* Known at the end: recordings that break off, or stop at a segment's end, with the rest
      * missing. One that is still being written into a directory does not count. */
     uint64_t unfinished_recordings;
+    int64_t peak_ns;   /* with PROF_READ_PEAK: when it was */
     int64_t origin_ns; /* what a time such as "1.5s" in a filter counts from */
 };
 const struct prof_reader_summary *prof_reader_summarize(const prof_reader *reader);
@@ -408,6 +450,8 @@ struct prof_node {
     const struct prof_node *parent;
     const struct prof_node *first_child;
     const struct prof_node *next; /* its next sibling */
+    double self_variance;         /* as in struct prof_totals; 0 for time */
+    double total_variance;
 };
 
 enum prof_view {

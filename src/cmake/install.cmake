@@ -21,6 +21,8 @@ endfunction()
 
 prof_install_pkg_config(prof "An embeddable sampling profiler")
 prof_install_pkg_config(prof-reader "Reads the logs that libprof writes")
+configure_file(${CMAKE_CURRENT_LIST_DIR}/prof-heap.pc.in ${PROJECT_BINARY_DIR}/prof-heap.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/prof-heap.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/libprof
         RENAME copyright)

@@ -34,6 +34,8 @@ TEST_PACKAGES="
   jq
   libdebuginfod1
   libjemalloc2
+  libmimalloc2.0
+  libtcmalloc-minimal4
   gdb
   strace
   tmux

@@ -116,7 +116,7 @@ TEST(no_request_names_a_file)
     write_shop_segment("files", 5);
     server_start("files");
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        assert_answer(server_get(paths[i]), " 404", "there are only /, " PROFILE);
+        assert_answer(server_get(paths[i]), " 404", "there are only / and " PROFILE);
     }
 }
 

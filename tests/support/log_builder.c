@@ -225,7 +225,7 @@ void test_event(struct test_recording *recording, const char *stack, struct log_
     event.time_ns = now_ns(recording);
     event.thread = &recording->thread;
     event.context = recording->context;
-    if (event.type < RECORD_THREAD_END && recording->number) {
+    if ((event.type < RECORD_THREAD_END || RECORD_IS_ABOUT_HEAP(event.type)) && recording->number) {
         event.number = recording->number++;
     }
     if (stack) {

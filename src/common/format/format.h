@@ -50,7 +50,13 @@ enum record_type {
     RECORD_THREAD_END = 15,
     RECORD_NOTE = 16,
     RECORD_END = 17,
+    RECORD_ALLOCATION = 20,
+    RECORD_FREE = 21,
+    RECORD_CENSUS = 22,
+    RECORD_MEMORY = 23,
 };
+
+#define RECORD_IS_ABOUT_HEAP(type) ((type) >= RECORD_ALLOCATION && (type) <= RECORD_MEMORY)
 
 /* In the order of the tables record, and of the records that define their entries. */
 enum table_kind {
@@ -73,6 +79,7 @@ enum {
 enum header_flag {
     HEADER_WALL = 1,
     HEADER_CHOSEN_THREADS = 2,
+    HEADER_HEAP = 8,
     HEADER_OUTSIDE = 16,
 };
 

@@ -79,7 +79,7 @@ struct log_thread {
 };
 
 struct log_event {
-    enum record_type type; /* from RECORD_SAMPLE to RECORD_NOTE */
+    enum record_type type; /* from RECORD_SAMPLE on, but not RECORD_END */
     uint64_t time_ns;      /* CLOCK_MONOTONIC */
     uint64_t weight_us;    /* CPU time, or a wait's duration */
     uint64_t number;
@@ -102,6 +102,17 @@ struct log_event {
         uint64_t value;
         const char *text;
     } note;
+    struct {
+        uint64_t size;
+        uint64_t bytes;  /* that it stands for */
+        bool is_carried; /* it is only said to be live, and was allocated age_ns ago */
+        uint64_t age_ns;
+    } block; /* its `number` is 0, and loss.reason says why, for allocations that were not kept */
+    struct {
+        uint64_t resident;
+        uint64_t anonymous;
+        uint64_t live;
+    } memory;
 };
 
 #endif

@@ -135,7 +135,7 @@ static void write_header(FILE *out, const struct export_source *source, uint64_t
         fputc('\n', out);
     }
     fprintf(out, "positions: line\nevents: %s\nsummary: %" PRIu64 "\n",
-            source->is_wall ? "wall_ns" : "cpu_ns", total_ns);
+            amount_key(source->metric, metrics[source->metric].name).text, total_ns);
 }
 
 static int write_callgrind(FILE *out, struct export_source *source)

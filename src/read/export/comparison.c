@@ -23,6 +23,9 @@ static uint32_t place_by_name(struct table *places, const struct prof_frame *fra
 static double variance_of(const struct prof_event *event)
 {
     double weight = (double)event->weight_ns;
+    if (event->bytes) { /* the reader knows; but a variance of 0 would mean no weight here */
+        return fmax(event->weight_variance, 1);
+    }
     if (event->type == PROF_EVENT_SAMPLE) {
         return weight * weight;
     }

@@ -68,6 +68,11 @@ static inline bool comparison_has_spread(const struct comparison *comparison)
     return comparison->run_count > SIDE_COUNT;
 }
 
+static inline enum metric comparison_metric(const struct comparison *comparison)
+{
+    return comparison->runs[0].source.metric;
+}
+
 /* After minus before. */
 double change_ns(const struct change *change);
 double change_variance(const struct comparison *comparison, const struct change *change);

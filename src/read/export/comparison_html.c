@@ -66,6 +66,6 @@ void comparison_write_html(FILE *out, const struct comparison *comparison)
     write_title(&json, comparison);
     write_warnings(&json, comparison);
     page_write_stacks(&json, &comparison->tree, functions);
-    write_changes(&json, comparison, source->is_wall);
+    write_changes(&json, comparison, source->metric == METRIC_WALL);
     page_finish(&json);
 }

@@ -174,12 +174,17 @@ static void write_samples(struct firefox *file, const struct history_thread *thr
     size_t count = thread->moment_count;
     json_open(json, "samples", '{');
     json_number(json, "length", count);
-    json_text(json, "weightType", "tracing-ms");
+    bool is_time = !metric_is_of_heap(file->history.metric);
+    const char *heap_type = file->history.metric == METRIC_ALLOCATIONS ? "samples" : "bytes";
+    json_text(json, "weightType", is_time ? "tracing-ms" : heap_type);
     JSON_NUMBERS(json, "stack", i, count, moments[i].node - 1);
-    JSON_NUMBERS(json, "threadCPUDelta", i, count, moments[i].is_waiting ? 0 : moments[i].ns);
+    if (is_time) {
+        JSON_NUMBERS(json, "threadCPUDelta", i, count, moments[i].is_waiting ? 0 : moments[i].ns);
+    }
     JSON_ARRAY(json, "time", i, count,
                json_ms(json, NULL, history_offset_ns(&file->history, moments[i].time_ns)));
-    JSON_ARRAY(json, "weight", i, count, json_ms(json, NULL, moments[i].ns));
+    JSON_ARRAY(json, "weight", i, count,
+               (is_time ? json_ms : json_number)(json, NULL, moments[i].ns));
     json_close(json, '}');
 }
 
@@ -284,7 +289,7 @@ static void write_meta(struct firefox *file, const struct export_source *source)
 static int write_firefox(FILE *out, struct export_source *source)
 {
     struct firefox file = {.json = {.out = out, .is_compact = true}};
-    int error = history_load(&file.history, source, place_by_frame, source->is_wall);
+    int error = history_load(&file.history, source, place_by_frame, source->metric == METRIC_WALL);
     if (error == 0) {
         history_sort_by_time(&file.history);
         json_open(&file.json, NULL, '{');

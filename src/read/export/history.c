@@ -30,7 +30,7 @@ static void add_moment(struct history *history, struct moment moment, int64_t en
 }
 
 static void add_event(struct history *history, const struct prof_event *event,
-                      const struct prof_tags *tags, uint64_t wait_ns)
+                      const struct prof_tags *tags, uint64_t amount, uint64_t wait_ns)
 {
     struct history_thread *thread = find_thread(history, event);
     struct history_wait wait = {0};
@@ -39,7 +39,7 @@ static void add_event(struct history *history, const struct prof_event *event,
     }
     struct moment moment = {
         .time_ns = event->time_ns,
-        .ns = event->cpu_ns,
+        .ns = amount,
         .number = event->number,
         .node = stack_tree_add(&history->tree, event->stack),
         .thread = row_number(thread),
@@ -48,8 +48,8 @@ static void add_event(struct history *history, const struct prof_event *event,
         .wait = table_add(&history->waits, &wait, sizeof wait),
         .type = (uint8_t)event->type,
     };
-    if (event->cpu_ns > 0) {
-        thread->cpu_ns += event->cpu_ns;
+    if (amount > 0) {
+        thread->cpu_ns += amount;
         add_moment(history, moment, event->time_ns);
     }
     if (wait_ns > 0) {
@@ -65,16 +65,17 @@ static void add_event(struct history *history, const struct prof_event *event,
 int history_load(struct history *history, struct export_source *source, place_of_frame *place_of,
                  bool with_waits)
 {
-    *history = (struct history){0};
+    *history = (struct history){.metric = source->metric};
     stack_tree_init(&history->tree, place_of);
     for (const struct prof_event *event; (event = source_next(source));) {
         uint64_t wait_ns = with_waits ? event->wait_ns : 0;
-        if (event->cpu_ns == 0 && wait_ns == 0) {
+        uint64_t amount = metric_is_of_heap(source->metric) ? event->weight_ns : event->cpu_ns;
+        if (amount == 0 && wait_ns == 0) {
             continue;
         }
         const struct prof_tags *tags = prof_reader_keep_tags(source->reader);
         pool_require(tags);
-        add_event(history, event, tags, wait_ns);
+        add_event(history, event, tags, amount, wait_ns);
     }
     return source->error;
 }

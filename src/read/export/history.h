@@ -41,6 +41,7 @@ struct moment {
 };
 
 struct history {
+    enum metric metric; /* with one of the heap, its weights take the place of CPU time */
     struct stack_tree tree;
     struct table threads;    /* of struct history_thread */
     struct table tags;       /* pointers to struct prof_tags */

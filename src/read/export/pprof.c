@@ -21,6 +21,7 @@ enum {
     PROFILE_PERIOD_TYPE,
     PROFILE_PERIOD,
     PROFILE_COMMENT,
+    PROFILE_DEFAULT_SAMPLE_TYPE,
 };
 enum { VALUE_TYPE = 1, VALUE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
@@ -43,14 +44,21 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE, FUNCTION_
 #define KEY_STARTS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define KEY_CHARACTERS KEY_STARTS "0123456789."
 
+/* Go's, which tools know by name and order. */
+static const char *const heap_types[][2] = {
+    {"alloc_objects", "count"},
+    {"alloc_space", "bytes"},
+    {"inuse_objects", "count"},
+    {"inuse_space", "bytes"},
+};
+
 struct sample {
     struct {
         const struct prof_stack *stack;
         const struct prof_tags *tags;
         uint64_t thread_name;
     } key;
-    uint64_t count;
-    uint64_t ns;
+    uint64_t values[4]; /* a count and a time; or for the heap, as in heap_types */
 };
 
 struct mapping {
@@ -70,6 +78,7 @@ struct renamed_key {
 };
 
 struct pprof {
+    size_t value_count;
     struct message profile;
     struct table samples;
     struct table locations; /* arrays of frames: inlined ones, and last the one that holds them */
@@ -185,8 +194,9 @@ static void add_sample(struct pprof *pprof, const struct sample *sample)
     struct message part = {0};
     struct message values = {0};
     add_locations(pprof, &part, sample->key.stack);
-    message_pack_uint(&values, sample->count);
-    message_pack_uint(&values, sample->ns);
+    for (size_t i = 0; i < pprof->value_count; i++) {
+        message_pack_uint(&values, sample->values[i]);
+    }
     message_add_part(&part, SAMPLE_VALUES, &values);
 
     const struct prof_tags *tags = sample->key.tags;
@@ -280,15 +290,34 @@ static void add_function(struct pprof *pprof, const struct function_in_file *row
     message_add_part(&pprof->profile, PROFILE_FUNCTION, &part);
 }
 
-static void add_header(struct pprof *pprof, const struct export_source *source)
+static void add_heap_types(struct pprof *pprof, enum metric metric)
 {
-    struct message *profile = &pprof->profile;
-    const char *clock = source->is_wall ? "wall" : "cpu";
+    for (size_t i = 0; i < pprof->value_count; i++) {
+        add_value_type(pprof, PROFILE_SAMPLE_TYPE, heap_types[i][0], heap_types[i][1]);
+    }
+    add_value_type(pprof, PROFILE_PERIOD_TYPE, "space", "bytes");
+    size_t shown = metric_is_level(metric) ? 3 : metric == METRIC_ALLOCATED;
+    add_string(pprof, &pprof->profile, PROFILE_DEFAULT_SAMPLE_TYPE, heap_types[shown][0]);
+}
+
+static void add_time_types(struct pprof *pprof, const struct export_source *source)
+{
+    const char *clock = metrics[source->metric].name;
     add_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
     add_value_type(pprof, PROFILE_SAMPLE_TYPE, clock, "nanoseconds");
     add_value_type(pprof, PROFILE_PERIOD_TYPE, clock, "nanoseconds");
-    message_add_uint(profile, PROFILE_PERIOD,
+    message_add_uint(&pprof->profile, PROFILE_PERIOD,
                      sampling_period_ns(prof_reader_recording(source->reader, 0)));
+}
+
+static void add_header(struct pprof *pprof, const struct export_source *source)
+{
+    struct message *profile = &pprof->profile;
+    if (metric_is_of_heap(source->metric)) {
+        add_heap_types(pprof, source->metric);
+    } else {
+        add_time_types(pprof, source);
+    }
     message_add_uint(profile, PROFILE_TIME, (uint64_t)source->from_ns);
     message_add_uint(profile, PROFILE_DURATION,
                      (uint64_t)source->to_ns - (uint64_t)source->from_ns);
@@ -331,7 +360,7 @@ static void add_tables(struct pprof *pprof)
 static int read_samples(struct pprof *pprof, struct export_source *source)
 {
     for (const struct prof_event *event; (event = source_next(source));) {
-        if (event->weight_ns == 0) {
+        if (event->weight_ns == 0 && event->bytes == 0) {
             continue;
         }
         struct sample wanted = {.key = {event->stack, prof_reader_keep_tags(source->reader),
@@ -339,15 +368,16 @@ static int read_samples(struct pprof *pprof, struct export_source *source)
         pool_require(wanted.key.tags);
         struct sample *sample =
             table_row(&pprof->samples, &wanted.key, sizeof wanted.key, sizeof wanted);
-        sample->count += event->type == PROF_EVENT_SAMPLE;
-        sample->ns += event->weight_ns;
+        uint64_t *pair = sample->values + (event->type == PROF_EVENT_LIVE ? 2 : 0);
+        pair[0] += event->bytes ? event->blocks : event->type == PROF_EVENT_SAMPLE;
+        pair[1] += event->bytes ? event->bytes : event->weight_ns;
     }
     return source->error;
 }
 
 static int write_pprof(FILE *out, struct export_source *source)
 {
-    struct pprof pprof = {0};
+    struct pprof pprof = {.value_count = metric_is_of_heap(source->metric) ? 4 : 2};
     table_add_text(&pprof.strings, "");
     int error = read_samples(&pprof, source);
     if (error == 0) {

@@ -3,12 +3,20 @@
 #define PROF_EXPORT_SOURCE_H
 
 #include "base/table.h"
+#include "text/metric.h"
 
 #include <prof/reader.h>
 
+struct memory_reading {
+    const struct prof_recording_info *recording;
+    int64_t time_ns;
+    uint64_t resident_bytes;
+    uint64_t live_bytes;
+};
+
 struct export_source {
     prof_reader *reader;
-    bool is_wall; /* the reader has PROF_READ_WALL */
+    enum metric metric; /* the reader has its flag */
     /* The time that the export stands for. If both are 0, reading sets them to the events' span. */
     int64_t from_ns;
     int64_t to_ns;
@@ -20,9 +28,12 @@ struct export_source {
     /* Set by reading. */
     int error;
     struct table caveats; /* sentences: damage, and the library's notes */
+    struct memory_reading *readings;
+    size_t reading_count;
+    size_t reading_capacity;
 };
 
-/* Gives the next sample, wait or loss. Returns NULL at the end, or with `error` set. */
+/* Gives the next event that has a stack. Returns NULL at the end, or with `error` set. */
 const struct prof_event *source_next(struct export_source *source);
 
 /* Like prof_reader_next, but waits instead of returning PROF_NEXT_AGAIN. */
@@ -37,6 +48,12 @@ struct sentence {
 
 /* A note of the library's in words, which are not yet inert. */
 struct sentence note_sentence(const struct prof_event *note);
+
+/* Why a profile of the heap may miss the memory that the user is looking for; or empty. */
+struct sentence heap_blind_spot(const prof_reader *reader);
+
+/* The same for allocations that were lost for this reason. */
+struct sentence heap_loss_sentence(const struct prof_totals *totals, uint32_t reason);
 
 /* The first recording's command. */
 const char *source_title(const struct export_source *source);

@@ -55,7 +55,9 @@ static void write_profile(struct speedscope *file, const struct history_thread *
     json_text(json, "type", "sampled");
     json_format(json, "name", "%s (pid %u, tid %u)", history_thread_name(thread), thread->info->pid,
                 thread->info->tid);
-    json_text(json, "unit", "nanoseconds");
+    enum metric metric = file->history.metric;
+    const char *heap_unit = metric == METRIC_ALLOCATIONS ? "none" : "bytes";
+    json_text(json, "unit", metric_is_of_heap(metric) ? heap_unit : "nanoseconds");
 
     json_open(json, "samples", '[');
     for (size_t i = 0; i < thread->moment_count; i++) {
@@ -102,7 +104,8 @@ static void write_file(struct speedscope *file, const struct export_source *sour
 static int write_speedscope(FILE *out, struct export_source *source)
 {
     struct speedscope file = {.json = {.out = out, .is_compact = true}};
-    int error = history_load(&file.history, source, place_by_function, source->is_wall);
+    int error =
+        history_load(&file.history, source, place_by_function, source->metric == METRIC_WALL);
     if (error == 0) {
         history_sort_by_time(&file.history);
         write_file(&file, source);

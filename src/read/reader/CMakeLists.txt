@@ -2,6 +2,7 @@ set(sources
   ../../common/base/arena.c ../../common/base/number_map.c ../../common/text/match.c
   ../../common/text/quantity.c
   code.c decoder.c definitions.c diagnose.c event_text.c events.c filter.c grouping.c
+  heap_events.c heap_ledger.c
   input.c input_queue.c intern.c memory.c profile.c range_set.c reader.c recordings.c report.c
   scanner.c store.c stream.c times.c totals.c views.c)
 set(libraries "")

@@ -41,6 +41,7 @@ void decoder_clear(struct decoder *decoder)
     intern_clear(&decoder->histories_by_thread);
     code_namer_clear(&decoder->namer);
     arena_clear(&decoder->arena);
+    heap_ledger_clear(&decoder->ledger);
     free(decoder->note_text);
 }
 
@@ -64,6 +65,9 @@ static int read_record(struct decoder *decoder, uint8_t type, struct fields *fie
     const struct recording *recording = decoder->cursor.recording;
     /* A header that is yet to come may change what the filters make of the recording. */
     bool is_ignored = !recording->is_taken && recording->info.has_header && type != RECORD_END;
+    if (RECORD_IS_ABOUT_HEAP(type)) {
+        return heap_event_read(decoder, (enum record_type)type, fields);
+    }
     if (is_ignored || type < RECORD_HEADER || type > RECORD_END) {
         return DECODED_NOTHING;
     }

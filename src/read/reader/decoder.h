@@ -2,6 +2,7 @@
  * Turns chunks into events. Each of its parts calls only those listed after it:
  *
  *   decoder.c      walks a chunk's records
+ *   heap_events.c  the same as the next, for the heap
  *   events.c       events, with repeats dropped and filters applied
  *   recordings.c   headers, the order of chunks, and the ends of recordings
  *   definitions.c  the tables of an epoch
@@ -13,9 +14,14 @@
 #include "reader/code.h"
 #include "reader/fields.h"
 #include "reader/filter.h"
+#include "reader/heap_ledger.h"
 #include "reader/id_table.h"
 #include "reader/range_set.h"
 #include "reader/scanner.h"
+
+enum {
+    HEAP_METRICS = PROF_READ_LIVE | PROF_READ_PEAK | PROF_READ_ALLOCATED | PROF_READ_ALLOCATIONS
+};
 
 /* The numbers of the events that have been given for one thread, whatever its name. */
 struct thread_history {
@@ -58,6 +64,8 @@ struct recording {
     bool has_ended;             /* for good, not just a segment */
     struct chunk_origin origin; /* of its latest chunk */
     bool has_reported_unknown_ids;
+    bool awaits_census; /* that of its latest epoch with heap records, which is: */
+    uint64_t census_epoch;
 };
 
 /* The chunk at hand, and what its records are relative to. */
@@ -71,6 +79,8 @@ struct chunk_cursor {
     struct context_entry *context;
     uint64_t event_number;
     uint64_t sample_weight_ns;
+    uint64_t heap_time_ns;
+    uint64_t block_number;
 };
 
 struct decoder {
@@ -90,7 +100,7 @@ struct decoder {
     struct list histories;
     size_t epoch_text_bytes;     /* of all live epochs */
     bool has_matching_recording; /* that the filters take */
-    bool has_wall_recording;     /* among those */
+    bool has_metric;             /* one of those has what the flags ask for */
 
     struct chunk_cursor cursor;
     struct context_entry no_context;
@@ -100,6 +110,9 @@ struct decoder {
     bool is_repeat;
     struct prof_totals totals;
     char *note_text;
+
+    struct heap_ledger ledger;
+    struct context_entry live_context; /* of the live block that was given last */
 };
 
 /* What the calls below return, unless it is a negative errno. */
@@ -118,6 +131,7 @@ int recording_read_header(struct decoder *decoder, struct fields *fields);
 int recording_assume_header(struct decoder *decoder);
 void event_reset(struct decoder *decoder, const struct recording *recording,
                  enum prof_event_type type, int64_t time_ns);
+int recording_count_event(struct decoder *decoder, struct recording *recording);
 int recording_begin(struct decoder *decoder);
 int recording_end(struct decoder *decoder, uint32_t reason, int64_t time_ns);
 int recordings_close_next(struct decoder *decoder); /* at the end of the input */
@@ -136,6 +150,12 @@ static inline void *epoch_find(const struct epoch *epoch, enum table_kind table,
 {
     return id_table_get(&epoch->tables[table], id);
 }
+
+/* heap_events.c */
+int heap_event_read(struct decoder *decoder, enum record_type type, struct fields *fields);
+int heap_events_choose_live(struct decoder *decoder); /* returns how many */
+int heap_events_next_live(struct decoder *decoder);   /* of those chosen */
+void heap_events_report_incomplete(struct decoder *decoder);
 
 /* events.c */
 int event_read_select(struct decoder *decoder, struct fields *fields);

@@ -168,18 +168,6 @@ static int remember(struct decoder *decoder)
                          event->number);
 }
 
-static int count_for_recording(struct decoder *decoder, struct recording *recording)
-{
-    if (!recording->totals) {
-        recording->totals = arena_alloc(&decoder->store->arena, sizeof *recording->totals);
-        if (!recording->totals) {
-            return fail_no_memory();
-        }
-        recording->info.totals = recording->totals;
-    }
-    return totals_add(recording->totals, &decoder->event);
-}
-
 static int give_timed_event(struct decoder *decoder, uint64_t stack_id)
 {
     struct chunk_cursor *cursor = &decoder->cursor;
@@ -188,7 +176,7 @@ static int give_timed_event(struct decoder *decoder, uint64_t stack_id)
     cursor->event_number += event->number != 0;
     bool is_wall_view = decoder->flags & PROF_READ_WALL;
     bool is_wait = event->type == PROF_EVENT_WAIT;
-    if (!cursor->recording->is_taken ||
+    if (!cursor->recording->is_taken || decoder->flags & HEAP_METRICS ||
         (is_wait && !is_wall_view && !(decoder->flags & PROF_READ_WAITS))) {
         return DECODED_NOTHING;
     }
@@ -205,7 +193,7 @@ static int give_timed_event(struct decoder *decoder, uint64_t stack_id)
         event->weight_ns = event->cpu_ns + (is_wall_view ? event->wait_ns : 0);
     }
     if (error == 0) {
-        error = count_for_recording(decoder, cursor->recording);
+        error = recording_count_event(decoder, cursor->recording);
     }
     if (error == 0 && is_first) {
         error = totals_add(&decoder->totals, event);

@@ -32,6 +32,7 @@ static void clear_stacks(prof_profile *profile)
 {
     list_clear(&profile->stacks);
     number_map_clear(&profile->ns_by_stack);
+    number_map_clear(&profile->variances);
     arena_clear(&profile->view_arena);
 }
 
@@ -79,6 +80,14 @@ static int add_weight(prof_profile *profile, const struct prof_stack *stack, uin
 static int add_timed_event(prof_profile *profile, const struct prof_event *event)
 {
     int error = add_weight(profile, event->stack, event->weight_ns);
+    if (error == 0 && event->weight_variance > 0) {
+        double variance = profile_variance(profile, event->stack) + event->weight_variance;
+        uint64_t bits;
+        memcpy(&bits, &variance, sizeof bits);
+        error = number_map_put(&profile->variances, (uintptr_t)event->stack, bits)
+                    ? 0
+                    : fail_no_memory();
+    }
     return error < 0 ? error : totals_add(&profile->totals, event);
 }
 
@@ -165,7 +174,7 @@ static int add_event(prof_profile *profile, const struct prof_event *event)
         return add_note(profile, event);
     }
     if (!event->stack) {
-        return 0;
+        return event->type == PROF_EVENT_MEMORY ? totals_add(&profile->totals, event) : 0;
     }
     int error = add_timed_event(profile, event);
     if (error < 0 || profile->grouping.kind == GROUP_NOTHING || event->weight_ns == 0) {

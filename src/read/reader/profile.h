@@ -6,6 +6,8 @@
 #include "reader/list.h"
 #include "reader/store.h"
 
+#include <string.h>
+
 enum { VIEW_COUNT = PROF_VIEW_INVERTED + 1 };
 
 struct prof_profile {
@@ -15,6 +17,7 @@ struct prof_profile {
     struct prof_totals totals;
     struct list stacks;
     struct number_map ns_by_stack; /* by address */
+    struct number_map variances;   /* likewise, the bits of a double; empty for time */
 
     struct list notes;
     struct intern_table known_notes;
@@ -29,5 +32,13 @@ struct prof_profile {
     struct arena view_arena;
     const struct prof_node *views[VIEW_COUNT];
 };
+
+static inline double profile_variance(const prof_profile *profile, const struct prof_stack *stack)
+{
+    uint64_t bits = number_map_get(&profile->variances, (uintptr_t)stack);
+    double variance;
+    memcpy(&variance, &bits, sizeof variance);
+    return variance;
+}
 
 #endif

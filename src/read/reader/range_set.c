@@ -13,7 +13,7 @@ static int compare_ranges(const void *left, const void *right)
     return (a->first > b->last) - (a->last < b->first);
 }
 
-static struct range *find_lower(struct range_set *set, uint64_t number)
+static struct range *find_lower(const struct range_set *set, uint64_t number)
 {
     struct range **node = tfind(&(struct range){number, number}, &set->lower, compare_ranges);
     return node ? *node : NULL;
@@ -79,6 +79,12 @@ int range_set_add(struct range_set *set, uint64_t number)
         set->lowest = number < set->lowest ? number : set->lowest;
     }
     return result;
+}
+
+bool range_set_has(const struct range_set *set, uint64_t number)
+{
+    return set->count && number <= set->highest.last &&
+           (number >= set->highest.first || find_lower(set, number));
 }
 
 uint64_t range_set_holes(const struct range_set *set)

@@ -2,6 +2,7 @@
 #ifndef PROF_READER_RANGE_SET_H
 #define PROF_READER_RANGE_SET_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct range {
@@ -18,6 +19,8 @@ struct range_set {
 
 /* Returns 1 if the number is new, 0 if it was there already, or -ENOMEM. */
 int range_set_add(struct range_set *set, uint64_t number);
+
+bool range_set_has(const struct range_set *set, uint64_t number);
 
 /* How many numbers are missing between the lowest and the highest. */
 uint64_t range_set_holes(const struct range_set *set);

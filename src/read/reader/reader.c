@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { KNOWN_FLAGS = 2 * PROF_READ_NAMES - 1 };
+enum { KNOWN_FLAGS = (2 * PROF_READ_NAMES - 1) | HEAP_METRICS | PROF_READ_HEAP };
 
 int prof_reader_new(unsigned flags, prof_reader **out)
 {
@@ -17,6 +17,9 @@ int prof_reader_new(unsigned flags, prof_reader **out)
     if (flags & ~(unsigned)KNOWN_FLAGS) {
         return fail_because(EINVAL, "the reader's flags 0x%x are unknown to this libprof",
                             flags & ~(unsigned)KNOWN_FLAGS);
+    }
+    if (__builtin_popcount(flags & (HEAP_METRICS | PROF_READ_WALL)) > 1) {
+        return fail_because(EINVAL, "the reader's flags choose more than one metric");
     }
     prof_reader *reader = calloc(1, sizeof *reader);
     if (!reader || !(reader->store = store_new())) {
@@ -143,8 +146,11 @@ int prof_reader_filter_time(prof_reader *reader, int64_t from_ns, int64_t to_ns)
 static void explain_emptiness(prof_reader *reader)
 {
     const struct decoder *decoder = &reader->decoder;
-    if ((decoder->flags & PROF_READ_WALL) && decoder->has_matching_recording &&
-        !decoder->has_wall_recording) {
+    bool lacks_metric = decoder->has_matching_recording && !decoder->has_metric;
+    if (lacks_metric && decoder->flags & HEAP_METRICS) {
+        report_warning(&reader->reporter, "the heap was not sampled; record with "
+                                          "'prof record --heap' or PROF_HEAP");
+    } else if (lacks_metric) {
         report_warning(&reader->reporter, "there is CPU time only, and no wall-clock recording; "
                                           "make one with 'prof record --wall' or PROF_WALL");
     } else {
@@ -152,8 +158,23 @@ static void explain_emptiness(prof_reader *reader)
     }
 }
 
+int prof_reader_give_live(prof_reader *reader)
+{
+    KEEP_ERRNO;
+    return reader ? heap_events_choose_live(&reader->decoder) : fail_null(__func__);
+}
+
 static int finish_inputs(prof_reader *reader)
 {
+    if (!reader->has_chosen_live) {
+        reader->has_chosen_live = true;
+        heap_events_report_incomplete(&reader->decoder);
+        int error = heap_events_choose_live(&reader->decoder);
+        int result = error < 0 ? error : heap_events_next_live(&reader->decoder);
+        if (result != DECODED_NOTHING) {
+            return result < 0 ? result : PROF_NEXT_EVENT;
+        }
+    }
     if (!reader->has_reached_end) {
         reader->has_reached_end = true;
         recordings_report_incomplete(&reader->decoder);
@@ -169,7 +190,9 @@ static int finish_inputs(prof_reader *reader)
 static int next_event(prof_reader *reader)
 {
     for (;;) {
-        int result = decoder_next(&reader->decoder);
+        bool has_live = reader->decoder.ledger.chosen.count;
+        int result = has_live ? heap_events_next_live(&reader->decoder) : DECODED_NOTHING;
+        result = result == DECODED_NOTHING ? decoder_next(&reader->decoder) : result;
         if (result != DECODED_NOTHING) {
             return result < 0 ? result : PROF_NEXT_EVENT;
         }
@@ -178,7 +201,7 @@ static int next_event(prof_reader *reader)
         if (result != PROF_NEXT_EVENT) {
             return result == PROF_NEXT_END ? finish_inputs(reader) : result;
         }
-        reader->has_reached_end = false;
+        reader->has_reached_end = reader->has_chosen_live = false;
         result = decoder_begin_chunk(&reader->decoder, &chunk);
         if (result < 0) {
             return result;

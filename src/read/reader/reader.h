@@ -12,6 +12,7 @@ struct prof_reader {
     struct input_queue inputs;
     struct decoder decoder;
     bool has_started;
+    bool has_chosen_live; /* since the last chunk */
     bool has_reached_end; /* of the inputs so far */
     bool has_explained_filters;
     int error;

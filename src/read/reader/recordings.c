@@ -1,6 +1,7 @@
 #include "reader/decoder.h"
 
 #include "base/clock.h"
+#include "reader/totals.h"
 #include "text/quantity.h"
 
 #include <inttypes.h>
@@ -102,6 +103,7 @@ static void parse_header(struct fields *fields, struct prof_recording_info *info
     info->is_wall = flags & HEADER_WALL;
     info->is_chosen_threads = flags & HEADER_CHOSEN_THREADS;
     info->is_outside = flags & HEADER_OUTSIDE;
+    info->has_heap = flags & HEADER_HEAP;
     info->max_depth = field_u32(fields);
     info->machine = field_u32(fields);
 }
@@ -109,11 +111,14 @@ static void parse_header(struct fields *fields, struct prof_recording_info *info
 static int apply_header(struct decoder *decoder, struct recording *recording)
 {
     const struct prof_recording_info *info = &recording->info;
-    bool is_in_view = info->is_wall || !(decoder->flags & PROF_READ_WALL);
+    bool is_in_view = (info->is_wall || !(decoder->flags & PROF_READ_WALL)) &&
+                      (info->has_heap || !(decoder->flags & HEAP_METRICS));
     bool passes_filters = filter_takes_recording(decoder->filter, info);
-    decoder->has_wall_recording |= info->is_wall && passes_filters;
+    decoder->has_metric |= is_in_view && passes_filters;
     decoder->has_matching_recording |= passes_filters;
-    recording->is_taken |= passes_filters && is_in_view;
+    bool only_has_note = info->has_header && !info->max_depth; /* of a program that was left out */
+    recording->is_taken |=
+        passes_filters && (is_in_view || (only_has_note && decoder->flags & HEAP_METRICS));
     return thread_entry_fill(decoder, &recording->process, 0, 0, decoder->store->empty_text);
 }
 
@@ -169,6 +174,18 @@ void event_reset(struct decoder *decoder, const struct recording *recording,
     event->tags = &decoder->no_context.tags;
     decoder->event_context = &decoder->no_context;
     decoder->is_repeat = false;
+}
+
+int recording_count_event(struct decoder *decoder, struct recording *recording)
+{
+    if (!recording->totals) {
+        recording->totals = arena_alloc(&decoder->store->arena, sizeof *recording->totals);
+        if (!recording->totals) {
+            return fail_no_memory();
+        }
+        recording->info.totals = recording->totals;
+    }
+    return totals_add(recording->totals, &decoder->event);
 }
 
 int recording_begin(struct decoder *decoder)

@@ -16,6 +16,11 @@ static void widen_span(struct prof_totals *totals, const struct prof_event *even
     }
 }
 
+static void raise_to(uint64_t *highest, uint64_t value)
+{
+    *highest = value > *highest ? value : *highest;
+}
+
 int totals_add(struct prof_totals *totals, const struct prof_event *event)
 {
     switch (event->type) {
@@ -37,9 +42,29 @@ int totals_add(struct prof_totals *totals, const struct prof_event *event)
     case PROF_EVENT_OVERHEAD:
         totals->overhead_ns += event->cpu_ns;
         break;
+    case PROF_EVENT_ALLOCATION:
+        totals->allocated_bytes += event->bytes;
+        totals->allocations += event->blocks;
+        totals->allocation_samples += event->code == 0;
+        totals->lost_bytes[event->code % PROF_LOSS_NOT_COVERED] += event->code ? event->bytes : 0;
+        break;
+    case PROF_EVENT_LIVE:
+        totals->live_bytes += event->bytes;
+        totals->live_blocks += event->blocks;
+        totals->live_samples++;
+        break;
+    case PROF_EVENT_MEMORY:
+        raise_to(&totals->most_live_bytes, event->bytes);
+        raise_to(&totals->most_resident_bytes, event->resident_bytes);
+        raise_to(&totals->most_anonymous_bytes, event->anonymous_bytes);
+        break;
     default:
         return 0;
     }
+    if ((totals->allocated_bytes | totals->live_bytes) > INT64_MAX) {
+        return fail_because(EOVERFLOW, "the log's blocks add up to more than 8 EiB");
+    }
+    totals->weight_variance += event->weight_variance;
     totals->weight_ns += event->weight_ns;
     if (event->recording->has_header) {
         widen_span(totals, event);

@@ -173,11 +173,14 @@ static bool fill_call_tree(const prof_profile *profile, struct tree *tree, bool 
         if (is_good) {
             node->shown.self_ns += ns;
             node->shown.total_ns += ns;
+            node->shown.self_variance += profile_variance(profile, sampled);
+            node->shown.total_variance = node->shown.self_variance;
         }
     }
     for (size_t i = tree->nodes.count; i-- > 1;) {
         struct node *node = tree->nodes.items[i];
         node->parent->shown.total_ns += node->shown.total_ns;
+        node->parent->shown.total_variance += node->shown.total_variance;
     }
     arena_clear(&builder.arena);
     intern_clear(&builder.lines);
@@ -201,6 +204,8 @@ static bool flatten(const struct prof_node *root, struct tree *flat)
             return false;
         }
         row->shown.self_ns += call->self_ns;
+        row->shown.self_variance += call->self_variance;
+        row->shown.total_variance += row->open_count == 0 ? call->total_variance : 0;
         row->shown.total_ns += row->open_count++ == 0 ? call->total_ns : 0;
         const struct prof_node *next = prof_node_after(call, true);
         for (uint32_t depth = next ? next->depth : 1; call->depth >= depth; call = call->parent) {
@@ -224,6 +229,7 @@ static bool fill_flat(const prof_profile *profile, struct tree *flat, bool is_by
     if (is_good) {
         tree_link(&calls, NULL);
         ((struct node *)flat->nodes.items[0])->shown.total_ns = root->shown.total_ns;
+        ((struct node *)flat->nodes.items[0])->shown.total_variance = root->shown.total_variance;
         is_good = flatten(&root->shown, flat);
     }
     tree_clear(&calls);
@@ -233,7 +239,8 @@ static bool fill_flat(const prof_profile *profile, struct tree *flat, bool is_by
 
 /* Adds the calls from `stack` outwards, up to the next call of `last`, which may be NULL. */
 static bool add_callers(struct tree *tree, const struct prof_stack *leaf, uint64_t ns,
-                        const struct prof_stack *stack, const struct prof_function *last)
+                        double variance, const struct prof_stack *stack,
+                        const struct prof_function *last)
 {
     struct node *root = tree->nodes.items[0];
     for (struct node *node = root; stack; stack = stack->caller) {
@@ -245,8 +252,11 @@ static bool add_callers(struct tree *tree, const struct prof_stack *leaf, uint64
         if (node->last_leaf != leaf) {
             node->last_leaf = leaf;
             node->shown.total_ns += ns;
-            node->shown.self_ns +=
-                node->parent == root && place.function == leaf->frame->function ? ns : 0;
+            node->shown.total_variance += variance;
+            if (node->parent == root && place.function == leaf->frame->function) {
+                node->shown.self_ns += ns;
+                node->shown.self_variance += variance;
+            }
         }
         if (node->parent != root && place.function == last) {
             break;
@@ -269,11 +279,13 @@ static bool fill_inverted(const prof_profile *profile, struct tree *tree,
     for (size_t i = 0; i < profile->stacks.count; i++) {
         uint64_t ns;
         const struct prof_stack *leaf = prof_profile_stack(profile, i, &ns);
+        double variance = profile_variance(profile, leaf);
         root->shown.total_ns += ns;
+        root->shown.total_variance += variance;
         for (const struct prof_stack *stack = leaf; stack;
              stack = function ? stack->caller : NULL) {
             bool is_start = !function || is_entry_into(stack, function);
-            if (is_start && !add_callers(tree, leaf, ns, stack, function)) {
+            if (is_start && !add_callers(tree, leaf, ns, variance, stack, function)) {
                 return false;
             }
         }

@@ -1,4 +1,5 @@
-prof_add_part(api control.c copies.c directory.c entry.c handles.c host_call.c jit.c lifecycle.c
+prof_add_part(api control.c copies.c directory.c entry.c handles.c heap_calls.c
+                  host_call.c jit.c lifecycle.c
                   options.c progress.c)
 
 set(parts api collector waits recording

@@ -1,6 +1,7 @@
 #include "api/control.h"
 
 #include "api/handles.h"
+#include "api/heap_calls.h"
 #include "api/lifecycle.h"
 #include "api/options.h"
 #include "base/failure.h"
@@ -49,7 +50,8 @@ static int add_caller(struct recording *recording)
 static int begin_new(const struct start_request *request, prof_recording **out)
 {
     bool is_cold = !collector.run.is_running;
-    int result = collector_start();
+    int result = heap_prepare_for(&request->options);
+    result = result ? result : collector_start();
     if (result != 0) {
         return result;
     }
@@ -162,7 +164,8 @@ int control_listen(const char *path, const struct prof_options *given, prof_reco
     result = result ? result : collector_prepare();
     if (result == 0) {
         lifecycle_lock();
-        result = listener_create(path, &options, out);
+        result = heap_prepare_for(&options);
+        result = result ? result : listener_create(path, &options, out);
         recorder_unlock();
     }
     host_call_end(&call);

@@ -2,6 +2,7 @@
 #include "api/control.h"
 #include "api/copies.h"
 #include "api/directory.h"
+#include "api/heap_calls.h"
 #include "api/jit.h"
 #include "api/progress.h"
 #include "base/failure.h"
@@ -36,7 +37,11 @@ static _Atomic(const struct calls *) elected;
 __attribute__((constructor(101), noinline)) static void elect(void)
 {
     int saved_errno = errno;
-    atomic_store_explicit(&elected, copies_elect(&prof_calls_of_this_copy), memory_order_relaxed);
+    const struct calls *table = copies_elect(&prof_calls_of_this_copy);
+    atomic_store_explicit(&elected, table, memory_order_relaxed);
+    if (table == &prof_calls_of_this_copy) {
+        heap_attach_front();
+    }
     errno = saved_errno;
 }
 
@@ -48,7 +53,12 @@ static const struct calls *calls(void)
     return atomic_load_explicit(&elected, memory_order_relaxed);
 }
 
-/* A call added after the first release must check `size`, as the elected copy may be older. */
+/* The elected copy may be older, and lack a call that was added after the first release. Such a
+ * call does nothing; one with a result would need an answer of its own. */
+#define IS_IN(table, name)                                                                         \
+    (offsetof(struct calls, name) <= offsetof(struct calls, prof_jit_remove) ||                    \
+     offsetof(struct calls, name) < (table)->size)
+
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define CALL(type, name, implementation, parameters, arguments)                                    \
     type name parameters                                                                           \
@@ -58,7 +68,10 @@ static const struct calls *calls(void)
 #define VOID_CALL(name, implementation, parameters, arguments)                                     \
     void name parameters                                                                           \
     {                                                                                              \
-        calls()->name arguments;                                                                   \
+        const struct calls *table = calls();                                                       \
+        if (IS_IN(table, name)) {                                                                  \
+            table->name arguments;                                                                 \
+        }                                                                                          \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 #include "api/calls.def" /* NOLINT(readability-duplicate-include) */

@@ -12,6 +12,7 @@
 #include "recording/identity.h"
 #include "runtimes/generated_code.h"
 #include "sampler/handler.h"
+#include "sampler/heap_sampler.h"
 #include "stacks/generated_step.h"
 #include "stacks/naming.h"
 #include "unwind/learner.h"
@@ -36,6 +37,7 @@ static void forget_parent(void)
     memory_reset_after_fork();
     own_threads_reset_after_fork();
     handler_reset_after_fork();
+    heap_sampler_reset_after_fork();
     slots_reset_after_fork();
     modules_reset_after_fork();
     naming_reset_after_fork();

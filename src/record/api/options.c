@@ -1,7 +1,7 @@
 #include "api/options.h"
 
 #include "base/failure.h"
-#include "sampler/capture.h"
+#include "sampler/heap_sampler.h"
 #include "sampler/timers.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 enum {
     MAX_HZ = 10000,
     DEFAULT_STOP_TIMEOUT_MS = 2000,
-    KNOWN_FLAGS = PROF_WALL | PROF_THIS_THREAD,
+    KNOWN_FLAGS = PROF_WALL | PROF_THIS_THREAD | PROF_HEAP,
     LARGEST_STRUCT = 4096,
 };
 
@@ -39,7 +39,7 @@ int copy_sized_struct(void *out, size_t size, const void *given, size_t first_si
 static int check(const struct prof_options *options)
 {
     if (options->flags & ~(uint32_t)KNOWN_FLAGS) {
-        return failure(EINVAL, "flags has the unknown bits %#x; use PROF_WALL and PROF_THIS_THREAD",
+        return failure(EINVAL, "flags has the unknown bits %#x; use those of enum prof_flag",
                        options->flags & ~(uint32_t)KNOWN_FLAGS);
     }
     if (options->hz > MAX_HZ) {
@@ -53,6 +53,13 @@ static int check(const struct prof_options *options)
     if (options->size_limit && options->size_limit < PROF_MIN_SIZE_LIMIT) {
         return failure(EINVAL, "size_limit is too small; allow at least %d bytes",
                        PROF_MIN_SIZE_LIMIT);
+    }
+    if (options->heap_interval > PROF_MAX_HEAP_INTERVAL) {
+        return failure(EINVAL, "heap_interval is too large; allow at most 1 GiB");
+    }
+    if (options->flags & PROF_HEAP && options->flags & PROF_THIS_THREAD) {
+        return failure(EINVAL, "PROF_HEAP does not go with PROF_THIS_THREAD, as threads share the "
+                               "heap; choose a thread when reading, with --thread");
     }
     if (options->reserved) {
         return failure(EINVAL, "the reserved field is not zero; start from PROF_OPTIONS_INIT");
@@ -70,6 +77,8 @@ int options_resolve(struct prof_options *options, const struct prof_options *giv
     }
     options->hz = options->hz ? options->hz : default_rate();
     options->max_depth = options->max_depth ? options->max_depth : DEFAULT_DEPTH;
+    options->heap_interval =
+        options->heap_interval ? options->heap_interval : HEAP_DEFAULT_INTERVAL;
     if (options->stop_timeout_ms == 0) {
         options->stop_timeout_ms = DEFAULT_STOP_TIMEOUT_MS;
     }

@@ -4,6 +4,8 @@ prof_add_part(collector
   cpu_accounting.c
   discovery.c
   drain.c
+  heap.c
+  heap_origins.c
   listener.c
   requests.c
   rotate_signal.c

@@ -2,6 +2,7 @@
 
 #include "collector/cpu_accounting.h"
 #include "collector/discovery.h"
+#include "collector/heap.h"
 #include "collector/sampling_rates.h"
 #include "recording/left_out.h"
 #include "sampler/script_stack.h"
@@ -9,7 +10,8 @@
 
 static bool settle_for(const struct recording *recording)
 {
-    return (is_on_collector || !(recording->options.flags & PROF_WALL)) && accounting_settle();
+    return (is_on_collector || !(recording->options.flags & (PROF_WALL | PROF_HEAP))) &&
+           accounting_settle();
 }
 
 bool boundary_begin(struct recording *recording)
@@ -27,6 +29,7 @@ bool boundary_begin(struct recording *recording)
     }
     recording_mark_start(recording, now_ns);
     recording->missed_before = collector.run.timers.missed_and_ended;
+    heap_begin(recording);
     rates_note_shortcomings(recording);
     discovery_note_shortcomings(recording);
     return true;
@@ -73,6 +76,9 @@ bool boundary_end(struct recording *recording)
     }
     boundaries_write_posted_notes();
     rates_note_missed_threads(recording, true);
+    if (recording->options.flags & PROF_HEAP) {
+        heap_note_memory();
+    }
     uint64_t now_ns = clock_now();
     if (recording->options.flags & PROF_WALL) {
         waits_cut(now_ns);

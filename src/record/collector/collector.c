@@ -7,6 +7,7 @@
 #include "collector/cpu_accounting.h"
 #include "collector/discovery.h"
 #include "collector/drain.h"
+#include "collector/heap.h"
 #include "collector/rotation.h"
 #include "collector/sampling_rates.h"
 #include "process/modules.h"
@@ -69,10 +70,24 @@ static void do_periodic_work(void)
     run->flush_at_ns = clock_now() + FLUSH_INTERVAL_NS;
     rates_review_quota();
     accounting_tend();
+    heap_note_memory();
     recordings_flush();
     if (run->has_lingering_timers && has_lingered()) {
         run->has_lingering_timers = false;
         rates_apply(true);
+    }
+}
+
+static void forget_unloaded_modules(void)
+{
+    if (modules_hide_unloaded()) {
+        slots_await_handlers();
+        heap_await_captures();
+        heap_drain();
+        drain_rings();
+        naming_forget();
+        waits_forget_hidden_modules();
+        modules_free_hidden();
     }
 }
 
@@ -84,19 +99,22 @@ static void do_round(void)
     discovery_check(accounting_is_short());
     boundaries_end_due();
     uint64_t drained_ns = clock_now();
+    heap_drain();
     drain_rings();
     if (!waits_probe_threads()) {
         discovery_suspect();
     }
     generated_code_done_until(drained_ns);
     boundaries_write_posted_notes();
+    heap_tend();
     boundaries_write_ends(drained_ns);
     run_jobs(jobs);
     rotation_tend(drained_ns);
+    heap_tend();
     if (clock_now() >= run->flush_at_ns) {
         do_periodic_work();
     }
-    drain_forget_unloaded_modules();
+    forget_unloaded_modules();
     if (discovery_is_host_gone()) {
         own_threads_exit_for_host();
     }
@@ -124,6 +142,7 @@ static void release_everything(void)
         discovery_end_thread(threads_first());
     }
     drain_free_ended(threads_take_ended());
+    heap_tend();
     waits_release();
     slots_trim();
     naming_forget();

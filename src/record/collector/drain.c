@@ -4,7 +4,6 @@
 #include "collector/cpu_accounting.h"
 #include "collector/sampling_rates.h"
 #include "collector/thread_timers.h"
-#include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "runtimes/interleave.h"
 #include "sampler/capture.h"
@@ -57,7 +56,7 @@ static void widen_known_stack(struct slot *slot, const struct capture *capture, 
     }
 }
 
-static struct log_stack stack_of(struct slot *slot, struct capture *capture)
+struct log_stack drain_stack_of(struct slot *slot, struct capture *capture)
 {
     static struct log_frame frames[MAX_WALK_DEPTH];
     enum walk_end end = capture->end;
@@ -132,7 +131,7 @@ static void drain_slot(struct slot *slot)
     struct capture *capture;
     while (newest_ns <= began_ns && (capture = ring_peek(&slot->ring, &size))) {
         newest_ns = capture->time_ns;
-        struct log_stack stack = stack_of(slot, capture);
+        struct log_stack stack = drain_stack_of(slot, capture);
         recorder_lock();
         deliver_capture(thread, capture, stack);
         recorder_unlock();
@@ -173,15 +172,4 @@ void drain_rings(void)
 bool drain_is_complete(void)
 {
     return !collector.run.is_draining && !slots_have_pending();
-}
-
-void drain_forget_unloaded_modules(void)
-{
-    if (modules_hide_unloaded()) {
-        slots_await_handlers();
-        drain_rings();
-        naming_forget();
-        waits_forget_hidden_modules();
-        modules_free_hidden();
-    }
 }

@@ -61,10 +61,18 @@ struct run_state {
     struct accounting_state accounting;
 };
 
+struct heap_state {
+    struct live_block **blocks; /* by their entries in the table; NULL while none are tracked */
+    struct number_map copies;
+    uint64_t live_bytes;
+    uint64_t last_number;
+};
+
 struct collector {
     bool has_thread;
     unsigned standbys;
     struct listener *listeners;
+    struct heap_state heap;
     struct run_state run;
 };
 

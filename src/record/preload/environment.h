@@ -19,6 +19,11 @@
 #define ENV_MAX_DEPTH "PROF_MAX_DEPTH"
 #define ENV_SIGNAL "PROF_SIGNAL"
 #define ENV_WALL "PROF_WALL"
+#define ENV_HEAP "PROF_HEAP"
+#define ENV_HEAP_INTERVAL "PROF_HEAP_INTERVAL"
+
+/* What is preloaded too, for ENV_HEAP. */
+#define HEAP_LIBRARY_FILE "libprof-heap.so.0"
 
 /* The value of ENV_CPU_BEFORE: a pid, and its CPU time in nanoseconds at its last exec. */
 #define CPU_BEFORE_FORMAT "%d:%" PRIu64

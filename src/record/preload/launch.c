@@ -35,11 +35,11 @@ static const char *value_of(char *const *environment, const char *prefix)
     return value;
 }
 
-static bool is_own_entry(const char *entry, size_t length)
+static bool is_entry_for(const char *file_name, const char *entry, size_t length)
 {
-    size_t own_length = strlen(own_file_name);
+    size_t own_length = strlen(file_name);
     const char *name = entry + length - own_length;
-    return length >= own_length && memcmp(name, own_file_name, own_length) == 0 &&
+    return length >= own_length && memcmp(name, file_name, own_length) == 0 &&
            (name == entry || name[-1] == '/');
 }
 
@@ -49,7 +49,7 @@ static const char *find_own_entry(char *const *environment, size_t *length)
     for (const char *entry = value_of(environment, PRELOAD_PREFIX); *entry; entry += *length) {
         entry += strspn(entry, PRELOAD_SEPARATORS);
         *length = strcspn(entry, PRELOAD_SEPARATORS);
-        if (is_own_entry(entry, *length)) {
+        if (is_entry_for(own_file_name, entry, *length)) {
             return entry;
         }
     }
@@ -169,7 +169,9 @@ void launch_adapt_environment(struct launch *launch, void *room)
     for (const char *entry = value_of(launch->environment, PRELOAD_PREFIX); *entry;) {
         size_t length = strcspn(entry, PRELOAD_SEPARATORS);
         size_t with_separators = length + strspn(entry + length, PRELOAD_SEPARATORS);
-        end = is_own_entry(entry, length) ? end : mempcpy(end, entry, with_separators);
+        bool is_ours = is_entry_for(own_file_name, entry, length) ||
+                       is_entry_for(HEAP_LIBRARY_FILE, entry, length);
+        end = is_ours ? end : mempcpy(end, entry, with_separators);
         entry += with_separators;
     }
     *end = '\0';

@@ -126,6 +126,8 @@ int settings_read(struct settings *settings)
     settings->names_signal = variable(ENV_SIGNAL)[0] != '\0';
 
     uint32_t is_wall = 0;
+    uint32_t has_heap = 0;
+    uint32_t heap_interval = 0;
     uint32_t output_fd = UINT32_MAX;
     int result = read_path(ENV_OUTPUT, settings->output);
     result = result ? result : read_socket(settings);
@@ -134,8 +136,12 @@ int settings_read(struct settings *settings)
     result = result ? result : read_number(ENV_HZ, parse_rate, &options->hz);
     result = result ? result : read_number(ENV_MAX_DEPTH, parse_count, &options->max_depth);
     result = result ? result : read_number(ENV_WALL, parse_switch, &is_wall);
+    result = result ? result : read_number(ENV_HEAP, parse_switch, &has_heap);
+    result = result ? result : read_number(ENV_HEAP_INTERVAL, parse_size, &heap_interval);
+    options->heap_interval = heap_interval;
     settings->output_fd = output_fd <= INT_MAX ? (int)output_fd : -1;
     options->flags = is_wall ? PROF_WALL : 0;
+    options->flags |= has_heap ? PROF_HEAP : 0;
     return result ? result : settings->output[0] || settings->directory[0] || settings->listens;
 }
 

@@ -126,6 +126,17 @@ size_t proc_read_thread_file(pid_t tid, const char *name, char *text, size_t cap
     return read_small_file(path, text, capacity);
 }
 
+void proc_read_memory(uint64_t *resident, uint64_t *anonymous)
+{
+    char text[128] = ""; /* in pages: all, resident, shared and more */
+    proc_read_thread_file((pid_t)syscall(SYS_gettid), "statm", text, sizeof text - 1);
+    char *rest = text + strcspn(text, " ");
+    uint64_t page_size = (uint64_t)getpagesize();
+    *resident = strtoull(rest, &rest, 10) * page_size;
+    uint64_t shared = strtoull(rest, NULL, 10) * page_size;
+    *anonymous = shared < *resident ? *resident - shared : 0;
+}
+
 bool proc_read_thread_name(pid_t tid, char *name, size_t capacity)
 {
     char line[SHORT_PATH_SIZE];

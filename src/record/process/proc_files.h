@@ -31,6 +31,9 @@ char proc_thread_state(pid_t tid);
 /* All threads of the process, ours and an ended main thread included; or -1. */
 int proc_thread_count(void);
 
+/* The process's resident bytes, and the part of them that no file backs. Both are 0 if unknown. */
+void proc_read_memory(uint64_t *resident, uint64_t *anonymous);
+
 /* Threads that end meanwhile can make this skip others. Returns false if it cannot list at all. */
 bool proc_list_threads(void (*visit)(pid_t tid));
 

@@ -50,6 +50,7 @@ void recording_attach(struct recording *recording, const char *name, struct outp
         .hz = options->hz,
         .max_depth = options->max_depth,
         .flags = (options->flags & PROF_WALL ? HEADER_WALL : 0) |
+                 (options->flags & PROF_HEAP ? HEADER_HEAP : 0) |
                  (options->flags & PROF_THIS_THREAD ? HEADER_CHOSEN_THREADS : 0),
     };
     identity_fill_header(&header, recording->handle);
@@ -186,13 +187,20 @@ static bool wants(const struct recording *recording, const struct thread *thread
            (event->type == RECORD_OVERHEAD || recording_covers(recording, thread));
 }
 
-void recording_write(struct recording *recording, const struct log_event *event)
+struct log_event recording_cut_stack(const struct recording *recording,
+                                     const struct log_event *event)
 {
     struct log_event cut = *event;
     if (cut.stack.depth > recording->options.max_depth) {
         cut.stack.depth = recording->options.max_depth;
         cut.stack.is_truncated = true;
     }
+    return cut;
+}
+
+void recording_write(struct recording *recording, const struct log_event *event)
+{
+    struct log_event cut = recording_cut_stack(recording, event);
     count_event(&recording->stats, &cut);
     encoder_add(&recording->encoder, &cut);
     segments_after_event(recording);

@@ -55,6 +55,14 @@ struct segments {
     uint64_t missing_since_ns; /* while overdue: since when data is discarded, or not recorded */
 };
 
+/* How far an epoch has got in stating the live blocks afresh: see collector/heap.h. */
+struct census {
+    uint64_t epoch; /* 0: none has begun */
+    uint64_t began_ns;
+    uint64_t number_limit; /* of the blocks that it covers */
+    uint32_t next_entry;   /* 0: it is complete */
+};
+
 struct recording {
     struct recording *next;
     uint64_t handle;
@@ -71,6 +79,8 @@ struct recording {
 
     struct segments segments;
     bool is_suspended; /* by a consumer timeout, so it covers nothing */
+
+    struct census census;
 
     uint32_t notes_given;   /* a bit for each enum shortcoming */
     uint64_t missed_before; /* the threads that had ended without a timer before it began */
@@ -94,6 +104,7 @@ enum shortcoming {
     SHORTCOMING_NO_WAIT_STACKS,
     SHORTCOMING_NO_WAIT_CONTEXTS,
     SHORTCOMING_UNBALANCED_SCRIPT,
+    SHORTCOMING_NO_MALLOC,
 };
 
 static inline struct recording *recordings_first(void)
@@ -148,6 +159,10 @@ bool recording_covers(const struct recording *recording, const struct thread *th
 /* Gives the event its thread and number, and writes it to each recording in whose time and scope it
  * falls. */
 void recordings_deliver(struct thread *thread, struct log_event *event);
+
+/* The event with no more frames than this recording keeps. */
+struct log_event recording_cut_stack(const struct recording *recording,
+                                     const struct log_event *event);
 
 /* Writes an event to this recording alone. */
 void recording_write(struct recording *recording, const struct log_event *event);

@@ -25,7 +25,7 @@ void handler_reset_after_fork(void)
 
 static void leave_slot(struct slot *slot)
 {
-    /* Pairs with await_handler: the slot and the modules are no longer in use. */
+    /* Pairs with slot_await_handler: the slot and the modules are no longer in use. */
     atomic_fetch_add_explicit(&slot->handler_steps, 1, memory_order_release);
 }
 

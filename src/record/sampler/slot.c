@@ -104,7 +104,7 @@ uint64_t slot_issue_ticket(struct slot *slot)
     return ticket;
 }
 
-static void await_handler(struct slot *slot)
+void slot_await_handler(struct slot *slot)
 {
     uint32_t steps = atomic_load(&slot->handler_steps); /* pairs with enter_slot and leave_slot */
     while (steps % 2 && atomic_load(&slot->handler_steps) == steps) {
@@ -117,14 +117,25 @@ static void await_handler(struct slot *slot)
 void slot_revoke_ticket(struct slot *slot)
 {
     atomic_store(&slot->ticket, 0); /* pairs with enter_slot in the handler */
-    await_handler(slot);
+    slot_await_handler(slot);
 }
 
 void slots_await_handlers(void)
 {
     for (size_t i = 0; i < slot_limit(); i++) {
-        await_handler(&sampler.slots[i]);
+        slot_await_handler(&sampler.slots[i]);
     }
+}
+
+struct slot *slot_find(pid_t tid)
+{
+    struct slot *slots = sampler.slots;
+    for (size_t i = 0; slots && i < slot_limit(); i++) {
+        if (slots[i].tid == tid && slots[i].ticket) {
+            return &slots[i];
+        }
+    }
+    return NULL;
 }
 
 bool slots_have_pending(void)

@@ -104,12 +104,16 @@ void slot_revoke_ticket(struct slot *slot);
 
 bool slots_have_pending(void);
 
-/* These two are for the collector, and need no lock. */
+/* These are for the collector, and need no lock. */
 
 /* Calls `visit` for each slot with pending samples since the last time. */
 void slots_visit_pending(void (*visit)(struct slot *slot));
 
 /* Returns once every handler that is running now has returned. */
 void slots_await_handlers(void);
+void slot_await_handler(struct slot *slot);
+
+/* For any thread: the slot that has a ticket for this one just now, or NULL. */
+struct slot *slot_find(pid_t tid);
 
 #endif

@@ -97,7 +97,7 @@ void chunk_reserve(struct chunk_writer *writer, size_t size)
 void chunk_append(struct chunk_writer *writer, enum record_type type, const struct record *record)
 {
     chunk_reserve(writer, RECORD_PREFIX_SIZE + record->needed_size);
-    if (!writer->state.has_tables && type < RECORD_NOTE) {
+    if (!writer->state.has_tables && (type < RECORD_NOTE || type == RECORD_ALLOCATION)) {
         put_tables(writer);
     }
     put_record(writer, type, record);
@@ -139,6 +139,8 @@ void chunk_finish(struct chunk_writer *writer, bool is_last)
         writer->dropped.samples += writer->state.totals.samples;
         writer->dropped.cpu_us += writer->state.totals.cpu_us;
         writer->dropped.wait_us += writer->state.totals.wait_us;
+        writer->dropped.allocated_bytes += writer->state.totals.allocated_bytes;
+        writer->dropped.allocations += writer->state.totals.allocations;
     } else {
         writer->number++;
     }

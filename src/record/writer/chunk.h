@@ -33,6 +33,8 @@ struct log_totals {
     uint64_t samples;
     uint64_t cpu_us; /* of samples and losses */
     uint64_t wait_us;
+    uint64_t allocated_bytes;
+    uint64_t allocations;
 };
 
 /* What the records in one chunk are relative to. */
@@ -43,6 +45,8 @@ struct chunk_state {
     uint64_t context_id;
     uint64_t event_number;
     uint64_t sample_weight_us;
+    uint64_t heap_time_ns;
+    uint64_t block_number;
     struct log_totals totals;
 };
 

@@ -41,6 +41,9 @@ static void count_event(struct log_totals *totals, const struct log_event *event
         totals->samples += event->loss.samples;
         totals->cpu_us += event->weight_us;
         totals->wait_us += event->loss.wait_us;
+    } else if (event->type == RECORD_ALLOCATION && !event->block.is_carried && event->block.size) {
+        totals->allocated_bytes += event->block.bytes;
+        totals->allocations += (event->block.bytes + event->block.size / 2) / event->block.size;
     }
 }
 
@@ -136,6 +139,54 @@ static void write_note(struct encoder *encoder, const struct log_event *event)
     chunk_append(writer, RECORD_NOTE, &record);
 }
 
+/* These have steps of their own in time and number, since a reader of format 1.0 skips them. */
+static void write_heap_event(struct encoder *encoder, const struct log_event *event)
+{
+    struct chunk_writer *writer = &encoder->writer;
+    struct chunk_state *state = &writer->state;
+    bool has_block = event->type == RECORD_ALLOCATION && event->number;
+    uint32_t stack_id = has_block ? define_stack(&encoder->definitions, &event->stack) : 0;
+    uint32_t context_id = define_context(&encoder->definitions, &event->context);
+    uint32_t thread_id = define_thread(&encoder->definitions, event->thread);
+
+    chunk_reserve(writer, SELECT_AND_EVENT_SIZE);
+    struct record record;
+    record_begin(&record);
+    uint64_t time_ns = event->time_ns - writer->header.start_monotonic_ns;
+    record_add(&record, zigzag_encode((int64_t)(time_ns - state->heap_time_ns)));
+    state->heap_time_ns = time_ns;
+    if (event->type == RECORD_MEMORY) {
+        record_add(&record, event->memory.resident);
+        record_add(&record, event->memory.anonymous);
+        record_add(&record, event->memory.live);
+    } else {
+        record_add(&record, zigzag_encode((int64_t)(event->number - state->block_number)));
+        state->block_number = event->number;
+    }
+    if (event->type == RECORD_ALLOCATION) {
+        record_add(&record, event->block.size);
+        record_add(&record, event->block.bytes);
+        record_add(&record, stack_id);
+        record_add(&record, thread_id);
+        record_add(&record, context_id);
+        record_add(&record, event->block.is_carried ? 1 + event->block.age_ns : 0);
+        record_add(&record, event->loss.reason);
+    }
+    chunk_append(writer, event->type, &record);
+    count_event(&state->totals, event);
+}
+
+struct log_event lost_allocations(uint64_t time_ns, enum loss_reason reason, uint64_t bytes,
+                                  uint64_t count)
+{
+    return (struct log_event){
+        .type = RECORD_ALLOCATION,
+        .time_ns = time_ns,
+        .loss.reason = reason,
+        .block = {.size = count && bytes >= count ? bytes / count : bytes, .bytes = bytes},
+    };
+}
+
 void encoder_add(struct encoder *encoder, const struct log_event *event)
 {
     struct chunk_writer *writer = &encoder->writer;
@@ -155,6 +206,8 @@ void encoder_add(struct encoder *encoder, const struct log_event *event)
         count_event(&writer->dropped, event);
     } else if (event->type == RECORD_NOTE) {
         write_note(encoder, event);
+    } else if (RECORD_IS_ABOUT_HEAP(event->type)) {
+        write_heap_event(encoder, event);
     } else {
         write_thread_event(encoder, event);
     }
@@ -174,6 +227,11 @@ static struct log_totals restart_with_loss(struct encoder *encoder)
             .loss = {LOSS_OUTPUT_FULL, dropped.samples, dropped.wait_us},
         };
         write_thread_event(encoder, &loss);
+    }
+    if (dropped.allocated_bytes) {
+        struct log_event loss = lost_allocations(encoder->latest_ns, LOSS_OUTPUT_FULL,
+                                                 dropped.allocated_bytes, dropped.allocations);
+        write_heap_event(encoder, &loss);
     }
     return dropped;
 }

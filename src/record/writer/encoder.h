@@ -23,6 +23,10 @@ void encoder_release(struct encoder *encoder);
 
 void encoder_add(struct encoder *encoder, const struct log_event *event);
 
+/* The event for allocations that were sampled and could not be kept. */
+struct log_event lost_allocations(uint64_t time_ns, enum loss_reason reason, uint64_t bytes,
+                                  uint64_t count);
+
 /* Hands the sink everything so far. */
 void encoder_flush(struct encoder *encoder);
 

@@ -70,7 +70,7 @@ target_compile_definitions(prof-part-cli PRIVATE
 foreach(feature LIBDW LIBIBERTY MICROHTTPD NCURSES ZLIB ZSTD)
   target_compile_definitions(prof-part-cli PRIVATE PROF_HAS_${feature}=$<BOOL:${PROF_HAS_${feature}}>)
 endforeach()
-add_dependencies(prof-program prof prof-preload)
+add_dependencies(prof-program prof prof-heap prof-preload)
 if(PROF_INSTALL)
   install(TARGETS prof-program)
 endif()

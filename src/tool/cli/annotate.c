@@ -25,6 +25,7 @@ static bool shows_instructions;
 struct listing {
     FILE *out;
     uint64_t total_ns;
+    enum metric metric;
     int64_t recorded_ns; /* when the last sample was taken */
     FILE *source;        /* NULL if it cannot be read */
     uint32_t lines_read;
@@ -68,7 +69,7 @@ static void print_source_text(FILE *out, char *text)
 
 static void print_times(const struct listing *listing, const struct prof_node *row)
 {
-    rows_print_times(listing->out, row ? row->self_ns : 0, row ? row->total_ns : 0,
+    rows_print_times(listing->out, listing->metric, row ? row->self_ns : 0, row ? row->total_ns : 0,
                      listing->total_ns);
 }
 
@@ -180,7 +181,7 @@ static int print_functions(FILE *out, const struct invocation *invocation, prof_
         line_count++;
     }
     const struct prof_node **rows = pool_alloc(line_count, sizeof(void *));
-    struct listing listing = {out, flat->total_ns,
+    struct listing listing = {out, flat->total_ns, invocation->metric,
                               .recorded_ns = prof_profile_totals(profile)->last_ns};
     bool has_listing = false;
     const char *separator = "";
@@ -192,6 +193,10 @@ static int print_functions(FILE *out, const struct invocation *invocation, prof_
         separator = "\n";
         print_times(&listing, whole);
         print_function(out, whole->function, true);
+        if (metric_is_of_heap(listing.metric)) {
+            fprintf(out, "  (total +/- %s)",
+                    amount_text(listing.metric, error_of_variance(whole->total_variance)).text);
+        }
         fputs("\n\n", out);
         has_listing |= shows_instructions ? annotate_instructions(out, invocation, profile,
                                                                   whole->function) == STATUS_DONE

@@ -88,7 +88,7 @@ static bool is_near_time(const struct instruction_time *times, size_t count, siz
     return false;
 }
 
-static void print_code(FILE *out, const struct disassembly *code,
+static void print_code(FILE *out, enum metric metric, const struct disassembly *code,
                        const struct instruction_time *times, uint64_t whole_ns)
 {
     size_t next = 0; /* after the last one shown, if any was */
@@ -97,11 +97,11 @@ static void print_code(FILE *out, const struct disassembly *code,
             continue;
         }
         if (next > 0 && next < i) {
-            rows_print_times(out, 0, 0, whole_ns);
+            rows_print_times(out, metric, 0, 0, whole_ns);
             fputs("     ...\n", out);
         }
         next = i + 1;
-        rows_print_times(out, times[i].self_ns, times[i].total_ns, whole_ns);
+        rows_print_times(out, metric, times[i].self_ns, times[i].total_ns, whole_ns);
         fprintf(out, "%8" PRIx64 " ", code->instructions[i].address);
         for (char *rest = code->instructions[i].text; rest;) {
             fputc(' ', out);
@@ -140,7 +140,8 @@ int annotate_instructions(FILE *out, const struct invocation *invocation,
             return status;
         }
         fputs("     self             total          address  instruction\n", out);
-        print_code(out, &code, time_instructions(&code, rows + first, end - first),
+        print_code(out, invocation->metric, &code,
+                   time_instructions(&code, rows + first, end - first),
                    prof_profile_totals(profile)->weight_ns);
     }
     return STATUS_DONE;

@@ -11,6 +11,7 @@
 static const char *format;
 static const char *output_path;
 static const char *limit_text;
+static const char *since;
 static bool as_json;
 static struct diff_options options;
 
@@ -40,8 +41,29 @@ static int parse_options(const struct command *command)
     return STATUS_DONE;
 }
 
+/* One log is both runs: up to that time, and up to its end. */
+static int parse_growth(const struct invocation *invocation, struct comparison *comparison)
+{
+    if (invocation->metric != METRIC_LIVE || invocation->operand_count != 1 ||
+        invocation->operand_groups[0] || strcmp(invocation->operands[0], "-") == 0) {
+        return usage_error(invocation->command,
+                           "--since takes --metric live and one log, which is not standard input");
+    }
+    *comparison = (struct comparison){pool_alloc(SIDE_COUNT, sizeof(struct run)), SIDE_COUNT,
+                                      .is_total_sampled = true};
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        comparison->runs[side] =
+            (struct run){side, invocation->operands[0],
+                         .source = {.metric = METRIC_LIVE, .filters = invocation->filter_text}};
+    }
+    return STATUS_DONE;
+}
+
 static int parse_runs(const struct invocation *invocation, struct comparison *comparison)
 {
+    if (since) {
+        return parse_growth(invocation, comparison);
+    }
     size_t count = invocation->operand_count;
     size_t side_counts[SIDE_COUNT] = {0};
     size_t grouped_count = 0;
@@ -53,13 +75,14 @@ static int parse_runs(const struct invocation *invocation, struct comparison *co
         comparison->runs[i] = (struct run){
             .side = (group ? strcmp(group, "after") == 0 : i > 0) ? AFTER : BEFORE,
             .name = invocation->operands[i],
-            .source.is_wall = invocation->read_flags & PROF_READ_WALL,
+            .source.metric = invocation->metric,
             .source.filters = invocation->filter_text,
         };
         side_counts[comparison->runs[i].side]++;
         grouped_count += group != NULL;
         piped_count += strcmp(invocation->operands[i], "-") == 0;
     }
+    comparison->is_total_sampled = metric_is_of_heap(invocation->metric);
     for (size_t i = 0; i < invocation->filter_count; i++) {
         enum prof_filter kind = invocation->filters[i].kind;
         comparison->is_total_sampled |= kind == PROF_FILTER_REGION || kind == PROF_FILTER_LABEL;
@@ -94,9 +117,13 @@ static int load(const struct invocation *invocation, struct comparison *comparis
     int status = STATUS_DONE;
     for (size_t i = 0; i < comparison->run_count && status == STATUS_DONE; i++) {
         struct invocation one_log = *invocation;
-        one_log.operands = (char *[]){invocation->operands[i], NULL};
+        one_log.operands = (char *[]){invocation->operands[since ? 0 : i], NULL};
         one_log.operand_count = 1;
         status = input_open(&one_log, 0, &comparison->runs[i].source.reader);
+    }
+    if (status == STATUS_DONE && since &&
+        prof_reader_filter(comparison->runs[BEFORE].source.reader, PROF_FILTER_TO, since) < 0) {
+        status = usage_error(invocation->command, "%s", prof_reader_last_error());
     }
     if (status == STATUS_DONE && comparison_load(comparison) < 0) {
         status = fail_reading();
@@ -109,11 +136,15 @@ static int check_runs(const struct comparison *comparison)
 {
     for (size_t i = 0; i < comparison->run_count; i++) {
         const struct run *run = &comparison->runs[i];
-        if (!run->has_time && (limit_text || as_json)) {
-            return fail_with("%s has no time to compare, so there is no verdict", run->name);
+        const char *noun = metrics[run->source.metric].noun;
+        /* A heap that was sampled and is empty is a result. */
+        bool has_data =
+            run->has_time || prof_reader_summarize(run->source.reader)->totals->most_resident_bytes;
+        if (!has_data && (limit_text || as_json)) {
+            return fail_with("%s has no %s to compare, so there is no verdict", run->name, noun);
         }
-        if (!run->has_time) {
-            warn_user("%s has no time to compare", run->name);
+        if (!has_data) {
+            warn_user("%s has no %s to compare", run->name, noun);
         }
         warn_of_repeats(comparison, run);
     }
@@ -125,10 +156,11 @@ static bool check_growth(const struct comparison *comparison, const char *what,
 {
     bool has_grown = diff_exceeds_limit(comparison, change, &options);
     if (has_grown && limit_text) {
-        say("%s grew by %s +/- %s, which is %.1f%% of the time before; the limit is %g%%", what,
-            diff_amount_text(change_ns(change)).text,
-            diff_amount_text(change_error_ns(comparison, change)).text,
-            diff_percent(comparison, change_ns(change)), options.limit_percent);
+        say("%s grew by %s +/- %s, which is %.1f%% of the %s before; the limit is %g%%", what,
+            diff_amount_text(comparison, change_ns(change)).text,
+            diff_amount_text(comparison, change_error_ns(comparison, change)).text,
+            diff_percent(comparison, change_ns(change)),
+            metrics[comparison_metric(comparison)].noun, options.limit_percent);
     }
     return has_grown;
 }
@@ -147,12 +179,15 @@ static void say_what_can_go_unseen(const struct comparison *comparison)
 {
     double whole = diff_percent(comparison, change_error_ns(comparison, &comparison->whole));
     double function = diff_percent(comparison, diff_function_error_ns(comparison));
-    if (!comparison_has_spread(comparison) && isfinite(whole)) {
+    bool is_time = !metric_is_of_heap(comparison_metric(comparison));
+    if (is_time && !comparison_has_spread(comparison) && isfinite(whole)) {
         say("with one run a side, a growth of %.3g%% can go unseen, or one of %.3g%% of the total "
             "in a "
             "function, and a slower machine looks like a growth; give several runs with --before "
             "and --after",
             whole, function);
+    } else if (!comparison_has_spread(comparison) && !is_time) {
+        return; /* the error that is shown is all there is to say */
     } else if (limit_text && whole > options.limit_percent) {
         warn_user("the runs differ so much that a growth of %.3g%% can go unseen; give more runs, "
                   "or use a quieter machine",
@@ -224,6 +259,8 @@ const struct command diff_command = {
         (const struct command_option[]){
             {"before", 0, "LOG", "this log and those that follow are runs from before", NULL, NULL},
             {"after", 0, "LOG", "this log and those that follow are runs from after", NULL, NULL},
+            {"since", 0, "WHEN", "with --metric live and one log: what has grown since then",
+             &since, NULL},
             {"format", 'f', "FORMAT", "text, or html for a differential flame graph", &format,
              NULL},
             {"json", 0, NULL, "write JSON, with the verdict", NULL, &as_json},

@@ -1,6 +1,7 @@
 #include "cli/diff_output.h"
 
 #include "base/compare.h"
+#include "cli/summary.h"
 #include "command/names.h"
 
 #include <math.h>
@@ -41,18 +42,19 @@ static uint64_t whole_ns(double ns)
     return fabs(ns) < 0x1p64 ? (uint64_t)round(fabs(ns)) : UINT64_MAX;
 }
 
-struct short_text diff_amount_text(double ns)
+struct short_text diff_amount_text(const struct comparison *comparison, double ns)
 {
-    return duration_text(whole_ns(ns));
+    return amount_text(comparison_metric(comparison), whole_ns(ns));
 }
 
-static struct short_text change_text(const struct change *change)
+static struct short_text change_text(const struct comparison *comparison,
+                                     const struct change *change)
 {
     struct short_text result = {"0"};
     double ns = change_ns(change);
     if (whole_ns(ns) != 0) {
         snprintf(result.text, sizeof result.text, "%c%.40s", ns > 0 ? '+' : '-',
-                 diff_amount_text(ns).text);
+                 diff_amount_text(comparison, ns).text);
     }
     return result;
 }
@@ -60,7 +62,7 @@ static struct short_text change_text(const struct change *change)
 static struct short_text error_text(const struct comparison *comparison,
                                     const struct change *change)
 {
-    return diff_amount_text(change_error_ns(comparison, change));
+    return diff_amount_text(comparison, change_error_ns(comparison, change));
 }
 
 static struct short_text ratio_text(const struct change *change)
@@ -109,10 +111,11 @@ static void print_row(FILE *out, const struct comparison *comparison, const stru
                       bool has_full_names)
 {
     const struct change *change = row->change;
-    fprintf(out, "%10s %9s %7s %10s %10s  ", change_text(change).text,
+    fprintf(out, "%10s %9s %7s %10s %10s  ", change_text(comparison, change).text,
             error_text(comparison, change).text,
             row->is_significant ? ratio_text(change).text : "noise",
-            diff_amount_text(change->ns[BEFORE]).text, diff_amount_text(change->ns[AFTER]).text);
+            diff_amount_text(comparison, change->ns[BEFORE]).text,
+            diff_amount_text(comparison, change->ns[AFTER]).text);
     print_function_name(out, row->function, has_full_names);
     fputc('\n', out);
 }
@@ -125,8 +128,9 @@ static bool print_list(FILE *out, const struct comparison *comparison,
     struct row *rows = list_changes(comparison, with_callees, options->shows_all, &count);
     size_t shown = options->shows_all || count < ROWS_PER_LIST ? count : ROWS_PER_LIST;
     if (count > 0) {
-        fprintf(out, "\n%10s %9s %7s %10s %10s  %s\n", "change", "error", "", "before", "after",
-                with_callees ? "with callees" : "own time");
+        fprintf(out, "\n%10s %9s %7s %10s %10s  %s %s\n", "change", "error", "", "before", "after",
+                with_callees ? "with" : "own",
+                with_callees ? "callees" : metrics[comparison_metric(comparison)].noun);
     }
     for (size_t i = 0; i < shown; i++) {
         print_row(out, comparison, &rows[i], options->has_full_names);
@@ -143,13 +147,14 @@ static void print_likeliest(FILE *out, const struct comparison *comparison,
 {
     size_t count;
     const struct row *rows = list_changes(comparison, false, true, &count);
-    fputs("\nNo one function changed by more than its error; a higher --hz would narrow that.\n",
-          out);
+    fprintf(out, "\nNo one function changed by more than its error; a %s would narrow that.\n",
+            metric_is_of_heap(comparison_metric(comparison)) ? "smaller --heap-interval"
+                                                             : "higher --hz");
     for (size_t i = 0; i < count && !options->shows_all; i++) {
         if (change_ns(rows[i].change) * change_ns(&comparison->whole) > 0) {
             fputs("The likeliest is ", out);
             print_function_name(out, rows[i].function, options->has_full_names);
-            fprintf(out, ": %s +/- %s.\n", change_text(rows[i].change).text,
+            fprintf(out, ": %s +/- %s.\n", change_text(comparison, rows[i].change).text,
                     error_text(comparison, rows[i].change).text);
             break;
         }
@@ -160,13 +165,15 @@ void diff_print(FILE *out, const struct comparison *comparison, const struct dif
 {
     const struct change *whole = &comparison->whole;
     bool is_significant = change_is_significant(comparison, whole);
-    fprintf(out, "%s time: %s before, %s after: %s +/- %s (%s)\n",
-            comparison->runs[0].source.is_wall ? "Wall" : "CPU",
-            diff_amount_text(whole->ns[BEFORE]).text, diff_amount_text(whole->ns[AFTER]).text,
-            change_text(whole).text, error_text(comparison, whole).text,
+    fprintf(out, "%s: %s before, %s after: %s +/- %s (%s)\n",
+            metrics[comparison_metric(comparison)].title,
+            diff_amount_text(comparison, whole->ns[BEFORE]).text,
+            diff_amount_text(comparison, whole->ns[AFTER]).text,
+            change_text(comparison, whole).text, error_text(comparison, whole).text,
             is_significant ? ratio_text(whole).text : "within the error");
     if (comparison_has_spread(comparison)) {
-        fprintf(out, "Times are means of %zu run%s before and %zu after.\n",
+        fprintf(out, "%s are means of %zu run%s before and %zu after.\n",
+                metric_is_of_heap(comparison_metric(comparison)) ? "Amounts" : "Times",
                 comparison->side_counts[BEFORE], plural(comparison->side_counts[BEFORE]),
                 comparison->side_counts[AFTER]);
     }
@@ -182,9 +189,12 @@ void diff_print(FILE *out, const struct comparison *comparison, const struct dif
 static void write_change(struct json *json, const struct comparison *comparison,
                          const struct change *change)
 {
-    json_number(json, "before_ns", whole_ns(change->ns[BEFORE]));
-    json_number(json, "after_ns", whole_ns(change->ns[AFTER]));
-    json_number(json, "error_ns", whole_ns(change_error_ns(comparison, change)));
+    json_number(json, amount_key(comparison_metric(comparison), "before").text,
+                whole_ns(change->ns[BEFORE]));
+    json_number(json, amount_key(comparison_metric(comparison), "after").text,
+                whole_ns(change->ns[AFTER]));
+    json_number(json, amount_key(comparison_metric(comparison), "error").text,
+                whole_ns(change_error_ns(comparison, change)));
     json_boolean(json, "significant", change_is_significant(comparison, change));
 }
 
@@ -206,11 +216,12 @@ static void write_list(struct json *json, const struct comparison *comparison,
 void diff_write_json(struct json *json, const struct comparison *comparison,
                      const struct diff_options *options)
 {
-    json_text(json, "time", comparison->runs[0].source.is_wall ? "wall" : "cpu");
+    metric_write_json(json, comparison_metric(comparison));
     json_number(json, "runs_before", comparison->side_counts[BEFORE]);
     json_number(json, "runs_after", comparison->side_counts[AFTER]);
     json_double(json, "limit_percent", options->limit_percent);
-    json_number(json, "function_error_ns", whole_ns(diff_function_error_ns(comparison)));
+    json_number(json, amount_key(comparison_metric(comparison), "function_error").text,
+                whole_ns(diff_function_error_ns(comparison)));
     json_open(json, "total", '{');
     write_change(json, comparison, &comparison->whole);
     json_boolean(json, "over_limit", diff_exceeds_limit(comparison, &comparison->whole, options));

@@ -23,7 +23,7 @@ bool diff_exceeds_limit(const struct comparison *comparison, const struct change
 double diff_function_error_ns(const struct comparison *comparison);
 
 /* Without its sign. */
-struct short_text diff_amount_text(double ns);
+struct short_text diff_amount_text(const struct comparison *comparison, double ns);
 
 void diff_print(FILE *out, const struct comparison *comparison, const struct diff_options *options);
 

@@ -98,7 +98,7 @@ static void check_preloading(void)
     char path[PATH_MAX];
     if (find_own_library(PROF_PRELOAD_FILE, path) != STATUS_DONE) {
         tell(FAILED, "prof record", PROF_PRELOAD_FILE " is missing");
-    } else if (arrange_preloading() != STATUS_DONE) {
+    } else if (arrange_preloading(false) != STATUS_DONE) {
         tell(FAILED, "prof record", "%s cannot be preloaded", path);
     } else {
         tell(OK, "prof record", "preloads %s", path);

@@ -27,6 +27,7 @@ static void print_header(FILE *out, const struct prof_recording_info *recording)
             recording->is_wall ? " wall" : "",
             recording->is_chosen_threads ? " chosen-threads" : "");
     fputs(recording->is_outside ? " outside" : "", out);
+    fputs(recording->has_heap ? " heap" : "", out);
 }
 
 static void print_origin(FILE *out, const struct prof_event *event)
@@ -79,6 +80,22 @@ static void print_details(FILE *out, const struct prof_event *event)
     case PROF_EVENT_END:
         print_quoted(out, "reason", meaning);
         break;
+    case PROF_EVENT_ALLOCATION:
+    case PROF_EVENT_LIVE:
+        fprintf(out, " block=%" PRIu64 " size=%" PRIu64 " bytes=%" PRIu64 " age_ns=%" PRIu64,
+                event->number, event->size, event->bytes, event->age_ns);
+        if (event->code) {
+            print_quoted(out, "lost", prof_event_code_text(PROF_EVENT_ALLOCATION, event->code));
+        }
+        break;
+    case PROF_EVENT_FREE:
+    case PROF_EVENT_CENSUS:
+        fprintf(out, " block=%" PRIu64, event->number);
+        break;
+    case PROF_EVENT_MEMORY:
+        fprintf(out, " resident=%" PRIu64 " anonymous=%" PRIu64 " live=%" PRIu64,
+                event->resident_bytes, event->anonymous_bytes, event->bytes);
+        break;
     case PROF_EVENT_THREAD_END:
         break;
     }
@@ -107,10 +124,19 @@ static void print_frame(FILE *out, const struct prof_frame *frame)
 static void print_event(FILE *out, const struct prof_event *event)
 {
     static const char *const type_names[] = {
-        [PROF_EVENT_BEGIN] = "begin",       [PROF_EVENT_SAMPLE] = "sample",
-        [PROF_EVENT_WAIT] = "wait",         [PROF_EVENT_LOSS] = "loss",
-        [PROF_EVENT_OVERHEAD] = "overhead", [PROF_EVENT_THREAD_END] = "thread-end",
-        [PROF_EVENT_NOTE] = "note",         [PROF_EVENT_END] = "end",
+        [PROF_EVENT_BEGIN] = "begin",
+        [PROF_EVENT_SAMPLE] = "sample",
+        [PROF_EVENT_WAIT] = "wait",
+        [PROF_EVENT_LOSS] = "loss",
+        [PROF_EVENT_OVERHEAD] = "overhead",
+        [PROF_EVENT_THREAD_END] = "thread-end",
+        [PROF_EVENT_NOTE] = "note",
+        [PROF_EVENT_END] = "end",
+        [PROF_EVENT_ALLOCATION] = "allocation",
+        [PROF_EVENT_LIVE] = "live",
+        [PROF_EVENT_MEMORY] = "memory",
+        [PROF_EVENT_FREE] = "free",
+        [PROF_EVENT_CENSUS] = "census",
     };
     const struct prof_recording_info *recording = event->recording;
     fprintf(out, "%s recording=%" PRIu32 " time=%.6f", type_names[event->type], recording->number,
@@ -118,7 +144,8 @@ static void print_event(FILE *out, const struct prof_event *event)
     print_details(out, event);
     print_origin(out, event);
     fputc('\n', out);
-    bool has_frames = event->type == PROF_EVENT_SAMPLE || event->type == PROF_EVENT_WAIT;
+    bool has_frames = event->type == PROF_EVENT_SAMPLE || event->type == PROF_EVENT_WAIT ||
+                      (event->size && !event->code);
     for (const struct prof_stack *stack = event->stack; stack && has_frames;
          stack = stack->caller) {
         print_frame(out, stack->frame);
@@ -139,8 +166,8 @@ static int print_events(const struct invocation *invocation, prof_reader *reader
 
 static int run_dump(const struct invocation *invocation)
 {
-    return view_run(invocation, PROF_READ_WAITS | PROF_READ_DUPLICATES, output_path, false,
-                    print_events);
+    return view_run(invocation, PROF_READ_HEAP | PROF_READ_WAITS | PROF_READ_DUPLICATES,
+                    output_path, false, print_events);
 }
 
 const struct command dump_command = {

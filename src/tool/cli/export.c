@@ -51,7 +51,7 @@ static const struct export_format *choose_format(const struct command *command)
 
 static int write_export(const struct invocation *invocation, prof_reader *reader, FILE *out)
 {
-    struct export_source source = {reader, .is_wall = invocation->read_flags & PROF_READ_WALL};
+    struct export_source source = {reader, .metric = invocation->metric};
     return format->write(out, &source) < 0 ? fail_reading() : STATUS_DONE;
 }
 
@@ -71,13 +71,14 @@ const struct command export_command = {
     .name = "export",
     .summary = "write a flame graph, or a profile for another tool",
     .usage = "[OPTIONS] [FILTERS] LOG...",
-    .details = "Give --format, or an output FILE whose name ends like one of these:\n"
-               "  html         .html              a flame graph and timeline, in one file\n"
-               "  folded       .folded            a line for each stack, with its nanoseconds\n"
-               "  pprof        .pb.gz             for go tool pprof, Parca and Pyroscope\n"
-               "  speedscope   .speedscope.json   for speedscope\n"
-               "  firefox      .firefox.json      for the Firefox Profiler\n"
-               "  callgrind    .callgrind         for KCachegrind and callgrind_annotate",
+    .details =
+        "Give --format, or an output FILE whose name ends like one of these:\n"
+        "  html         .html              a flame graph and timeline, in one file\n"
+        "  folded       .folded            a line for each stack, with its time, bytes or count\n"
+        "  pprof        .pb.gz             for go tool pprof, Parca and Pyroscope\n"
+        "  speedscope   .speedscope.json   for speedscope\n"
+        "  firefox      .firefox.json      for the Firefox Profiler\n"
+        "  callgrind    .callgrind         for KCachegrind and callgrind_annotate",
     .example = "prof export -o profile.html prof.log\n"
                "prof export --format folded --region request prof.log",
     .options =

@@ -32,15 +32,16 @@ static void print_recording(FILE *out, const struct prof_recording_info *recordi
     }
     inert_print(out, recording->command);
     fputs(recording->is_outside ? " (from outside)" : "", out);
+    fputs(recording->has_heap ? " (with the heap)" : "", out);
     fputs(recording->is_chosen_threads ? " (chosen threads)\n" : "\n", out);
 }
 
 static void print_info(FILE *out, const prof_reader *reader, const prof_profile *profile,
-                       bool is_wall)
+                       enum metric metric)
 {
     const struct prof_totals *totals = prof_profile_totals(profile);
-    summary_print(out, reader, profile, is_wall);
-    if (totals->wait_ns && !is_wall) {
+    summary_print(out, reader, profile, metric);
+    if (totals->wait_ns && metric != METRIC_WALL) {
         summary_print_label(out, "Waiting");
         fprintf(out, "%s over all threads; --wall shows it\n", duration_text(totals->wait_ns).text);
     }
@@ -61,7 +62,8 @@ static void print_info(FILE *out, const prof_reader *reader, const prof_profile 
     }
 }
 
-static void write_recording(struct json *json, const struct prof_recording_info *recording)
+static void write_recording(struct json *json, const struct prof_recording_info *recording,
+                            enum metric metric)
 {
     json_open(json, NULL, '{');
     json_number(json, "number", recording->number);
@@ -78,19 +80,21 @@ static void write_recording(struct json *json, const struct prof_recording_info 
     json_boolean(json, "wall", recording->is_wall);
     json_boolean(json, "chosen_threads", recording->is_chosen_threads);
     json_boolean(json, "outside", recording->is_outside);
-    totals_write_json(json, recording->totals);
+    json_boolean(json, "heap", recording->has_heap);
+    totals_write_json(json, recording->totals, metric);
     json_close(json, '}');
 }
 
-static void write_info(FILE *out, const prof_reader *reader, const prof_profile *profile)
+static void write_info(FILE *out, const prof_reader *reader, const prof_profile *profile,
+                       enum metric metric)
 {
     struct json json = {.out = out};
     json_open(&json, NULL, '{');
-    summary_write_json(&json, reader, profile);
+    summary_write_json(&json, reader, profile, metric);
     json_open(&json, "recording_list", '[');
     const struct prof_recording_info *recording;
     for (size_t i = 0; (recording = prof_reader_recording(reader, i)) && !ferror(out); i++) {
-        write_recording(&json, recording);
+        write_recording(&json, recording, metric);
     }
     json_close(&json, ']');
     json_close(&json, '}');
@@ -101,9 +105,9 @@ static int show_info(const struct invocation *invocation, prof_reader *reader, F
     prof_profile *profile;
     int status = input_load(invocation, reader, NULL, &profile);
     if (status == STATUS_DONE && as_json) {
-        write_info(out, reader, profile);
+        write_info(out, reader, profile, invocation->metric);
     } else if (status == STATUS_DONE) {
-        print_info(out, reader, profile, invocation->read_flags & PROF_READ_WALL);
+        print_info(out, reader, profile, invocation->metric);
     }
     return status;
 }

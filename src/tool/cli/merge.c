@@ -38,8 +38,12 @@ static int run_merge(const struct invocation *invocation)
         return usage_error(invocation->command, "a log holds stacks as they were sampled; give "
                                                 "--inlines and --script-only when you view it");
     }
-    return view_run(invocation, PROF_READ_WAITS | PROF_READ_DUPLICATES, output_path, true,
-                    write_log);
+    if (metric_is_of_heap(invocation->metric)) {
+        return usage_error(invocation->command,
+                           "a log holds every metric; choose one when you view it");
+    }
+    return view_run(invocation, PROF_READ_HEAP | PROF_READ_WAITS | PROF_READ_DUPLICATES,
+                    output_path, true, write_log);
 }
 
 const struct command merge_command = {

@@ -12,7 +12,7 @@ static int write_page(const struct invocation *invocation, prof_reader *reader, 
 {
     struct export_source source = {
         .reader = reader,
-        .is_wall = invocation->read_flags & PROF_READ_WALL,
+        .metric = invocation->metric,
         .filters = invocation->filter_text,
         .with_source = !page_has_no_source,
         .source_directory = page_source_directory,

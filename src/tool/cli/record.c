@@ -28,11 +28,13 @@ static const char *directory;
 static const char *continuous[SETTING_COUNT];
 static const char *hz;
 static const char *max_depth;
+static const char *heap_interval;
 static const char *name;
 static const char *signal_name;
 static const char *socket_path;
 static bool has_no_log;
 static bool is_wall;
+static bool has_heap;
 static bool is_quiet;
 static bool wants_view;
 static bool is_outside;
@@ -50,6 +52,8 @@ struct setting {
 static const struct setting settings[] = {
     {"--hz", ENV_HZ, &hz, parse_rate, 10000, "it must be from 1 to 10000"},
     {"--max-depth", ENV_MAX_DEPTH, &max_depth, parse_count, 4096, "it must be from 1 to 4096"},
+    {"--heap-interval", ENV_HEAP_INTERVAL, &heap_interval, parse_size, PROF_MAX_HEAP_INTERVAL,
+     "it must be from 1 byte to 1G"},
     {"--name", ENV_NAME, &name, NULL, 0, NULL},
     {"--signal", ENV_SIGNAL, &signal_name, parse_sampling_signal, UINT64_MAX, NULL},
 };
@@ -96,6 +100,10 @@ static int pass_on_settings(void)
     for (size_t i = 0; i < sizeof settings / sizeof *settings && status == STATUS_DONE; i++) {
         status = pass_on(&settings[i]);
     }
+    has_heap |= heap_interval != NULL;
+    if (status == STATUS_DONE && (has_heap ? setenv(ENV_HEAP, "1", 1) : unsetenv(ENV_HEAP)) != 0) {
+        return fail_no_memory();
+    }
     unsetenv(ENV_OUTPUT);
     unsetenv(ENV_OUTPUT_FD);
     if (status == STATUS_DONE && setenv(ENV_WALL, is_wall ? "1" : "0", 1) != 0) {
@@ -124,7 +132,7 @@ static int become_command(char **arguments, struct judgement judgement, const ch
     int status = pass_on_settings();
     status = status ? status : pass_on_continuous(continuous);
     if (status == STATUS_DONE && judgement_allows_preloading(judgement)) {
-        status = arrange_preloading();
+        status = arrange_preloading(has_heap);
     }
     status = status ? status : prepare_socket(socket_path);
     if (status == STATUS_DONE && !has_no_log) {
@@ -157,6 +165,7 @@ static const char *option_needing_library(void)
         const char *name;
     } needs[] = {
         {is_wall, "--wall"},
+        {has_heap || heap_interval, "--heap"},
         {socket_path, "--listen"},
         {signal_name, "--signal"},
         {continuous[SETTING_SIZE_LIMIT], "--size-limit"},
@@ -296,6 +305,9 @@ static const struct command_option options[] = {
      &has_kernel_frames},
     {"hz", 0, "N", "samples per second of CPU time, from 1 to 10000 (default 250)", &hz, NULL},
     {"wall", 0, NULL, "also record where threads wait", NULL, &is_wall},
+    {"heap", 0, NULL, "also sample allocations; read them with --metric", NULL, &has_heap},
+    {"heap-interval", 0, "SIZE", "mean bytes between those samples (default 512K)", &heap_interval,
+     NULL},
     {"view", 0, NULL, "when the command ends, show the profile as prof view does", NULL,
      &wants_view},
     {"listen", 0, "SOCKET", "let prof top and prof stream connect; auto: by the pid", &socket_path,

@@ -59,9 +59,10 @@ static int preload(char *library)
                          "libprof elsewhere",
                          library);
     }
-    *strrchr(library, '/') = '\0';
+    char *slash = strrchr(library, '/');
+    *slash = '\0';
     int status = put_in_front("LD_LIBRARY_PATH", library);
-    return status == STATUS_DONE ? put_in_front("LD_PRELOAD", PROF_PRELOAD_FILE) : status;
+    return status == STATUS_DONE ? put_in_front("LD_PRELOAD", slash + 1) : status;
 }
 
 int find_own_library(const char *file, char path[PATH_MAX])
@@ -81,13 +82,21 @@ int find_own_library(const char *file, char path[PATH_MAX])
     return STATUS_DONE;
 }
 
-int arrange_preloading(void)
+int arrange_preloading(bool with_heap)
 {
     char library[PATH_MAX];
     if (find_own_library(PROF_PRELOAD_FILE, library) != STATUS_DONE) {
         return STATUS_FAILED;
     }
-    int status = preload(library);
+    /* By the name that launches know, and not by that of the file which it links to. */
+    char front[PATH_MAX + sizeof HEAP_LIBRARY_FILE];
+    snprintf(front, sizeof front, "%.*s/" HEAP_LIBRARY_FILE, (int)(strrchr(library, '/') - library),
+             library);
+    if (with_heap && access(front, R_OK) != 0) {
+        return fail_with("cannot find %s: %s; install libprof again", front, strerror(errno));
+    }
+    int status = with_heap ? preload(front) : STATUS_DONE;
+    status = status ? status : preload(library);
     /* AddressSanitizer would refuse to start with any library in front of its own. */
     return status == STATUS_DONE ? put_in_front("ASAN_OPTIONS", "verify_asan_link_order=0")
                                  : status;

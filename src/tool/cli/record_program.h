@@ -10,7 +10,7 @@
 /* These return an exit status, having said why. */
 int check_program(const char *name, struct judgement *judgement);
 int find_own_library(const char *file, char path[PATH_MAX]); /* installed with this program */
-int arrange_preloading(void);
+int arrange_preloading(bool with_heap);
 
 /* Says so on standard error and in the log, which the environment must name by now. `hindrance`
  * is why it is not sampled from outside, or NULL. */

@@ -97,7 +97,7 @@ static int write_groups(const struct report *report, prof_profile *profile)
     for (size_t i = 0; status == STATUS_DONE && (group = prof_profile_group(profile, i)); i++) {
         json_open(report->json, NULL, '{');
         json_text(report->json, "name", prof_profile_name(group));
-        totals_write_json(report->json, prof_profile_totals(group));
+        totals_write_json(report->json, prof_profile_totals(group), report->rows.metric);
         status = write_view(report, group);
         json_close(report->json, '}');
     }
@@ -105,14 +105,13 @@ static int write_groups(const struct report *report, prof_profile *profile)
     return status;
 }
 
-static int write_report(struct report report, const prof_reader *reader, prof_profile *profile,
-                        bool is_wall)
+static int write_report(struct report report, const prof_reader *reader, prof_profile *profile)
 {
     struct json json = {.out = report.out};
     report.json = &json;
     json_open(&json, NULL, '{');
-    json_text(&json, "time", is_wall ? "wall" : "cpu");
-    summary_write_json(&json, reader, profile);
+    metric_write_json(&json, report.rows.metric);
+    summary_write_json(&json, reader, profile, report.rows.metric);
     int status = asked.by ? write_groups(&report, profile) : write_view(&report, profile);
     json_close(&json, '}');
     return status;
@@ -122,13 +121,14 @@ static int print_groups(const struct report *report, prof_profile *profile)
 {
     FILE *out = report->out;
     uint64_t total_ns = prof_profile_totals(profile)->weight_ns;
-    fputs("    total         ", out);
+    rows_print_heading(out, report->rows.metric, "total");
     inert_print(out, asked.by);
     fputc('\n', out);
     prof_profile *group;
     for (size_t i = 0; (group = prof_profile_group(profile, i)) && !ferror(out); i++) {
-        uint64_t ns = prof_profile_totals(group)->weight_ns;
-        fprintf(out, "%9s %6s  ", duration_text(ns).text, share_text(ns, total_ns).text);
+        const struct prof_totals *totals = prof_profile_totals(group);
+        rows_print_amount(out, report->rows.metric, totals->weight_ns, total_ns,
+                          totals->weight_variance);
         inert_print(out, prof_profile_name(group));
         fputc('\n', out);
     }
@@ -149,9 +149,9 @@ static int print_groups(const struct report *report, prof_profile *profile)
 }
 
 static int print_report(const struct report *report, const prof_reader *reader,
-                        prof_profile *profile, bool is_wall)
+                        prof_profile *profile)
 {
-    summary_print(report->out, reader, profile, is_wall);
+    summary_print(report->out, reader, profile, report->rows.metric);
     if (prof_profile_totals(profile)->weight_ns == 0) {
         return STATUS_DONE;
     }
@@ -190,6 +190,7 @@ static void choose_defaults(struct report *report)
 static int configure(const struct invocation *invocation, struct report *report)
 {
     choose_defaults(report);
+    report->rows.metric = invocation->metric;
     unsigned long limit = 0;
     int status = command_parse_number(invocation, "--limit", asked.limit, 0, INT_MAX, &limit);
     if (asked.limit) {
@@ -224,9 +225,8 @@ static int show_report(const struct invocation *invocation, prof_reader *reader,
                   "debug files with --debug-dir");
     }
     if (status == STATUS_DONE) {
-        bool is_wall = invocation->read_flags & PROF_READ_WALL;
-        status = asked.json ? write_report(report, reader, profile, is_wall)
-                            : print_report(&report, reader, profile, is_wall);
+        status = asked.json ? write_report(report, reader, profile)
+                            : print_report(&report, reader, profile);
     }
     return status;
 }
@@ -248,6 +248,9 @@ static int run_report(const struct invocation *invocation)
         return usage_error(invocation->command,
                            "--stalls does not go with --tree, --callers, --by or --min-share");
     }
+    if (asked.stalls && metric_is_of_heap(invocation->metric)) {
+        return usage_error(invocation->command, "--stalls is about time, not the heap");
+    }
     if (asked.stalls) {
         unsigned flags = PROF_READ_WALL | (asked.lines ? PROF_READ_INLINES : 0);
         return view_run(invocation, flags, asked.output, false, show_stalls);
@@ -267,6 +270,7 @@ const struct command report_command = {
         "A function's self time was spent in its own code; its total includes what it called.",
     .example = "prof report prof.log\n"
                "prof report --tree --region load prof.log\n"
+               "prof report --metric live prof.log\n"
                "prof report --by label:route --from '5m ago' /var/log/prof",
     .options =
         (const struct command_option[]){

@@ -64,6 +64,7 @@ static struct encoder *begin_recording(struct rewriter *rewriter,
         .tick_ns = recording->tick_ns,
         .flags = (recording->is_wall ? HEADER_WALL : 0U) |
                  (recording->is_outside ? HEADER_OUTSIDE : 0U) |
+                 (recording->has_heap ? HEADER_HEAP : 0U) |
                  (recording->is_chosen_threads ? HEADER_CHOSEN_THREADS : 0U),
         .max_depth = recording->max_depth,
         .machine = recording->machine,
@@ -164,6 +165,34 @@ static void end_recording(struct recording_row *row, uint32_t reason, uint64_t t
     row->encoder = NULL;
 }
 
+static void convert_heap_event(const struct prof_event *event, struct log_event *converted)
+{
+    switch (event->type) {
+    case PROF_EVENT_ALLOCATION:
+    case PROF_EVENT_LIVE:
+        converted->type = RECORD_ALLOCATION;
+        converted->block.size = event->size;
+        converted->block.bytes = event->bytes;
+        converted->block.is_carried = event->type == PROF_EVENT_LIVE;
+        converted->block.age_ns = event->age_ns;
+        break;
+    case PROF_EVENT_MEMORY:
+        converted->type = RECORD_MEMORY;
+        converted->memory.resident = event->resident_bytes;
+        converted->memory.anonymous = event->anonymous_bytes;
+        converted->memory.live = event->bytes;
+        break;
+    case PROF_EVENT_FREE:
+        converted->type = RECORD_FREE;
+        break;
+    case PROF_EVENT_CENSUS:
+        converted->type = RECORD_CENSUS;
+        break;
+    default:
+        break;
+    }
+}
+
 void rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
 {
     struct recording_row *row =
@@ -194,6 +223,7 @@ void rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
         .loss = {(enum loss_reason)event->code, event->samples, event->wait_ns / 1000},
         .note = {(enum note_code)event->code, event->value, event->text},
     };
+    convert_heap_event(event, &converted);
     if (event->stack) {
         convert_stack(rewriter, event->stack, &converted.stack);
     }

@@ -43,16 +43,28 @@ static const struct prof_node *walk_next(struct row_walk *walk)
     return node;
 }
 
-static void print_time(FILE *out, uint64_t ns, const struct prof_node *root)
+void rows_print_amount(FILE *out, enum metric metric, uint64_t amount, uint64_t whole,
+                       double variance)
 {
-    fprintf(out, "%9s %6s  ", duration_text(ns).text, share_text(ns, root->total_ns).text);
+    bool is_estimate = metric_is_of_heap(metric);
+    fprintf(out, "%*s %6s  ", is_estimate ? 10 : 9, amount_text(metric, amount).text,
+            share_text(amount, whole).text);
+    if (is_estimate) {
+        fprintf(out, "%10s  ", amount_text(metric, error_of_variance(variance)).text);
+    }
 }
 
-void rows_print_times(FILE *out, uint64_t self_ns, uint64_t total_ns, uint64_t whole_ns)
+void rows_print_heading(FILE *out, enum metric metric, const char *name)
+{
+    fprintf(out, metric_is_of_heap(metric) ? "%10s                +/-  " : "%9s         ", name);
+}
+
+void rows_print_times(FILE *out, enum metric metric, uint64_t self_ns, uint64_t total_ns,
+                      uint64_t whole_ns)
 {
     uint64_t times[] = {self_ns, total_ns};
     for (size_t i = 0; i < 2; i++) {
-        fprintf(out, "%9s %6s  ", times[i] ? duration_text(times[i]).text : "",
+        fprintf(out, "%9s %6s  ", times[i] ? amount_text(metric, times[i]).text : "",
                 times[i] ? share_text(times[i], whole_ns).text : "");
     }
 }
@@ -70,9 +82,12 @@ static void print_row(FILE *out, const struct prof_node *node, const struct prof
 {
     enum row_layout layout = options->layout;
     bool is_flat = layout == ROWS_FLAT || layout == ROWS_LINES;
-    print_time(out, is_flat ? node->self_ns : node->total_ns, root);
+    uint64_t amounts[] = {node->total_ns, node->self_ns};
+    double variances[] = {node->total_variance, node->self_variance};
+    rows_print_amount(out, options->metric, amounts[is_flat], root->total_ns, variances[is_flat]);
     if (layout != ROWS_CALLERS) {
-        print_time(out, is_flat ? node->total_ns : node->self_ns, root);
+        rows_print_amount(out, options->metric, amounts[!is_flat], root->total_ns,
+                          variances[!is_flat]);
     }
     print_indent(out, node->depth - 1);
     if (node->file[0]) {
@@ -86,16 +101,19 @@ static void print_row(FILE *out, const struct prof_node *node, const struct prof
 
 void rows_print(FILE *out, const struct prof_node *root, const struct row_options *options)
 {
-    static const char *const headings[] = {
-        [ROWS_FLAT] = "     self             total         function",
-        [ROWS_LINES] = "     self             total         function and line",
-        [ROWS_TREE] = "    total              self         function, with its callees below it",
-        [ROWS_CALLERS] = "    total         function, with its callers below it",
+    static const char *const headings[][3] = {
+        [ROWS_FLAT] = {"self", "total", "function"},
+        [ROWS_LINES] = {"self", "total", "function and line"},
+        [ROWS_TREE] = {"total", "self", "function, with its callees below it"},
+        [ROWS_CALLERS] = {"total", NULL, "function, with its callers below it"},
     };
     if (!root->first_child) {
         return;
     }
-    fprintf(out, "%s\n", headings[options->layout]);
+    for (size_t i = 0; i < 2 && headings[options->layout][i]; i++) {
+        rows_print_heading(out, options->metric, headings[options->layout][i]);
+    }
+    fprintf(out, "%s\n", headings[options->layout][2]);
     struct row_walk walk = walk_begin(root, options);
     for (const struct prof_node *node; !ferror(out) && (node = walk_next(&walk));) {
         print_row(out, node, root, options);
@@ -127,8 +145,15 @@ void rows_write_json(struct json *json, const struct prof_node *root,
         json_text(json, "file", is_by_line ? node->file : function->file);
         json_number(json, "line", is_by_line ? node->line : function->line);
         json_number(json, "depth", node->depth - 1);
-        json_number(json, "self_ns", node->self_ns);
-        json_number(json, "total_ns", node->total_ns);
+        enum metric metric = options->metric;
+        json_number(json, amount_key(metric, "self").text, node->self_ns);
+        json_number(json, amount_key(metric, "total").text, node->total_ns);
+        if (metric_is_of_heap(metric)) {
+            json_number(json, amount_key(metric, "self_error").text,
+                        error_of_variance(node->self_variance));
+            json_number(json, amount_key(metric, "total_error").text,
+                        error_of_variance(node->total_variance));
+        }
         json_close(json, '}');
     }
 }

@@ -75,6 +75,8 @@ const struct command serve_command = {
     .usage = "[OPTIONS] [FILTERS] PID|SOCKET|DIR",
     .details = "  /debug/pprof/profile?seconds=N   CPU time, in pprof's format\n"
                "  /debug/pprof/wall?seconds=N      elapsed time, in pprof's format\n"
+               "  /debug/pprof/heap?seconds=N      live memory, in pprof's format\n"
+               "  /debug/pprof/allocs?seconds=N    the same, opening on what was allocated\n"
                "  /?seconds=N                      the HTML view\n\n"
                "A process is watched for the next N seconds; a directory gives its last N.",
     .example = "prof serve --port 6060 /var/lib/my-service/profiles\n"

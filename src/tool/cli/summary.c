@@ -58,10 +58,43 @@ static void print_notes(FILE *out, const prof_profile *profile, bool are_about_p
     }
 }
 
-void summary_print(FILE *out, const prof_reader *reader, const prof_profile *profile, bool is_wall)
+static void print_line(FILE *out, const char *label, const char *text)
+{
+    if (text[0]) {
+        summary_print_label(out, label);
+        fprintf(out, "%s\n", text);
+    }
+}
+
+static void print_heap(FILE *out, const prof_reader *reader, const struct prof_totals *totals,
+                       enum metric metric)
 {
     const struct prof_reader_summary *log = prof_reader_summarize(reader);
-    const struct prof_totals *totals = prof_profile_totals(profile);
+    uint64_t samples = metric_is_level(metric) ? totals->live_samples : totals->allocation_samples;
+    summary_print_label(out, metrics[metric].title);
+    fprintf(out, "%s +/- %s, from %" PRIu64 " sample%s in %" PRIu64 " recording%s",
+            amount_text(metric, totals->weight_ns).text,
+            amount_text(metric, error_of_variance(totals->weight_variance)).text, samples,
+            plural(samples), log->recordings, plural(log->recordings));
+    fprintf(out, "%s%s\n", log->peak_ns ? ", at " : "",
+            log->peak_ns ? clock_text(log->peak_ns).text : "");
+    if (totals->most_resident_bytes) {
+        summary_print_label(out, "Resident");
+        fprintf(out, "%s at most, in one process\n", size_text(totals->most_resident_bytes).text);
+    }
+    for (uint32_t reason = 0; reason < PROF_LOSS_NOT_COVERED; reason++) {
+        print_line(out, "Lost", heap_loss_sentence(totals, reason).text);
+    }
+    if (log->damaged_bytes || log->missing_chunks) {
+        print_line(out, "Damage",
+                   "part of the log is missing, and so may be allocations and frees");
+    }
+    print_line(out, "Note", heap_blind_spot(reader).text);
+}
+
+static void print_time(FILE *out, const struct prof_reader_summary *log,
+                       const struct prof_totals *totals, bool is_wall)
+{
     if (is_wall) {
         summary_print_label(out, "Elapsed time");
         fprintf(out, "%s over all threads, %s of it waiting\n",
@@ -105,12 +138,58 @@ void summary_print(FILE *out, const prof_reader *reader, const prof_profile *pro
         fprintf(out, "%s in libprof's own threads, not counted above\n",
                 duration_text(totals->overhead_ns).text);
     }
+}
+
+void summary_print(FILE *out, const prof_reader *reader, const prof_profile *profile,
+                   enum metric metric)
+{
+    if (metric_is_of_heap(metric)) {
+        print_heap(out, reader, prof_profile_totals(profile), metric);
+    } else {
+        print_time(out, prof_reader_summarize(reader), prof_profile_totals(profile),
+                   metric == METRIC_WALL);
+    }
     print_notes(out, profile, false);
     print_notes(out, profile, true);
 }
 
-void totals_write_json(struct json *json, const struct prof_totals *totals)
+void metric_write_json(struct json *json, enum metric metric)
 {
+    json_text(json, "metric", metrics[metric].name);
+    if (!metric_is_of_heap(metric)) {
+        json_text(json, "time", metrics[metric].name);
+    }
+}
+
+static void heap_totals_write_json(struct json *json, const struct prof_totals *totals,
+                                   enum metric metric)
+{
+    uint64_t lost_bytes = 0;
+    for (uint32_t reason = 0; reason < PROF_LOSS_NOT_COVERED; reason++) {
+        lost_bytes += totals->lost_bytes[reason];
+    }
+    json_number(json, "samples",
+                metric_is_level(metric) ? totals->live_samples : totals->allocation_samples);
+    json_number(json, amount_key(metric, "total").text, totals->weight_ns);
+    json_number(json, amount_key(metric, "error").text, error_of_variance(totals->weight_variance));
+    json_number(json, "lost_bytes", lost_bytes);
+}
+
+static void heap_summary_write_json(struct json *json, const prof_reader *reader)
+{
+    const struct prof_reader_summary *log = prof_reader_summarize(reader);
+    json_number(json, "most_resident_bytes", log->totals->most_resident_bytes);
+    json_number(json, "most_live_bytes", log->totals->most_live_bytes);
+    json_signed(json, "peak_ns", log->peak_ns);
+    json_text(json, "blind_spot", heap_blind_spot(reader).text);
+}
+
+void totals_write_json(struct json *json, const struct prof_totals *totals, enum metric metric)
+{
+    if (metric_is_of_heap(metric)) {
+        heap_totals_write_json(json, totals, metric);
+        return;
+    }
     json_number(json, "samples", totals->samples);
     json_number(json, "total_ns", totals->weight_ns);
     json_number(json, "cpu_ns", totals->cpu_ns);
@@ -156,12 +235,16 @@ static void write_notes(struct json *json, const prof_profile *profile)
     json_close(json, ']');
 }
 
-void summary_write_json(struct json *json, const prof_reader *reader, const prof_profile *profile)
+void summary_write_json(struct json *json, const prof_reader *reader, const prof_profile *profile,
+                        enum metric metric)
 {
     const struct prof_reader_summary *log = prof_reader_summarize(reader);
     const struct prof_totals *totals = prof_profile_totals(profile);
     json_number(json, "recordings", log->recordings);
-    totals_write_json(json, totals);
+    totals_write_json(json, totals, metric);
+    if (metric_is_of_heap(metric)) {
+        heap_summary_write_json(json, reader);
+    }
     json_signed(json, "first_ns", totals->first_ns);
     json_signed(json, "last_ns", totals->last_ns);
     json_number(json, "bytes", log->bytes);

@@ -72,7 +72,7 @@ static int parse_choices(struct invocation *reading, struct choices *choices)
     int status =
         command_parse_duration(reading, "--last", asked.last, SHORTEST_NS, LONGEST_NS, &window_ns);
     choices->window_ns = (int64_t)window_ns;
-    choices->is_wall = reading->read_flags & PROF_READ_WALL;
+    choices->metric = reading->metric;
     reading->read_flags &= ~(unsigned)PROF_READ_WALL; /* a key switches between the two */
     choices->is_cumulative = asked.cumulative;
     return status ? status : parse_view(command, &choices->view);

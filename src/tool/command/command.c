@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum {
     MAX_OPTIONS = 64,
@@ -22,7 +23,7 @@ enum {
     HELP_COLUMN = 29,
 };
 
-enum reading_effect { SETS_FILTER, SETS_FLAG, ADDS_DEBUG_DIR };
+enum reading_effect { SETS_FILTER, SETS_FLAG, SETS_METRIC, ADDS_DEBUG_DIR };
 
 /* The options of every command that reads logs. */
 static const struct reading_option {
@@ -41,7 +42,8 @@ static const struct reading_option {
     {"from", "WHEN", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
      PROF_FILTER_FROM},
     {"to", "WHEN", "up to this time", SETS_FILTER, PROF_FILTER_TO},
-    {"wall", NULL, "elapsed time instead of CPU time", SETS_FLAG, PROF_READ_WALL},
+    {"metric", "NAME", METRIC_NAMES, SETS_METRIC, 0},
+    {"wall", NULL, "elapsed time instead of CPU time: --metric wall", SETS_METRIC, 0},
     {"script-only", NULL, "only script and JIT frames", SETS_FLAG, PROF_READ_SCRIPT_ONLY},
     {"inlines", NULL, "show inlined calls, from debug information", SETS_FLAG, PROF_READ_INLINES},
     {"debug-dir", "DIR", "look for binaries and debug files here too", ADDS_DEBUG_DIR, 0},
@@ -104,7 +106,7 @@ static bool is_refused(const struct command *command, const struct reading_optio
 {
     return command->chooses_time &&
            (strcmp(option->name, "from") == 0 || strcmp(option->name, "to") == 0 ||
-            strcmp(option->name, "wall") == 0);
+            option->effect == SETS_METRIC);
 }
 
 static void print_help(const struct command *command)
@@ -187,7 +189,32 @@ static void add_to_filter_text(struct invocation *invocation, const struct readi
     invocation->filter_text = text;
 }
 
-static void apply_reading_option(struct invocation *invocation, const struct reading_option *option)
+static int set_metric(struct invocation *invocation, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    enum metric metric = 0;
+    for (; metric < METRIC_COUNT && strcasecmp(name, metrics[metric].name) != 0; metric++) {
+        suggestion_consider(&suggestion, metrics[metric].name);
+    }
+    if (metric == METRIC_COUNT && suggestion.best) {
+        return usage_error(invocation->command, "there is no metric '%s'; did you mean '%s'?", name,
+                           suggestion.best);
+    }
+    if (metric == METRIC_COUNT) {
+        return usage_error(invocation->command, "there is no metric '%s'; choose " METRIC_NAMES,
+                           name);
+    }
+    if (invocation->has_metric && metric != invocation->metric) {
+        return usage_error(invocation->command, "choose one metric, not both %s and %s",
+                           metrics[invocation->metric].name, metrics[metric].name);
+    }
+    invocation->has_metric = true;
+    invocation->metric = metric;
+    invocation->read_flags |= metrics[metric].read_flag;
+    return STATUS_DONE;
+}
+
+static int apply_reading_option(struct invocation *invocation, const struct reading_option *option)
 {
     if (option->effect == SETS_FILTER ||
         (option->effect == SETS_FLAG && option->detail == PROF_READ_SCRIPT_ONLY)) {
@@ -201,10 +228,13 @@ static void apply_reading_option(struct invocation *invocation, const struct rea
     case SETS_FLAG:
         invocation->read_flags |= option->detail;
         break;
+    case SETS_METRIC:
+        return set_metric(invocation, option->argument ? optarg : option->name);
     case ADDS_DEBUG_DIR:
         invocation->debug_dirs[invocation->debug_dir_count++] = optarg;
         break;
     }
+    return STATUS_DONE;
 }
 
 static void add_operand(struct invocation *invocation, char *operand, const char *group)
@@ -244,7 +274,11 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
             return usage_error(command, "--%s does not apply: each request chooses its time", name);
         }
         if (index >= table.own_count) {
-            apply_reading_option(invocation, &reading_options[index - table.own_count]);
+            int status =
+                apply_reading_option(invocation, &reading_options[index - table.own_count]);
+            if (status != STATUS_DONE) {
+                return status;
+            }
         } else if (command->options[index].value) {
             *command->options[index].value = optarg;
         } else if (command->options[index].argument) {

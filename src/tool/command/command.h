@@ -5,6 +5,8 @@
 #ifndef PROF_COMMAND_COMMAND_H
 #define PROF_COMMAND_COMMAND_H
 
+#include "text/metric.h"
+
 #include <prof/reader.h>
 
 #include <stdbool.h>
@@ -37,6 +39,8 @@ struct invocation {
         *operand_groups; /* for each, the name of the option that started its group, or NULL */
     /* The rest is set only for commands that read logs. */
     unsigned read_flags;
+    enum metric metric; /* its flag is among those */
+    bool has_metric;    /* the user has chosen it */
     struct filter_argument *filters;
     size_t filter_count;
     const char **debug_dirs;

@@ -71,13 +71,15 @@ void aggregate_add(struct aggregate *aggregate, const struct prof_event *event,
         aggregate->first_ns = event->time_ns;
     }
     aggregate->last_ns = event->time_ns > aggregate->last_ns ? event->time_ns : aggregate->last_ns;
-    if (!event->stack || event->type == PROF_EVENT_OVERHEAD) {
+    if (!event->stack || event->type == PROF_EVENT_OVERHEAD ||
+        (event->bytes && !event->weight_ns)) {
         return;
     }
     struct bucket key = {.stack = event->stack, .thread = event->thread, .tags = kept};
     struct bucket *bucket =
         table_row(&aggregate->buckets, &key, offsetof(struct bucket, total), sizeof key);
-    bucket->total.cpu_ns += event->cpu_ns;
+    uint64_t amount = event->bytes ? event->weight_ns : event->cpu_ns;
+    bucket->total.cpu_ns += amount;
     bucket->total.wait_ns += event->wait_ns;
 
     if (aggregate->event_count >= FEWEST_EVENTS_TO_TRIM + aggregate->events_after_trim * 3 / 2) {
@@ -86,7 +88,7 @@ void aggregate_add(struct aggregate *aggregate, const struct prof_event *event,
     aggregate->events = pool_reserve(aggregate->events, &aggregate->event_capacity,
                                      aggregate->event_count + 1, sizeof *aggregate->events);
     aggregate->events[aggregate->event_count++] =
-        (struct recent_event){row_number(bucket), event->time_ns, {event->cpu_ns, event->wait_ns}};
+        (struct recent_event){row_number(bucket), event->time_ns, {amount, event->wait_ns}};
 }
 
 bool aggregate_is_full(const struct aggregate *aggregate)

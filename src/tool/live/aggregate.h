@@ -9,7 +9,7 @@
 enum { AGGREGATE_SECONDS = 60 };
 
 struct times {
-    uint64_t cpu_ns;
+    uint64_t cpu_ns; /* or the weight, with a metric of the heap */
     uint64_t wait_ns;
 };
 

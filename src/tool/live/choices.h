@@ -2,6 +2,8 @@
 #ifndef PROF_LIVE_CHOICES_H
 #define PROF_LIVE_CHOICES_H
 
+#include "text/metric.h"
+
 #include <prof/reader.h>
 
 enum top_view { TOP_FLAT, TOP_TREE, TOP_THREADS, TOP_VIEWS };
@@ -16,7 +18,7 @@ enum { FILTER_SIZE = 256 };
 struct choices {
     enum top_view view;
     enum top_order orders[TOP_VIEWS];
-    bool is_wall;
+    enum metric metric; /* a key switches between the two of time */
     bool is_cumulative;
     bool is_frozen;
     int64_t window_ns;

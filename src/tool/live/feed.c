@@ -193,5 +193,7 @@ bool feed_is_between_recordings(const struct feed *feed)
         return false;
     }
     const struct prof_reader_summary *summary = prof_reader_summarize(feed->reader);
-    return summary->recordings || (feed_is_filtered(feed) && summary->bytes);
+    return summary->recordings ||
+           ((feed_is_filtered(feed) || metric_is_of_heap(feed->invocation->metric)) &&
+            summary->bytes);
 }

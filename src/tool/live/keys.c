@@ -201,7 +201,9 @@ static void handle_choice(struct screen *screen, int key)
         choices->view = (enum top_view)((choices->view + 1) % TOP_VIEWS);
         break;
     case 'w':
-        choices->is_wall = !choices->is_wall;
+        if (!metric_is_of_heap(choices->metric)) {
+            choices->metric = choices->metric == METRIC_CPU ? METRIC_WALL : METRIC_CPU;
+        }
         break;
     case 'c':
         choices->is_cumulative = !choices->is_cumulative;

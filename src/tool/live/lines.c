@@ -49,11 +49,18 @@ static bool print_losses(FILE *out, const struct snapshot *snapshot)
     if (lost_ns) {
         fprintf(out, ", LOST %s", duration_text(lost_ns).text);
     }
+    uint64_t lost_bytes = 0;
+    for (size_t reason = 0; reason < PROF_LOSS_NOT_COVERED; reason++) {
+        lost_bytes += snapshot->totals.lost_bytes[reason];
+    }
+    if (lost_bytes) {
+        fprintf(out, ", LOST %s", size_text(lost_bytes).text);
+    }
     if (snapshot->damaged_bytes) {
         fprintf(out, ", DAMAGED %s", size_text(snapshot->damaged_bytes).text);
     }
-    fputs(lost_ns || snapshot->damaged_bytes ? "" : ", nothing lost", out);
-    return lost_ns || snapshot->damaged_bytes;
+    fputs(lost_ns || lost_bytes || snapshot->damaged_bytes ? "" : ", nothing lost", out);
+    return lost_ns || lost_bytes || snapshot->damaged_bytes;
 }
 
 bool lines_print_status(FILE *out, const struct model *model, const struct choices *choices,
@@ -91,11 +98,16 @@ void lines_print_choices(FILE *out, const struct snapshot *snapshot, const struc
     if (choices->view == TOP_THREADS) {
         fprintf(out, "%zu thread%s", rows->count, plural(rows->count));
     } else {
+        enum metric metric = choices->metric;
+        static const char *const words[METRIC_COUNT] = {
+            "of CPU time", "of wall time", "live", "at the peak", "allocated", "allocations"};
+        fprintf(out, "%s %s", amount_text(metric, rows->root ? rows->root->total_ns : 0).text,
+                words[metric]);
         int64_t from_ns = choices->is_cumulative ? snapshot->first_ns : snapshot->since_ns;
-        fprintf(out, "%s of %s time in %s %s",
-                duration_text(rows->root ? rows->root->total_ns : 0).text,
-                choices->is_wall ? "wall" : "CPU", choices->is_cumulative ? "all" : "the last",
-                duration_text((uint64_t)(snapshot->last_ns - from_ns)).text);
+        if (!metric_is_level(metric)) {
+            fprintf(out, " in %s %s", choices->is_cumulative ? "all" : "the last",
+                    duration_text((uint64_t)(snapshot->last_ns - from_ns)).text);
+        }
     }
     fprintf(out, ", by %s", order_names[choices->view][choices->orders[choices->view]]);
 }
@@ -160,10 +172,10 @@ void lines_print_heading(FILE *out, const struct choices *choices, int width)
             width >= FULL_WIDTH ? "REGION       " : "");
 }
 
-static void print_time(FILE *out, uint64_t ns, uint64_t whole_ns, int width)
+static void print_time(FILE *out, enum metric metric, uint64_t ns, uint64_t whole_ns, int width)
 {
     if (width >= MEDIUM_WIDTH) {
-        fprintf(out, "%9s ", duration_text(ns).text);
+        fprintf(out, "%9s ", amount_text(metric, ns).text);
     }
     fprintf(out, "%6s ", share_text(ns, whole_ns).text);
 }
@@ -224,8 +236,8 @@ void lines_print_row(FILE *out, const struct top_rows *rows, size_t index,
         print_thread(out, row->thread, width);
         return;
     }
-    print_time(out, row->node->self_ns, rows->root->total_ns, width);
-    print_time(out, row->node->total_ns, rows->root->total_ns, width);
+    print_time(out, choices->metric, row->node->self_ns, rows->root->total_ns, width);
+    print_time(out, choices->metric, row->node->total_ns, rows->root->total_ns, width);
     fputc(' ', out);
     if (choices->view == TOP_TREE) {
         print_branch(out, row, width);
@@ -282,15 +294,21 @@ void lines_print_emptiness(FILE *out, const struct snapshot *snapshot,
         is_filtered |= choices->filters[i][0] != '\0';
     }
     if (!snapshot->last_ns) {
-        fputs("Waiting for data.", out);
-    } else if ((choices->is_wall || choices->view == TOP_THREADS) && !snapshot->has_waits) {
+        fputs(metric_is_of_heap(choices->metric)
+                  ? "Waiting for data; only a recording with --heap or PROF_HEAP has any."
+                  : "Waiting for data.",
+              out);
+    } else if ((choices->metric == METRIC_WALL || choices->view == TOP_THREADS) &&
+               !snapshot->has_waits) {
         fputs("This log has no waits; record with --wall or PROF_WALL.", out);
+    } else if (metric_is_of_heap(choices->metric) && !is_filtered) {
+        fputs("No allocation was sampled.", out);
     } else if (is_filtered) {
         fputs("Nothing matches.", out);
         for (size_t filter = 0; filter < BY_SEARCH; filter++) {
             explain_filter(out, snapshot, choices, filter);
         }
-    } else if (choices->view != TOP_THREADS && !choices->is_wall) {
+    } else if (choices->view != TOP_THREADS && choices->metric == METRIC_CPU) {
         fputs("No CPU time was sampled; wall time and the threads show what waits.", out);
     } else {
         fputs("Nothing was recorded in this time.", out);

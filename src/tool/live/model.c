@@ -47,14 +47,19 @@ static void add_event(struct model *model, const struct prof_event *event)
     if (event->type == PROF_EVENT_NOTE) {
         snprintf(model->note, sizeof model->note, "%s", event->text);
     }
-    model->has_waits |= event->recording->is_wall;
+    if (event->type == PROF_EVENT_LIVE) {
+        return; /* each snapshot asks for them afresh */
+    }
+    bool has_waits =
+        event->recording->is_wall && !metric_is_of_heap(model->feed.invocation->metric);
+    model->has_waits |= has_waits;
     const struct prof_tags *tags = aggregate_keep_tags(&model->aggregate, event->tags);
     /* Filters by time let these two through, and they would stretch the time on show. */
     bool is_boundary = event->type == PROF_EVENT_BEGIN || event->type == PROF_EVENT_END;
     if (!is_boundary || !feed_is_filtered(&model->feed)) {
         aggregate_add(&model->aggregate, event, tags);
     }
-    if (event->recording->is_wall) {
+    if (has_waits) {
         tracker_add(&model->tracker, event, tags);
     }
 }
@@ -149,12 +154,31 @@ static uint64_t age_of_data(const struct model *model)
     return age_ns > 0 ? (uint64_t)age_ns : 0;
 }
 
+static void replace_with_live_blocks(struct model *model)
+{
+    struct aggregate *aggregate = &model->aggregate;
+    int64_t first_ns = aggregate->first_ns;
+    int64_t last_ns = aggregate->last_ns;
+    aggregate_clear(aggregate);
+    int count = prof_reader_give_live(model->feed.reader);
+    pool_require(count >= 0);
+    const struct prof_event *event;
+    while (count-- > 0 && prof_reader_next(model->feed.reader, &event) == PROF_NEXT_EVENT) {
+        aggregate_add(aggregate, event, aggregate_keep_tags(aggregate, event->tags));
+    }
+    aggregate->first_ns = first_ns;
+    aggregate->last_ns = last_ns;
+}
+
 void model_take_snapshot(struct model *model, int64_t window_ns)
 {
     const struct aggregate *aggregate = &model->aggregate;
     drop_snapshot(model);
     if (!model->feed.reader || !aggregate->last_ns) {
         return;
+    }
+    if (metric_is_level(model->feed.invocation->metric)) {
+        replace_with_live_blocks(model);
     }
     tracker_forget_ended(&model->tracker, aggregate->last_ns);
     size_t thread_count = model->tracker.count;

@@ -112,6 +112,9 @@ static const char *why_nothing_is_shown(const struct feed *feed)
     if (feed->problem.text[0]) {
         return feed->problem.text;
     }
+    if (metric_is_of_heap(feed->invocation->metric) && !feed_is_filtered(feed)) {
+        return "the heap was not sampled; record with 'prof record --heap' or PROF_HEAP";
+    }
     return feed_is_filtered(feed)
                ? "nothing in the log passes the filters; 'prof info' lists its recordings"
                : "the log holds no recording";

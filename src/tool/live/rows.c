@@ -210,8 +210,10 @@ static void load_profile(struct top_rows *rows, const struct model *model,
     int result = prof_profile_new(model->feed.reader, NULL, &rows->profile);
     for (size_t i = 0; result == 0 && i < model->snapshot.bucket_count; i++) {
         const struct bucket *bucket = &model->snapshot.buckets[i];
-        const struct times *times = choices->is_cumulative ? &bucket->total : &bucket->recent;
-        uint64_t ns = times->cpu_ns + (choices->is_wall ? times->wait_ns : 0);
+        const struct times *times = choices->is_cumulative || metric_is_level(choices->metric)
+                                        ? &bucket->total
+                                        : &bucket->recent;
+        uint64_t ns = times->cpu_ns + (choices->metric == METRIC_WALL ? times->wait_ns : 0);
         if (ns && choices_take(choices, bucket->thread, bucket->tags) &&
             (!is_tree || choices_find_in_stack(choices, bucket->stack))) {
             result = prof_profile_add_stack(rows->profile, bucket->stack, ns);
@@ -229,7 +231,8 @@ void top_rows_build(struct top_rows *rows, const struct model *model, const stru
     rows->root = NULL;
     rows->count = 0;
     /* Elapsed time that leaves out the waits would be false. */
-    if (!model->snapshot.last_ns || (choices->is_wall && !model->snapshot.has_waits)) {
+    if (!model->snapshot.last_ns ||
+        (choices->metric == METRIC_WALL && !model->snapshot.has_waits)) {
         return;
     }
     if (choices->view == TOP_THREADS) {

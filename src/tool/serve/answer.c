@@ -22,13 +22,15 @@ enum { MAX_PROFILES_AT_ONCE = 8, MAX_WARNINGS = 100 };
 static const struct route {
     const char *path;
     const struct export_format *format;
-    bool is_wall;
+    enum metric metric;
     unsigned live_seconds; /* these two are defaults */
     unsigned directory_seconds;
 } routes[] = {
-    {"/", &html_format, false, 5, 60},
-    {"/debug/pprof/profile", &pprof_format, false, 30, 30},
-    {"/debug/pprof/wall", &pprof_format, true, 30, 30},
+    {"/", &html_format, METRIC_CPU, 5, 60},
+    {"/debug/pprof/profile", &pprof_format, METRIC_CPU, 30, 30},
+    {"/debug/pprof/wall", &pprof_format, METRIC_WALL, 30, 30},
+    {"/debug/pprof/heap", &pprof_format, METRIC_LIVE, 1, 30},
+    {"/debug/pprof/allocs", &pprof_format, METRIC_ALLOCATED, 30, 30},
 };
 
 struct answer answer_error(unsigned status, const char *format, ...)
@@ -99,7 +101,7 @@ static void write_profile(void *argument)
         return;
     }
     struct export_source source = {
-        .is_wall = route->is_wall,
+        .metric = route->metric,
         .from_ns = window->from_ns,
         .to_ns = window->to_ns,
         .filters = service->invocation->filter_text,
@@ -108,14 +110,16 @@ static void write_profile(void *argument)
         .source_directory = service->source_directory,
         .caveats = window->caveats,
     };
-    unsigned flags = route->format->read_flags | (route->is_wall ? PROF_READ_WALL : 0) |
+    unsigned flags = route->format->read_flags | metrics[route->metric].read_flag |
                      (source.with_source ? PROF_READ_LINES : 0);
     if (input_new_in_pool(service->invocation, flags, &source.reader) != STATUS_DONE ||
         add_window(source.reader, service, window) < 0 ||
         route->format->write(job->body, &source) < 0) {
         job->problem = prof_reader_last_error();
-    } else if (route->is_wall && !prof_reader_recording(source.reader, 0)) {
+    } else if (route->metric == METRIC_WALL && !prof_reader_recording(source.reader, 0)) {
         job->problem = "no wall time was recorded; record with --wall or PROF_WALL";
+    } else if (metric_is_of_heap(route->metric) && !source.reading_count) {
+        job->problem = "the heap was not sampled; record with --heap or PROF_HEAP";
     }
 }
 
@@ -132,8 +136,8 @@ static struct answer take_profile(const struct service *service, const struct ro
     struct job job = {
         .service = service,
         .route = route,
-        .window = {seconds, .has_waits = route->is_wall || is_page, .may_be_old = is_page,
-                   client_fd},
+        .window = {seconds, .has_waits = route->metric == METRIC_WALL || is_page,
+                   .may_be_old = is_page, client_fd},
         .body = open_memstream(&answer.body, &answer.size),
     };
     bool is_whole = job.body && pool_run(write_profile, &job) && !ferror(job.body);
@@ -179,5 +183,5 @@ struct answer answer_request(const struct service *service, const struct request
         }
     }
     return answer_error(MHD_HTTP_NOT_FOUND,
-                        "there are only /, /debug/pprof/profile and /debug/pprof/wall");
+                        "there are only / and /debug/pprof/profile, wall, heap and allocs");
 }
