@@ -1,6 +1,7 @@
 /* Runs every host in each way of recording it. With an argument N, it runs N times under `prof
  * record` for each rate and user, N times linked and N times with --wall. A second argument is a
  * pattern for the hosts' names. */
+#include "base/gvisor.h"
 #include "support/command.h"
 #include "support/measured.h"
 #include "support/privilege.h"
@@ -19,6 +20,9 @@ enum trait {
     NO_SANITIZER = 1 << 2,
     /* It neglects a linked host's duties. */
     NEVER_LINKED = 1 << 3,
+    /* Its hot function is in the kernel, which some kernels cannot sample. */
+    HOT_IN_KERNEL = 1 << 4,
+    FAILS_ON_EINTR = 1 << 5,
 };
 
 struct host {
@@ -65,14 +69,16 @@ static const struct host hosts[] = {
     {.name = "masked_event_loop",
      .traits = LINKED_UNSAMPLED,
      .linked_loss = PROF_LOSS_SIGNAL_BLOCKED},
-    {.name = "no_eintr", .traits = WHOLE_STACKS},
+    {.name = "no_eintr", .traits = WHOLE_STACKS | FAILS_ON_EINTR},
     {.name = "own_sigprof", .traits = WHOLE_STACKS},
     {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
     {.name = "reset_signals", .traits = WHOLE_STACKS},
     {.name = "small_altstack", .traits = NO_SANITIZER},
     {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER},
     {.name = "small_stack_calls", .traits = WHOLE_STACKS | NO_SANITIZER},
-    {.name = "syscall_heavy", .traits = WHOLE_STACKS, .hot = "*;main;hot_kernel;*pread*"},
+    {.name = "syscall_heavy",
+     .traits = WHOLE_STACKS | HOT_IN_KERNEL,
+     .hot = "*;main;hot_kernel;*pread*"},
     {.name = "thread_churn", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_NOT_COVERED},
     {.name = "vdso_calls", .traits = WHOLE_STACKS, .hot = "*;main;hot_vdso_calls;*"},
     {.name = "wakeups_by_urg", .traits = WHOLE_STACKS | NEVER_LINKED | NO_SANITIZER},
@@ -162,6 +168,10 @@ static void try_way(const struct host *host, struct way way)
         bool had_a_core = run_host(host, way, seconds) > 0.9 * seconds;
         const struct measured *log = measure("host.log");
         assert_nothing_untrue(log, host, way);
+        if (host->traits & HOT_IN_KERNEL && log->totals.loss_ns[PROF_LOSS_IN_KERNEL]) {
+            assert_contains(log->notes, "time in system calls");
+            return;
+        }
         lacks_loss = needs_loss && log->totals.loss_ns[host->linked_loss] == 0;
         if (had_a_core || !(lacks_loss || (needs_stack && seconds_in(hot) == 0))) {
             break;
@@ -180,6 +190,9 @@ static void host_is_unharmed_and_profiled(void **state)
     snprintf(path, sizeof path, "hosts/%s", host->name);
     if (IS_SANITIZED && host->traits & NO_SANITIZER) {
         skip_because("the host cannot live with a sanitizer");
+    }
+    if (is_gvisor() && host->traits & FAILS_ON_EINTR) {
+        skip_because("gVisor's timers cause EINTR");
     }
     if (access(path, X_OK) != 0) {
         skip_because("the host was not built, for want of a library");

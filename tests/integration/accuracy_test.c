@@ -1,5 +1,6 @@
 /* Whether the time adds up, and lands where it was spent. All of this holds on a busy machine too;
  * tests/bench/accuracy measures what holds only on an idle one. */
+#include "base/gvisor.h"
 #include "support/measured.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -130,7 +131,9 @@ TEST(time_with_the_signal_blocked_goes_to_no_function)
         const struct measured *log = end_with_balanced_books();
         assert_mostly_sampled("*work_a*", visible);
         assert_true((double)log->totals.unsampled_ns / 1e9 > hidden - 0.03);
-        assert_true((double)log->totals.loss_ns[PROF_LOSS_SIGNAL_BLOCKED] / 1e9 > hidden / 2);
+        if (!is_gvisor()) { /* whose /proc does not show what a thread blocks */
+            assert_true((double)log->totals.loss_ns[PROF_LOSS_SIGNAL_BLOCKED] / 1e9 > hidden / 2);
+        }
         assert_has_no_stack("*hidden_work*");
     }
 }
@@ -152,10 +155,15 @@ TEST(kernel_time_goes_to_the_function_that_spent_it)
         in_kernel(zeros);
         double kernel = thread_seconds() - start;
         work_a(200);
-        double unsampled = (double)end_with_balanced_books()->totals.unsampled_ns / 1e9;
+        const struct measured *log = end_with_balanced_books();
+        double unsampled = (double)log->totals.unsampled_ns / 1e9;
         /* A sample of the longest kind may fall across either end. */
         assert_between(seconds_in("*in_kernel*"), kernel - unsampled - 0.024, kernel + 0.024);
-        assert_mostly_sampled("*in_kernel*", kernel);
+        if (strstr(log->notes, "time in system calls")) { /* an old kernel */
+            assert_between(unsampled, 0.75 * kernel, kernel + 0.024);
+        } else {
+            assert_mostly_sampled("*in_kernel*", kernel);
+        }
     }
     close(zeros);
 }
@@ -187,6 +195,9 @@ TEST(labels_split_identical_stacks)
 
 TEST(short_cycles_add_up)
 {
+    if (is_gvisor()) {
+        skip_because("gVisor's system calls take longer than these cycles");
+    }
     fd = create_log("log");
     double start = process_seconds();
     for (int i = 0; i < 1000; i++) {

@@ -2,6 +2,7 @@
 #include "processes.h"
 #include "waits.h"
 
+#include "base/gvisor.h"
 #include "support/command.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -195,6 +196,9 @@ TEST(a_wait_from_before_a_recording_has_its_whole_stack)
 
 int main(void)
 {
+    if (is_gvisor()) {
+        exit_skipped("gVisor does not show where threads wait");
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_of_build_unwinds),
         cmocka_unit_test(no_call_is_interrupted_or_stretched),

@@ -1,5 +1,6 @@
 #include "support/work.h"
 
+#include "base/gvisor.h"
 #include "support/test.h"
 
 #include <dirent.h>
@@ -31,9 +32,15 @@ double process_seconds(void)
 
 __attribute__((constructor)) static void calibrate(void)
 {
+    /* gVisor's clock moves in steps of 10 ms. */
+    double least_seconds = is_gvisor() ? 0.1 : 0;
     double start = thread_seconds();
-    WORK_LOOP(CALIBRATION_STEPS);
-    steps_per_millisecond = CALIBRATION_STEPS / (1000 * (thread_seconds() - start));
+    double steps = 0;
+    do {
+        WORK_LOOP(CALIBRATION_STEPS);
+        steps += CALIBRATION_STEPS;
+    } while (thread_seconds() - start < least_seconds);
+    steps_per_millisecond = steps / (1000 * (thread_seconds() - start));
 }
 
 uint64_t work_steps(double milliseconds)

@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "base/recent_calls.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,13 +33,37 @@ static bool unshare_by_close_range(int kept)
     return true;
 }
 
+/* A number above every open one, or else `otherwise`. */
+static long end_of_open_numbers(long otherwise)
+{
+    long listing = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/fd", O_DIRECTORY | O_CLOEXEC);
+    if (listing < 0) {
+        return otherwise;
+    }
+    _Alignas(struct dirent64) char entries[sizeof(struct dirent64) * 4];
+    long end = 0;
+    long size;
+    while ((size = syscall(SYS_getdents64, listing, entries, sizeof entries)) > 0) {
+        const struct dirent64 *entry;
+        for (long at = 0; at < size; at += entry->d_reclen) {
+            entry = (const void *)(entries + at);
+            long number = strtol(entry->d_name, NULL, 10);
+            end = number < end ? end : number + 1;
+        }
+    }
+    syscall(SYS_close, listing);
+    return size == 0 ? end : otherwise;
+}
+
+/* Trying every number up to the limit can take minutes, as under gVisor. */
 static bool unshare_and_close_each(int kept)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || syscall(SYS_unshare, CLONE_FILES) != 0) {
         return false;
     }
-    int end = limit.rlim_max < MOST_NUMBERS_TO_TRY ? (int)limit.rlim_max : MOST_NUMBERS_TO_TRY;
+    long end = end_of_open_numbers(limit.rlim_max < MOST_NUMBERS_TO_TRY ? (long)limit.rlim_max
+                                                                        : MOST_NUMBERS_TO_TRY);
     for (int number = 0; number < end; number++) {
         if (number != kept) {
             syscall(SYS_close, number);

@@ -1,6 +1,7 @@
 #include "collector/sampling_rates.h"
 
 #include "base/failure.h"
+#include "base/gvisor.h"
 #include "collector/thread_timers.h"
 #include "sampler/handler.h"
 #include "sampler/signal_setup.h"
@@ -95,9 +96,8 @@ void rates_note_shortcomings(struct recording *recording)
             rates->fast_clock_error == EMFILE
                 ? "descriptors are scarce; raise ulimit -n, and allow close_range"
             : rates->fast_clock_error == EDQUOT ? "too few signals can be pending; raise ulimit -i"
-            : timer_safety() == TIMERS_INTERRUPT
-                ? "gVisor has none"
-                : "allow perf_event_open, with kernel.perf_event_paranoid at 2 or less";
+            : is_gvisor()                       ? "gVisor has none"
+                          : "allow perf_event_open, with kernel.perf_event_paranoid at 2 or less";
         snprintf(
             text, sizeof text,
             "some threads are sampled only on the kernel's tick, as perf events failed (%s): %s",

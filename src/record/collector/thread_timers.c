@@ -1,5 +1,6 @@
 #include "collector/thread_timers.h"
 
+#include "base/gvisor.h"
 #include "base/own_thread.h"
 #include "process/proc_files.h"
 #include "sampler/handler.h"
@@ -94,7 +95,9 @@ void timers_read_quota(bool must_be_exact)
 {
     struct signal_quota *quota = &timers->quota;
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_SIGPENDING, &limit);
+    if (!is_gvisor()) { /* which reports 0, and has no limit */
+        getrlimit(RLIMIT_SIGPENDING, &limit);
+    }
     quota->limit = limit.rlim_cur < INT32_MAX ? limit.rlim_cur : INT32_MAX;
     if ((!must_be_exact && is_ample(quota->limit)) ||
         !proc_read_thread_status(getpid(), "SigQ:", 10, &quota->used)) {

@@ -1,33 +1,29 @@
 #include "sampler/kernel_timers.h"
 
 #include "base/clock.h"
+#include "base/gvisor.h"
 #include "unwind/cpu.h"
 
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/utsname.h>
 
-enum { GVISOR_TICK_NS = 10000000 };
-
-/* Linux gives its tick as the coarse clock's resolution. gVisor does not, and then this is 0. */
-static uint32_t stated_tick_ns(void)
-{
-    struct timespec resolution;
-    bool is_tick = clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 &&
-                   resolution.tv_sec == 0 && (uint64_t)resolution.tv_nsec >= NS_PER_MS / 2;
-    return is_tick ? (uint32_t)resolution.tv_nsec : 0;
-}
+enum { USUAL_TICK_NS = 4000000, GVISOR_TICK_NS = 10000000 };
 
 uint32_t tick_ns(void)
 {
-    uint32_t stated = stated_tick_ns();
-    return stated ? stated : GVISOR_TICK_NS;
+    struct timespec resolution;
+    if (clock_getres(CLOCK_MONOTONIC_COARSE, &resolution) == 0 && resolution.tv_sec == 0 &&
+        (uint64_t)resolution.tv_nsec >= NS_PER_MS / 2) {
+        return (uint32_t)resolution.tv_nsec;
+    }
+    return is_gvisor() ? GVISOR_TICK_NS : USUAL_TICK_NS;
 }
 
 /* No call tells of CONFIG_POSIX_CPU_TIMERS_TASK_WORK, and a trial would take many ticks. */
 static enum timer_safety find_safety(void)
 {
-    if (!stated_tick_ns()) {
+    if (is_gvisor()) {
         return TIMERS_INTERRUPT;
     }
     struct utsname system;

@@ -1,6 +1,7 @@
 #include "sampler/timers.h"
 
 #include "base/failure.h"
+#include "base/gvisor.h"
 #include "base/hash.h"
 #include "sampler/signal_setup.h"
 
@@ -69,8 +70,10 @@ int timers_probe(void)
 
 int timer_start(struct slot *slot, uint32_t hz)
 {
-    uint32_t interval_us = is_below_tick_rate(hz) ? US_PER_SECOND / hz : 1;
     uint32_t tick_us = tick_ns() / NS_PER_US;
+    /* gVisor polls a timer as often as it could expire, even while its thread sleeps. */
+    uint32_t shortest_us = is_gvisor() ? tick_us : 1;
+    uint32_t interval_us = is_below_tick_rate(hz) ? US_PER_SECOND / hz : shortest_us;
     slot->weigher = (struct weigher){.tick_us = tick_us, .interval_us = interval_us};
     if (timer_safety() == TIMERS_SAFE_IN_USER_CODE) {
         slot->weigher.is_user_only = true;
@@ -86,7 +89,7 @@ int timer_start(struct slot *slot, uint32_t hz)
     /* The first signal comes on a random tick of the period, so that short work gets its share. */
     uint64_t skipped_ticks = hash_number(clock_now()) % interval_us / tick_us;
     struct itimerspec times = {
-        .it_value = timespec_of_ns(1 + skipped_ticks * tick_ns()),
+        .it_value = timespec_of_ns((is_gvisor() ? tick_ns() : 1) + skipped_ticks * tick_ns()),
         .it_interval = timespec_of_ns(interval_us * NS_PER_US),
     };
     if (syscall(SYS_timer_settime, timer, 0, &times, NULL) != 0) {

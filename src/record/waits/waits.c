@@ -1,5 +1,6 @@
 #include "waits/waits.h"
 
+#include "base/gvisor.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "process/proc_files.h"
@@ -141,9 +142,12 @@ static void note_what_is_lacking(const struct probe *probe, const struct blocked
     bool is_new_wait = has_asked && probe->activity == ACTIVITY_BLOCKED;
     if ((is_new_wait && !blocked->entry.pc) ||
         (has_asked && probe->activity == ACTIVITY_UNKNOWN && !proc_is_usable())) {
-        note_to_all(SHORTCOMING_NO_WAIT_STACKS,
-                    "waits have no stacks, as /proc/self/task/TID/syscall cannot be read; mount "
-                    "/proc, and after changing the user call prctl(PR_SET_DUMPABLE, 1)");
+        note_to_all(
+            SHORTCOMING_NO_WAIT_STACKS,
+            is_gvisor()
+                ? "waits have no stacks, as gVisor does not show where threads wait"
+                : "waits have no stacks, as /proc/self/task/TID/syscall cannot be read; mount "
+                  "/proc, and after changing the user call prctl(PR_SET_DUMPABLE, 1)");
     }
     if (is_new_wait && !probe->thread_pointer && !thread_pointer_of((pid_t)syscall(SYS_gettid))) {
         note_to_all(SHORTCOMING_NO_WAIT_CONTEXTS,

@@ -1,6 +1,7 @@
 /* prof doctor: what this machine allows, and what to do about what it does not. */
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/gvisor.h"
 #include "cli/doctor_trial.h"
 #include "cli/record_program.h"
 #include "command/message.h"
@@ -141,6 +142,8 @@ static void check_waits(void)
 {
     if (access("/proc/thread-self/syscall", R_OK) == 0) {
         tell(OK, "waiting threads", "/proc shows where they wait");
+    } else if (is_gvisor()) {
+        tell(LIMITED, "waiting threads", "gVisor does not show where they wait");
     } else {
         tell(LIMITED, "waiting threads", "/proc/thread-self/syscall: %s; --wall needs it, so %s",
              strerror(errno), "mount /proc");
@@ -153,6 +156,8 @@ static void check_safe_reads(void)
     struct iovec place = {&byte, sizeof byte};
     if (process_vm_readv(getpid(), &place, 1, &place, 1, 0) > 0) {
         tell(OK, "safe reads", "process_vm_readv is allowed");
+    } else if (is_gvisor()) {
+        tell(LIMITED, "safe reads", "this gVisor has no process_vm_readv");
     } else {
         tell(LIMITED, "safe reads", "process_vm_readv: %s; allow it in the seccomp filter",
              strerror(errno));
@@ -205,7 +210,9 @@ static int run_doctor(const struct invocation *invocation)
     check_outside();
     check_waits();
     check_safe_reads();
-    check_limit(RLIMIT_SIGPENDING, "ulimit -i", "each of a user's sampled threads needs one");
+    if (!is_gvisor()) { /* which reports 0, and has no limit */
+        check_limit(RLIMIT_SIGPENDING, "ulimit -i", "each of a user's sampled threads needs one");
+    }
     check_limit(RLIMIT_NOFILE, "ulimit -n", "each thread sampled above the tick rate needs one");
     check_c_library();
     check_features();
