@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/own_fd.h"
 #include "base/wakeup.h"
 #include "unwind/libunwind.h"
 #include "unwind/markers.h"
@@ -348,6 +349,9 @@ void learner_try_library(void)
 {
     if (wakeup_count(&trial_end) == 0) {
         table_search_works(library());
+        if (own_table_is_private()) {
+            own_table_create(-1); /* closes libunwind's pipe, which only its local walks use */
+        }
         wakeup_send(&trial_end);
     }
 }

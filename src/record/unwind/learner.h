@@ -32,8 +32,9 @@ struct unwind_data {
 /* Loads libunwind; see libunwind_load. Returns 0 or a failure(). */
 int learner_prepare(void);
 
-/* A new collector calls the first, while the thread that made it waits in the second, and keeps
- * forks away. That returns 0, or a failure() if this libunwind is not fit for use. */
+/* A new collector calls the first before it opens any file, while the thread that made it waits in
+ * the second, and keeps forks away. That returns 0, or a failure() if this libunwind is not fit for
+ * use. */
 void learner_try_library(void);
 int learner_await_trial(void);
 

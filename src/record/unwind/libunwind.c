@@ -47,17 +47,19 @@ static int explain_failure(const char *loaders_words)
 
 /* Before glibc 2.34 a new namespace gets a libpthread of its own, which takes over the signals of
  * the host's, so that setuid never ends. Later ones may run out of namespaces. */
-static void *open_library(void)
+static void *open_library(bool *is_hosts_too)
 {
     bool may_isolate = strverscmp(gnu_get_libc_version(), "2.34") >= 0;
     void *handle = may_isolate ? dlmopen(LM_ID_NEWLM, CPU_LIBUNWIND_FILE, RTLD_NOW) : NULL;
+    *is_hosts_too = !handle && dlopen(CPU_LIBUNWIND_FILE, RTLD_LAZY | RTLD_NOLOAD);
     return handle ? handle : dlopen(CPU_LIBUNWIND_FILE, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 }
 
 static int fill(struct libunwind *library, const unw_accessors_t *accessors)
 {
     __typeof__(unw_create_addr_space) *create_space;
-    void *handle = open_library();
+    bool is_hosts_too;
+    void *handle = open_library(&is_hosts_too);
     struct link_map *module;
     bool is_complete =
         handle && FIND(handle, create_space, unw_create_addr_space) &&
@@ -78,6 +80,9 @@ static int fill(struct libunwind *library, const unw_accessors_t *accessors)
     library->path = module->l_name;
     library->space = create_space(&copy.value, 0);
     library->trial_space = create_space(&copy.value, 0);
+    if (is_hosts_too && library->space) {
+        library->get_accessors(library->space); /* so that it opens its pipe in the host's table */
+    }
     return library->space && library->trial_space
                ? 0
                : failure(ENOMEM, "there is no memory to set up libunwind");
