@@ -111,7 +111,8 @@ enum prof_filter {
     PROF_FILTER_REGION,    /* a name; regions within it count too */
     PROF_FILTER_LABEL,     /* "KEY=VALUE", or "KEY" for any value */
     PROF_FILTER_FROM,      /* "1.5s" into the log, "5m ago", "14:30", "2026-01-31T14:30:00Z" */
-    PROF_FILTER_TO
+    PROF_FILTER_TO,
+    PROF_FILTER_MODE /* "user" or "kernel" */
 };
 
 /*
@@ -276,8 +277,10 @@ struct prof_recording_info {
     int64_t end_ns;
     enum prof_end_reason end_reason;
     const struct prof_totals *totals; /* includes samples that other recordings hold too */
-    bool is_outside; /* sampled by perf events, so it has no regions, labels or waits */
-    bool has_heap;   /* PROF_HEAP */
+    bool is_outside;   /* sampled by perf events, so it has no regions, labels or waits */
+    bool has_heap;     /* PROF_HEAP */
+    const char *title; /* that the process has given itself, such as "nginx: worker process" */
+    bool has_modes;    /* its samples tell user from kernel time */
 };
 
 /* A label. These come in arrays, so this struct alone will never grow. */
@@ -312,6 +315,8 @@ enum prof_event_type {
     PROF_EVENT_CENSUS /* blocks below this number are free, unless given as live since time_ns */
 };
 
+enum prof_mode { PROF_MODE_UNKNOWN, PROF_MODE_USER, PROF_MODE_KERNEL };
+
 enum prof_wait_state { PROF_WAIT_BLOCKED = 1, PROF_WAIT_FOR_CPU = 2, PROF_WAIT_ON_MUTEX = 3 };
 
 enum prof_note_code {
@@ -343,6 +348,8 @@ struct prof_event {
     /* Notes. */
     uint64_t value;
     const char *text;
+    enum prof_mode mode; /* of cpu_ns */
+    bool is_on_disk;     /* a wait that is PROF_WAIT_BLOCKED */
     /* The heap. A live block was allocated age_ns before time_ns. */
     uint64_t size;  /* of the sampled block */
     uint64_t bytes; /* that it stands for, in so many blocks: */
@@ -412,7 +419,8 @@ typedef struct prof_profile prof_profile;
 /*
  * Adds up all that the reader has, or with PROF_READ_FOLLOW all that it has for now. The profile
  * may outlive the reader. `group_by` is NULL, or splits it into groups as well: "recording",
- * "process", "thread", "region", "label:KEY" or "time:DURATION". Only recordings can overlap.
+ * "program", "process", "thread", "module", "mode", "state", "region", "label:KEY" or
+ * "time:DURATION". Only recordings can overlap.
  */
 int prof_profile_load(prof_reader *reader, const char *group_by, prof_profile **out);
 

@@ -81,7 +81,8 @@ TEST(bash_completes_commands_options_and_their_arguments)
     assert_string_equal(completions("diff --format ''"), "text html");
     assert_string_equal(completions("top --view ''"), "flat tree threads");
     assert_string_equal(completions("report --by ''"),
-                        "recording process thread region label: time:");
+                        "recording program process thread module mode state region label: time:");
+    assert_string_equal(completions("report --mode ''"), "user kernel");
     assert_string_equal(completions("record --on-timeout ''"), "keep-newest pause");
     assert_string_equal(completions("record --hz ''"), "");
     assert_string_equal(completions("record --dir ''"), "<dirnames>");

@@ -186,7 +186,10 @@ static void add_mill_waits(struct test_recording *recording)
     test_event(recording, "work;update;lock", wait);
     wait = (struct log_event){.type = RECORD_WAIT, .weight_us = 100000, .wait.state = WAIT_FOR_CPU};
     test_event(recording, "work", wait);
-    test_wait(recording, "work;sleep", SECOND_US / 2);
+    test_wait(recording, "work;sleep", SECOND_US / 2 - 50000);
+    wait = (struct log_event){.type = RECORD_WAIT, .weight_us = 50000, .wait.state = WAIT_BLOCKED};
+    wait.wait.is_on_disk = true;
+    test_event(recording, "work;sleep", wait);
 }
 
 void write_mill_log(const char *path)
@@ -212,6 +215,7 @@ void write_mill_log(const char *path)
     add_mill_waits(recording);
 
     strcpy(header.command, "sh");
+    header.flags |= HEADER_MODES;
     for (uint32_t pid = 200; pid < 225; pid++) {
         test_recording_end(recording);
         header.recording_id += 1000;
@@ -219,7 +223,9 @@ void write_mill_log(const char *path)
         recording = test_recording_begin(&log, "", &header);
         test_set_thread(recording, pid, "sh");
         recording->time_us = 600000;
-        add_samples(recording, "glob", 1);
+        test_event(
+            recording, "glob",
+            (struct log_event){.type = RECORD_SAMPLE, .weight_us = 4000, .is_in_kernel = true});
     }
     save(recording, path);
 }

@@ -42,3 +42,5 @@ set_target_properties(unfit-libunwind PROPERTIES OUTPUT_NAME unwind-${PROF_CPU} 
 prof_add_test(platform_test.c ${linked} ${CMAKE_DL_LIBS} LABELS unsanitized)
 set_target_properties(platform_test PROPERTIES ENABLE_EXPORTS ON)
 add_dependencies(platform_test prof-program unfit-libunwind plugin_a host-known_split host-no_eintr)
+prof_add_test(splits_test.c ${linked} LABELS unsanitized)
+add_dependencies(splits_test prof-program)

@@ -137,6 +137,29 @@ TEST(a_starved_thread_is_not_spinning_until_it_has_run_for_long)
     assert_contains(stalls_of_starved_thread(70), "Spinning in main");
 }
 
+TEST(idle_threads_come_last)
+{
+    struct test_log log = {0};
+    struct log_header header = test_header();
+    header.flags = HEADER_WALL;
+    struct test_recording *recording = test_recording_begin(&log, "", &header);
+    test_sample(recording, "main;work", 100000);
+    test_set_thread(recording, 101, "pool");
+    test_wait(recording, "run;take_job;__pthread_cond_wait", 9000000);
+    test_set_thread(recording, 102, "caller");
+    test_set_tags(recording, "request", "");
+    test_wait(recording, "run;await_reply;pthread_cond_wait", 2000000);
+    test_set_thread(recording, 103, "loader");
+    test_set_tags(recording, "", "");
+    test_wait(recording, "run;load;read", 1000000);
+    test_sample(recording, "run;load", 100000);
+    test_recording_end(recording);
+    test_log_save(&log, "pool.log");
+    assert_matches(
+        stalls_of("500ms pool.log"),
+        "*, 1 time\n*caller (102)*, 1 time\n*loader (103)*; probably idle\n*pool (101)*");
+}
+
 TEST(names_stay_text)
 {
     const char *report = stalls_of("500ms odd-names.log");
@@ -191,6 +214,7 @@ int main(void)
         cmocka_unit_test(a_deadlock_is_called_one_and_a_bystander_is_not),
         cmocka_unit_test(a_spinning_thread_is_a_stall_and_a_working_one_is_not),
         cmocka_unit_test(a_starved_thread_is_not_spinning_until_it_has_run_for_long),
+        cmocka_unit_test(idle_threads_come_last),
         cmocka_unit_test(names_stay_text),
         cmocka_unit_test(wrong_requests_name_their_cause),
         cmocka_unit_test_teardown(a_stopped_process_is_not_spinning, kill_processes),

@@ -4,7 +4,7 @@ foreach(feature LIBDW LIBIBERTY ZLIB ZSTD)
   add_compile_definitions(HAS_${feature}=$<BOOL:${PROF_HAS_${feature}}>)
 endforeach()
 
-foreach(name damage filter inputs program recordings round_trip)
+foreach(name damage filter grouping inputs program recordings round_trip)
   prof_add_test(${name}_test.c LINK test-logs)
   add_dependencies(${name}_test prof-program)
 endforeach()

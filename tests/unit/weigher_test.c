@@ -14,7 +14,7 @@ static struct weight tick(uint32_t cpu_us, uint32_t asleep_us, enum interruption
     now_us += cpu_us + asleep_us;
     kernel_us += place == INTERRUPTED_IN_KERNEL ? cpu_us / TICK * TICK : 0;
     return weigh_tick(&weigher,
-                      &(struct tick){now_us * 1000, cpu_us - 1, place, is_fast, kernel_us});
+                      &(struct tick){now_us * 1000, cpu_us - 1, place, is_fast, {0, kernel_us}, 0});
 }
 
 static void begin(bool is_fast)

@@ -54,11 +54,17 @@ static inline clockid_t clock_of_thread(pid_t tid)
     return thread_clock_id(tid, THREAD_CPU_TIME);
 }
 
-/* A thread's system time, as the kernel's ticks have counted it. */
-static inline uint64_t clock_kernel_time(pid_t tid)
+/* A thread's time, as the kernel's ticks have counted it. */
+struct ticked_time {
+    uint64_t user_us;
+    uint64_t kernel_us;
+};
+
+static inline struct ticked_time clock_ticked_time(pid_t tid)
 {
     uint64_t user_ns = clock_read(thread_clock_id(tid, THREAD_USER_TIME));
-    return clock_read(thread_clock_id(tid, THREAD_USER_AND_SYSTEM_TIME)) - user_ns;
+    uint64_t both_ns = clock_read(thread_clock_id(tid, THREAD_USER_AND_SYSTEM_TIME));
+    return (struct ticked_time){user_ns / NS_PER_US, (both_ns - user_ns) / NS_PER_US};
 }
 
 #endif

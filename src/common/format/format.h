@@ -81,6 +81,7 @@ enum header_flag {
     HEADER_CHOSEN_THREADS = 2,
     HEADER_HEAP = 8,
     HEADER_OUTSIDE = 16,
+    HEADER_MODES = 32,
 };
 
 enum function_kind {

@@ -11,6 +11,7 @@
 enum {
     LOG_NAME_SIZE = 128,
     LOG_COMMAND_SIZE = 112,
+    LOG_TITLE_SIZE = 64,
     LOG_THREAD_NAME_SIZE = 16,
     LOG_MAX_NOTE = 512,
 };
@@ -29,6 +30,7 @@ struct log_header {
     uint32_t machine;
     char name[LOG_NAME_SIZE];
     char command[LOG_COMMAND_SIZE];
+    char title[LOG_TITLE_SIZE];
 };
 
 /* Modules and functions are recognised by their keys, so a key is never used for another one. */
@@ -86,11 +88,13 @@ struct log_event {
     const struct log_thread *thread; /* NULL: the process as a whole */
     struct log_context context;
     struct log_stack stack;
+    bool is_in_kernel; /* a sample */
     struct {
         enum wait_state state;
         uint32_t holder_tid;
         uint64_t age_us;
         uint64_t lock_address;
+        bool is_on_disk;
     } wait;
     struct {
         enum loss_reason reason;

@@ -33,9 +33,10 @@ static void add_event(struct history *history, const struct prof_event *event,
                       const struct prof_tags *tags, uint64_t amount, uint64_t wait_ns)
 {
     struct history_thread *thread = find_thread(history, event);
-    struct history_wait wait = {0};
+    struct history_wait wait = {.mode = event->mode};
     if (event->type == PROF_EVENT_WAIT) {
-        wait = (struct history_wait){event->lock_address, event->code, event->holder_tid};
+        wait = (struct history_wait){event->lock_address, event->code, event->holder_tid,
+                                     event->is_on_disk, PROF_MODE_UNKNOWN};
     }
     struct moment moment = {
         .time_ns = event->time_ns,

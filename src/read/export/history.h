@@ -19,11 +19,13 @@ struct history_thread {
     size_t moment_count;
 };
 
-/* What a thread waited for. All zeros if it ran, or if that is not known. */
+/* What a thread waited for, or the mode in which it ran. All zeros if that is not known. */
 struct history_wait {
     uint64_t lock_address;
     uint32_t state;
     uint32_t holder_tid;
+    uint32_t is_on_disk;
+    uint32_t mode;
 };
 
 /* CPU time or waiting time in one stack. A loss that has both makes two. */

@@ -38,7 +38,8 @@ static void write_threads(struct json *json, const struct table *threads)
         const struct process *process = processes.rows[i];
         json_open(json, NULL, '{');
         json_number(json, "pid", process->recording->pid);
-        json_inert(json, "program", process->recording->program);
+        const char *title = process->recording->title;
+        json_inert(json, "program", title[0] ? title : process->recording->program);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -64,6 +65,8 @@ static void write_wait(struct json *json, const struct history_wait *wait)
     json_open(json, NULL, '{');
     json_number(json, "state", wait->state);
     json_number(json, "holder", wait->holder_tid);
+    json_boolean(json, "disk", wait->is_on_disk);
+    json_number(json, "mode", wait->mode);
     if (wait->lock_address) {
         json_format(json, "lock", "0x%" PRIx64, wait->lock_address);
     }

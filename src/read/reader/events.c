@@ -49,6 +49,10 @@ static uint64_t take_sample(struct chunk_cursor *cursor, struct fields *fields,
     }
     event->cpu_ns = cursor->sample_weight_ns;
     event->samples = 1;
+    bool is_in_kernel = field_number(fields);
+    if (cursor->recording->info.has_modes) {
+        event->mode = is_in_kernel ? PROF_MODE_KERNEL : PROF_MODE_USER;
+    }
     return stack_id;
 }
 
@@ -60,6 +64,7 @@ static uint64_t take_wait(struct fields *fields, struct prof_event *event)
     event->age_ns = take_duration_ns(fields);
     event->holder_tid = field_u32(fields);
     event->lock_address = field_number(fields);
+    event->is_on_disk = field_number(fields);
     return stack_id;
 }
 
@@ -68,6 +73,8 @@ static void take_loss(struct fields *fields, struct prof_event *event)
     event->cpu_ns = take_duration_ns(fields);
     uint64_t reason = field_number(fields);
     event->code = reason < PROF_LOSS_REASONS ? (uint32_t)reason : PROF_LOSS_REASONS - 1;
+    bool is_in_kernel = reason == LOSS_IN_KERNEL || reason == LOSS_KERNEL_TIME;
+    event->mode = is_in_kernel ? PROF_MODE_KERNEL : PROF_MODE_UNKNOWN;
     event->samples = field_up_to(fields, MAX_MICROSECONDS);
     event->wait_ns = take_duration_ns(fields);
 }
@@ -92,6 +99,7 @@ static int turn_into_loss(struct decoder *decoder)
     event->type = PROF_EVENT_LOSS;
     event->code = PROF_LOSS_DAMAGED;
     event->age_ns = event->lock_address = event->holder_tid = 0;
+    event->is_on_disk = false;
     return set_marker(decoder, MARKER_LOST);
 }
 
@@ -150,8 +158,9 @@ static bool attribute(struct decoder *decoder)
     decoder->event.thread = thread->info;
     decoder->event.tags = &decoder->event_context->tags;
     /* A thread's end belongs to every region and label that it ever had. */
-    bool takes_tags =
-        decoder->event_context->is_taken || decoder->event.type == PROF_EVENT_THREAD_END;
+    bool takes_tags = decoder->event.type == PROF_EVENT_THREAD_END ||
+                      (decoder->event_context->is_taken &&
+                       filter_takes_mode(decoder->filter, decoder->event.mode));
     return clip_to_time_range(decoder->filter, &decoder->event) && thread->is_taken && takes_tags;
 }
 

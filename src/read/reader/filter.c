@@ -66,8 +66,21 @@ static int add_time(struct filter *filter, struct time_point *end, const char *v
     return 0;
 }
 
+static int add_mode(struct filter *filter, const char *value)
+{
+    bool is_user = strcasecmp(value, "user") == 0;
+    if (!is_user && strcasecmp(value, "kernel") != 0) {
+        return fail_because(EINVAL, "there is no mode '%s'; the modes are user and kernel", value);
+    }
+    filter->modes |= 1U << (is_user ? PROF_MODE_USER : PROF_MODE_KERNEL);
+    return 0;
+}
+
 int filter_add(struct filter *filter, enum prof_filter kind, const char *value)
 {
+    if (kind == PROF_FILTER_MODE) {
+        return add_mode(filter, value);
+    }
     if (kind == PROF_FILTER_FROM || kind == PROF_FILTER_TO) {
         return add_time(filter, kind == PROF_FILTER_FROM ? &filter->from : &filter->to, value);
     }
@@ -169,6 +182,8 @@ bool filter_takes_recording(struct filter *filter, const struct prof_recording_i
                                                 recording->name, recording->number);
     bool takes_process = takes_name_or_number(&filter->named[PROF_FILTER_PROCESS],
                                               recording->program, recording->pid);
+    filter->lacks_modes |=
+        takes_recording && takes_process && !recording->has_modes && recording->max_depth;
     return takes_recording && takes_process;
 }
 
@@ -262,7 +277,11 @@ void filter_explain(const struct filter *filter, struct reporter *reporter)
     int64_t last_ns =
         filter->log_last_ns > filter->log_first_ns ? filter->log_last_ns : filter->log_first_ns;
     uint64_t warnings_before = reporter->summary.warnings;
-    size_t kinds_in_use = 0;
+    size_t kinds_in_use = filter->modes != 0;
+    if (filter->modes && filter->lacks_modes) {
+        report_warning(reporter, "recordings from libprof 0.1 do not tell user from kernel time, "
+                                 "so they are left out");
+    }
     for (size_t kind = 0; kind < NAMED_FILTER_KINDS; kind++) {
         kinds_in_use += filter->named[kind].wanted.count > 0;
         /* With no recording chosen, nothing is known about the rest. */

@@ -19,6 +19,8 @@ struct named_filter {
 
 struct filter {
     struct named_filter named[NAMED_FILTER_KINDS];
+    unsigned modes;   /* a bit for each that is wanted; 0 takes all */
+    bool lacks_modes; /* some recording does */
     bool has_range;
     bool has_origin; /* from then on, the range is known in numbers */
     struct time_point from;
@@ -45,6 +47,11 @@ bool filter_takes_span(struct filter *filter, int64_t first_ns, int64_t last_ns)
 bool filter_takes_recording(struct filter *filter, const struct prof_recording_info *recording);
 bool filter_takes_thread(struct filter *filter, const struct prof_thread_info *thread);
 bool filter_takes_tags(struct filter *filter, const struct prof_tags *tags);
+
+static inline bool filter_takes_mode(const struct filter *filter, enum prof_mode mode)
+{
+    return !filter->modes || filter->modes >> mode & 1;
+}
 
 /* At the end of the input: warns of each filter that matched nothing, saying what there is. */
 void filter_explain(const struct filter *filter, struct reporter *reporter);

@@ -29,10 +29,10 @@ static int parse_period(struct grouping *grouping, const char *text)
 
 int grouping_parse(struct grouping *grouping, const char *text)
 {
-    static const char *const words[] = {[GROUP_RECORDING] = "recording",
-                                        [GROUP_PROCESS] = "process",
-                                        [GROUP_THREAD] = "thread",
-                                        [GROUP_REGION] = "region"};
+    static const char *const words[] = {
+        [GROUP_RECORDING] = "recording", [GROUP_PROGRAM] = "program", [GROUP_MODULE] = "module",
+        [GROUP_MODE] = "mode",           [GROUP_STATE] = "state",     [GROUP_PROCESS] = "process",
+        [GROUP_THREAD] = "thread",       [GROUP_REGION] = "region"};
     *grouping = (struct grouping){0};
     if (!text) {
         return 0;
@@ -51,10 +51,11 @@ int grouping_parse(struct grouping *grouping, const char *text)
     if (strncmp(text, "time:", strlen("time:")) == 0) {
         return parse_period(grouping, text + strlen("time:"));
     }
-    return fail_because(EINVAL,
-                        "cannot group by '%s'; the choices are recording, process, thread, region, "
-                        "label:KEY and time:DURATION",
-                        text);
+    return fail_because(
+        EINVAL,
+        "cannot group by '%s'; the choices are recording, program, process, thread, "
+        "module, mode, state, region, label:KEY and time:DURATION",
+        text);
 }
 
 void grouping_clear(struct grouping *grouping)
@@ -108,9 +109,72 @@ static struct group_key key_of_numbers(struct grouping *grouping, uint64_t first
     return (struct group_key){grouping->numbers, sizeof grouping->numbers};
 }
 
+static const char *program_of(const struct prof_recording_info *recording)
+{
+    return recording->title[0] ? recording->title : recording->program;
+}
+
+static const char *module_of(const struct prof_function *function)
+{
+    if (function->module) {
+        return function->module->name;
+    }
+    switch (function->kind) {
+    case PROF_CODE_MARKER:
+        return function->name;
+    case PROF_CODE_SCRIPT:
+        return function->file[0] ? function->file : "[script]";
+    default:
+        return function->kind == PROF_CODE_JIT ? "[jit]" : "[unknown]";
+    }
+}
+
+static const char *mode_of(const struct prof_event *event)
+{
+    static const char *const modes[] = {[PROF_MODE_UNKNOWN] = "(unknown)",
+                                        [PROF_MODE_USER] = "user",
+                                        [PROF_MODE_KERNEL] = "kernel"};
+    return event->type == PROF_EVENT_WAIT ? "(waiting)" : modes[event->mode];
+}
+
+static const char *state_of(const struct prof_event *event)
+{
+    if (event->type != PROF_EVENT_WAIT) {
+        return event->weight_ns > event->cpu_ns ? "(unknown)" : "running";
+    }
+    if (event->code == PROF_WAIT_FOR_CPU) {
+        return "waiting for a CPU";
+    }
+    if (event->code == PROF_WAIT_ON_MUTEX) {
+        return "on a mutex";
+    }
+    return event->is_on_disk ? "on the disk" : "sleeping";
+}
+
+/* The name of a group that is known by its name alone; NULL for the other kinds. */
+static const char *plain_name(const struct grouping *grouping, const struct prof_event *event)
+{
+    bool is_time = event->type <= PROF_EVENT_LOSS;
+    switch (grouping->kind) {
+    case GROUP_PROGRAM:
+        return event->recording->program[0] ? program_of(event->recording) : no_name;
+    case GROUP_MODULE:
+        return module_of(event->stack->frame->function);
+    case GROUP_MODE:
+        return is_time ? mode_of(event) : no_name;
+    case GROUP_STATE:
+        return is_time ? state_of(event) : no_name;
+    default:
+        return NULL;
+    }
+}
+
 struct group_key grouping_key(struct grouping *grouping, const struct prof_event *event)
 {
-    const char *value;
+    const char *value = plain_name(grouping, event);
+    if (value) {
+        return (struct group_key){value, strlen(value)};
+    }
     switch (grouping->kind) {
     case GROUP_RECORDING:
         return key_of_numbers(grouping, event->recording->number, 0);
@@ -155,12 +219,15 @@ static const char *name_of_regions(struct grouping *grouping, const struct prof_
 const char *grouping_name(struct grouping *grouping, const struct prof_event *event)
 {
     const struct prof_thread_info *thread = event->thread;
-    const char *value;
+    const char *value = plain_name(grouping, event);
+    if (value) {
+        return value;
+    }
     switch (grouping->kind) {
     case GROUP_RECORDING:
         return name_with_number(grouping, event->recording->name, event->recording->number);
     case GROUP_PROCESS:
-        return name_with_number(grouping, event->recording->program, event->recording->pid);
+        return name_with_number(grouping, program_of(event->recording), event->recording->pid);
     case GROUP_THREAD:
         return thread->tid ? name_with_number(grouping, thread->name, thread->tid) : no_name;
     case GROUP_REGION:

@@ -100,6 +100,7 @@ static int name_group(prof_profile *profile, prof_profile *group, const struct p
     }
     group->name = name;
     group->named_after_thread = event->thread->id;
+    group->named_after_title = event->recording->title;
     return 0;
 }
 
@@ -114,7 +115,9 @@ static int add_to_group(prof_profile *profile, const struct prof_event *event)
         return fail_no_memory();
     }
     bool is_renamed =
-        profile->grouping.kind == GROUP_THREAD && event->thread->id > group->named_after_thread;
+        (profile->grouping.kind == GROUP_THREAD && event->thread->id > group->named_after_thread) ||
+        (profile->grouping.kind == GROUP_PROCESS && event->recording->title[0] &&
+         event->recording->title != group->named_after_title);
     int error = !group->name || is_renamed ? name_group(profile, group, event) : 0;
     profile->are_groups_sorted = false;
     return error < 0 ? error : add_timed_event(group, event);

@@ -28,6 +28,7 @@ struct prof_profile {
     struct intern_table groups_by_key;
     bool are_groups_sorted;
     uint32_t named_after_thread; /* in a group: the id of the thread's latest name */
+    const char *named_after_title;
 
     struct arena view_arena;
     const struct prof_node *views[VIEW_COUNT];

@@ -24,6 +24,7 @@ static struct recording *add_recording(struct decoder *decoder, uint64_t id)
         .name = "",
         .command = "",
         .program = "",
+        .title = "",
         .process_key = id,
         .totals = &no_totals,
     };
@@ -104,6 +105,7 @@ static void parse_header(struct fields *fields, struct prof_recording_info *info
     info->is_chosen_threads = flags & HEADER_CHOSEN_THREADS;
     info->is_outside = flags & HEADER_OUTSIDE;
     info->has_heap = flags & HEADER_HEAP;
+    info->has_modes = flags & HEADER_MODES;
     info->max_depth = field_u32(fields);
     info->machine = field_u32(fields);
 }
@@ -129,13 +131,18 @@ int recording_read_header(struct decoder *decoder, struct fields *fields)
     parse_header(fields, &info);
     struct fields name = field_bytes(fields);
     struct fields command = field_bytes(fields);
+    struct fields title = field_bytes(fields);
     if (fields->is_bad) {
         return DECODED_MALFORMED;
+    }
+    if (!(info.title = store_field(decoder->store, title))) {
+        return fail_no_memory();
     }
     if (recording->info.has_header) {
         const struct prof_recording_info *first = &recording->info;
         bool is_same = info.process_key == first->process_key && info.pid == first->pid &&
                        info.start_ns == first->start_ns && info.is_wall == first->is_wall;
+        recording->info.title = is_same ? info.title : first->title;
         return is_same ? DECODED_NOTHING : DECODED_MALFORMED;
     }
     info.name = store_field(decoder->store, name);

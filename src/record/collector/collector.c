@@ -98,6 +98,7 @@ static void do_round(void)
     rates_check_handler();
     discovery_check(accounting_is_short());
     boundaries_end_due();
+    recordings_follow_title();
     uint64_t drained_ns = clock_now();
     heap_drain();
     drain_rings();

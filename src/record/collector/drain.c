@@ -97,6 +97,7 @@ static void deliver_capture(struct thread *thread, const struct capture *capture
         event.weight_us = capture->weight.sampled_us;
         event.context = capture->context;
         event.stack = stack;
+        event.is_in_kernel = capture->weight.is_in_kernel;
         waits_note_cpu(thread, &event);
         recordings_deliver(thread, &event);
     }

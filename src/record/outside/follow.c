@@ -69,6 +69,7 @@ static void take_sample(struct perf_record *record)
         .type = RECORD_SAMPLE,
         .time_ns = record->time_ns,
         .weight_us = unsampled_time_count_sample(thread, record->cpu),
+        .is_in_kernel = record->sample.is_in_kernel,
     };
     const char *complaint;
     event.stack = sample_stack(record, &process->space, depth_limit, &complaint);

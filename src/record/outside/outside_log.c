@@ -88,7 +88,7 @@ struct outside_recording *outside_log_begin(struct log_header header)
     header.start_unix_ns = clock_read(CLOCK_REALTIME) - clock_now() + header.start_monotonic_ns;
     header.hz = shared.options.hz;
     header.max_depth = shared.options.max_depth;
-    header.flags = HEADER_OUTSIDE;
+    header.flags = HEADER_OUTSIDE | HEADER_MODES;
     header.machine = CPU_ELF_MACHINE;
     snprintf(header.name, sizeof header.name, "%s", shared.options.name ? shared.options.name : "");
 

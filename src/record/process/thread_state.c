@@ -59,6 +59,31 @@ enum thread_activity thread_activity(pid_t tid, struct kernel_entry *entry)
     }
 }
 
+/* The state costs another file to read, so the calls in which most waits are do without it. Those
+ * that wait for a child or for the address space would even look like the disk. */
+bool thread_is_on_disk(pid_t tid, const struct kernel_entry *entry)
+{
+    static const long never_on_disk[] = {
+        SYS_futex,       SYS_nanosleep,  SYS_clock_nanosleep,
+        SYS_epoll_pwait, SYS_ppoll,      SYS_pselect6,
+        SYS_accept,      SYS_accept4,    SYS_recvfrom,
+        SYS_recvmsg,     SYS_wait4,      SYS_waitid,
+        SYS_clone,       SYS_clone3,     SYS_mmap,
+        SYS_munmap,      SYS_mprotect,   SYS_mremap,
+        SYS_brk,
+#ifdef SYS_vfork
+        SYS_vfork,       SYS_epoll_wait, SYS_poll,
+        SYS_select,
+#endif
+    };
+    for (size_t i = 0; i < sizeof never_on_disk / sizeof *never_on_disk; i++) {
+        if (entry->call == never_on_disk[i]) {
+            return false;
+        }
+    }
+    return proc_thread_state(tid) == 'D';
+}
+
 bool thread_queued_ns(pid_t tid, uint64_t *ns)
 {
     char line[LINE_SIZE];

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "recording/state.h"
+#include "recording/title.h"
 #include "sampler/timers.h"
 
 #include <errno.h>
@@ -14,6 +15,7 @@ static char command[LOG_COMMAND_SIZE];
 
 void identity_set_command(char *const *arguments)
 {
+    title_watch(program_invocation_name);
     size_t length = (size_t)snprintf(command, sizeof command, "%s", program_invocation_short_name);
     for (size_t i = 1; arguments && arguments[0] && arguments[i] && length < sizeof command; i++) {
         length += (size_t)snprintf(command + length, sizeof command - length, " %s", arguments[i]);
@@ -44,4 +46,5 @@ void identity_fill_header(struct log_header *header, uint64_t handle)
     header->tick_ns = tick_ns();
     header->machine = CPU_ELF_MACHINE;
     memcpy(header->command, command, sizeof command);
+    memcpy(header->title, title_text(), strlen(title_text()));
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "recording/identity.h"
 #include "recording/segments.h"
+#include "recording/title.h"
 #include "sampler/context.h"
 
 #include <string.h>
@@ -49,7 +50,7 @@ void recording_attach(struct recording *recording, const char *name, struct outp
     struct log_header header = {
         .hz = options->hz,
         .max_depth = options->max_depth,
-        .flags = (options->flags & PROF_WALL ? HEADER_WALL : 0) |
+        .flags = HEADER_MODES | (options->flags & PROF_WALL ? HEADER_WALL : 0) |
                  (options->flags & PROF_HEAP ? HEADER_HEAP : 0) |
                  (options->flags & PROF_THIS_THREAD ? HEADER_CHOSEN_THREADS : 0),
     };
@@ -248,6 +249,18 @@ void recording_note(struct recording *recording, enum shortcoming shortcoming, u
         .note = {rate ? NOTE_SLOWER_RATE : NOTE_MISSING_ABILITY, rate, text},
     };
     encoder_add(&recording->encoder, &note);
+}
+
+void recordings_follow_title(void)
+{
+    if (!title_refresh()) {
+        return;
+    }
+    for (struct recording *each = recorder.recordings; each; each = each->next) {
+        if (recording_takes_events(each) && !recording_is_full(each)) {
+            encoder_set_title(&each->encoder, title_text());
+        }
+    }
 }
 
 void recordings_flush(void)

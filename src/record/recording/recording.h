@@ -174,4 +174,7 @@ void recording_note(struct recording *recording, enum shortcoming shortcoming, u
 /* Sends everything so far on its way. */
 void recordings_flush(void);
 
+/* Gives the events that follow the title that the process has now. */
+void recordings_follow_title(void);
+
 #endif

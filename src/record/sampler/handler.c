@@ -112,16 +112,16 @@ static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucont
     if (info->si_code != SI_TIMER) {
         return weigh_fast_signal(&slot->weigher, fast_period_us, place);
     }
-    struct tick tick = {now_ns, (uint32_t)info->si_overrun, place, fast_period_us != 0, 0, 0};
-    if (place == INTERRUPTED_IN_KERNEL || slot->weigher.is_user_only) {
-        tick.kernel_us = clock_kernel_time(0) / NS_PER_US;
+    struct tick tick = {now_ns, (uint32_t)info->si_overrun, place, fast_period_us != 0, {0}, 0};
+    if (may_be_in_kernel(place) || slot->weigher.is_user_only) {
+        tick.ticked = clock_ticked_time(0);
     }
     if (slot->weigher.is_user_only) {
         tick.cpu_us = clock_read(CLOCK_THREAD_CPUTIME_ID) / NS_PER_US;
     }
     struct weight weight = weigh_tick(&slot->weigher, &tick);
     throttle_settle(&slot->throttle, weight.clocked_us * NS_PER_US);
-    /* Relaxed: only this handler adds, and the accounting allow for a signal's worth of lag. */
+    /* Relaxed: only this handler adds, and the accounting allows for a signal's worth of lag. */
     uint64_t clocked_us = atomic_load_explicit(&slot->clocked_us, memory_order_relaxed);
     atomic_store_explicit(&slot->clocked_us, clocked_us + weight.clocked_us, memory_order_relaxed);
     return weight;

@@ -78,7 +78,7 @@ int timer_start(struct slot *slot, uint32_t hz)
     if (timer_safety() == TIMERS_SAFE_IN_USER_CODE) {
         slot->weigher.is_user_only = true;
         slot->weigher.cpu_us = clock_read(clock_of_thread(slot->tid)) / NS_PER_US;
-        slot->weigher.kernel_us = clock_kernel_time(slot->tid) / NS_PER_US;
+        slot->weigher.ticked = clock_ticked_time(slot->tid);
     }
     slot->throttle = (struct throttle){0};
     int timer = create_timer(slot->tid, slot_issue_ticket(slot));

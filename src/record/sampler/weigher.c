@@ -1,12 +1,13 @@
 #include "sampler/weigher.h"
 
-#include "base/clock.h"
-
 /* A thread that runs in bursts misses a few ticks in a row by chance. After a longer gap, the code
  * that a signal finds says too little about the whole of it. */
 enum { MOST_TICKS_IN_A_SAMPLE = 6 };
 
 enum { HELD_UP_TICKS = 3 };
+
+/* System time that no sample has claimed by then is forgotten, lest it go to much later code. */
+enum { MOST_PERIODS_OF_CREDIT = 8 };
 
 static uint64_t smaller(uint64_t left, uint64_t right)
 {
@@ -57,15 +58,32 @@ static struct weight divide(const struct weigher *weigher, uint64_t owed_us,
     return weight;
 }
 
+/* Returns the system time since the last reading. Ticks only sample a thread's time, so the credit
+ * is their share of what the thread has really used, as in getrusage. */
 static uint64_t take_kernel_time(struct weigher *weigher, const struct tick *tick)
 {
-    bool is_read = tick->place == INTERRUPTED_IN_KERNEL || weigher->is_user_only;
-    if (!is_read || tick->kernel_us < weigher->kernel_us) {
+    bool is_read = may_be_in_kernel(tick->place) || weigher->is_user_only;
+    if (!is_read || tick->ticked.kernel_us < weigher->ticked.kernel_us) {
         return 0;
     }
-    uint64_t since_us = tick->kernel_us - weigher->kernel_us;
-    weigher->kernel_us = tick->kernel_us;
-    return since_us;
+    uint64_t kernel_us = tick->ticked.kernel_us - weigher->ticked.kernel_us;
+    uint64_t both_us = kernel_us + tick->ticked.user_us - weigher->ticked.user_us;
+    if (kernel_us && !tick->is_fast) {
+        double share = (double)kernel_us / (double)both_us;
+        weigher->kernel_credit_us += (int64_t)(share * (double)weigher->since_reading_us);
+    }
+    weigher->ticked = tick->ticked;
+    weigher->since_reading_us = 0;
+    return kernel_us;
+}
+
+static bool claim_kernel_time(struct weigher *weigher, uint64_t sampled_us)
+{
+    bool is_claimed = 2 * weigher->kernel_credit_us >= (int64_t)sampled_us;
+    int64_t left_us = weigher->kernel_credit_us - (is_claimed ? (int64_t)sampled_us : 0);
+    int64_t most_us = MOST_PERIODS_OF_CREDIT * (int64_t)period_of(weigher);
+    weigher->kernel_credit_us = left_us < most_us ? left_us : most_us;
+    return is_claimed;
 }
 
 static uint64_t take_elapsed_time(struct weigher *weigher, const struct tick *tick)
@@ -96,7 +114,16 @@ struct weight weigh_tick(struct weigher *weigher, const struct tick *tick)
     uint64_t elapsed_us = take_elapsed_time(weigher, tick);
     uint64_t wall_us = (tick->now_ns - weigher->last_tick_ns) / NS_PER_US;
     bool has_run_all_along = wall_us < elapsed_us + weigher->tick_us / 8;
+    bool is_first_reading =
+        !weigher->ticked.kernel_us && !weigher->ticked.user_us; /* of its whole life */
+    weigher->since_reading_us += elapsed_us;
     uint64_t kernel_us = take_kernel_time(weigher, tick);
+    enum interruption place = tick->place;
+    if (place == INTERRUPTED_PERHAPS_IN_FAULT && !weigher->is_user_only) {
+        bool has_faulted = kernel_us && !(is_first_reading && kernel_us > 2 * elapsed_us);
+        place = has_faulted ? INTERRUPTED_IN_KERNEL : INTERRUPTED_IN_USER_CODE;
+        kernel_us = has_faulted ? kernel_us : 0;
+    }
 
     weigher->owed_us += (int64_t)elapsed_us;
     if (tick->is_fast && !weigher->was_fast && weigher->has_ticked) {
@@ -114,12 +141,15 @@ struct weight weigh_tick(struct weigher *weigher, const struct tick *tick)
     if (weigher->owed_us > 0) {
         uint64_t owed_us = (uint64_t)weigher->owed_us;
         weight = weigher->is_user_only
-                     ? divide_user_only(weigher, owed_us, tick->place, kernel_us, has_run_all_along)
-                     : divide(weigher, owed_us, tick->place, kernel_us, has_run_all_along);
+                     ? divide_user_only(weigher, owed_us, place, kernel_us, has_run_all_along)
+                     : divide(weigher, owed_us, place, kernel_us, has_run_all_along);
         weigher->owed_us -= (int64_t)(weight.sampled_us + weight.unsampled_us);
     } else if (weigher->owed_us < -(int64_t)weigher->tick_us) {
         /* The two clocks drift apart while a hypervisor has the CPU. */
         weigher->owed_us = -(int64_t)weigher->tick_us;
+    }
+    if (place == INTERRUPTED_IN_KERNEL && weight.sampled_us && !weigher->is_user_only) {
+        weight.is_in_kernel = tick->is_fast || claim_kernel_time(weigher, weight.sampled_us);
     }
     weight.clocked_us = elapsed_us;
     return weight;

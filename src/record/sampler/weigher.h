@@ -9,22 +9,27 @@
  *
  * With a tick of 4 ms:
  *
- *   owed     the signal came             the stack gets   because
- *   4 ms     in user code                4 ms             that is the usual case
- *   12 ms    in user code, after sleeps  12 ms            a few ticks were missed by chance
- *   400 ms   in user code, after sleeps  24 ms            it can stand for six ticks at most
- *   82.5 ms  at a system call's end      80 ms            the rest came before it, and stays owed
- *   9 ms     as it was unblocked         nothing          it says nothing of where that time went
+ *   owed     the signal came             the stack gets  because
+ *   4 ms     in user code                4 ms            that is the usual case
+ *   12 ms    in user code, after sleeps  12 ms           a few ticks were missed by chance
+ *   400 ms   in user code, after sleeps  24 ms           it can stand for six ticks at most
+ *   82.5 ms  at a system call's end      80 ms           the rest came before, and stays owed
+ *   9 ms     as it was unblocked         nothing         it says nothing of where that went
  *
  * Above the tick rate a perf event adds the fast signals, and each weighs its period. Those come
  * only in user code, so what they leave owing was spent in the kernel, and goes to the ticks that
  * land there.
+ *
+ * A sample is user or kernel time as the kernel itself counts it. The registers are not enough: a
+ * tick that falls due just before a system call also comes at its end. So they only say which
+ * samples may be kernel time, and those are as long as the thread's system time has credit.
  *
  * On some kernels the timer may fire only in user code (see kernel_timers.h). Then the time is read
  * from the thread's clocks, and the kernel's part of it is unsampled. */
 #ifndef PROF_SAMPLER_WEIGHER_H
 #define PROF_SAMPLER_WEIGHER_H
 
+#include "base/clock.h"
 #include "format/format.h"
 #include "unwind/cpu.h"
 
@@ -38,8 +43,10 @@ struct weigher {
     bool was_fast;
     int64_t owed_us; /* time that has passed, and that no sample stands for yet */
     uint64_t last_tick_ns;
-    uint64_t kernel_us;
     uint64_t cpu_us;
+    struct ticked_time ticked; /* as last read */
+    uint64_t since_reading_us;
+    int64_t kernel_credit_us; /* system time that no sample stands for yet */
 };
 
 struct weight {
@@ -47,16 +54,22 @@ struct weight {
     uint64_t sampled_us;
     uint64_t unsampled_us;
     enum loss_reason reason; /* for the unsampled part */
+    bool is_in_kernel;       /* the sampled part */
 };
 
 struct tick {
     uint64_t now_ns;
     uint32_t overrun;
     enum interruption place;
-    bool is_fast;       /* the thread has a perf event as well */
-    uint64_t kernel_us; /* the thread's system time so far; needed only for a tick in the kernel */
-    uint64_t cpu_us;    /* its CPU time so far. A timer that is user-only always needs both. */
+    bool is_fast;              /* the thread has a perf event as well */
+    struct ticked_time ticked; /* needed only if may_be_in_kernel */
+    uint64_t cpu_us; /* its CPU time so far. A timer that is user-only always needs both. */
 };
+
+static inline bool may_be_in_kernel(enum interruption place)
+{
+    return place == INTERRUPTED_IN_KERNEL || place == INTERRUPTED_PERHAPS_IN_FAULT;
+}
 
 struct weight weigh_tick(struct weigher *weigher, const struct tick *tick);
 

@@ -20,9 +20,10 @@ struct registers {
 /* Where a thread was when a signal reached it. */
 enum interruption {
     INTERRUPTED_IN_USER_CODE,
-    INTERRUPTED_IN_KERNEL,     /* in a system call or a fault, so the signal came at its end */
-    INTERRUPTED_BY_UNBLOCKING, /* the signal was blocked, and had waited for this moment */
-    INTERRUPTED_PERHAPS_LATE,  /* in a system call, which may or may not have unblocked it */
+    INTERRUPTED_PERHAPS_IN_FAULT, /* the registers do not tell a fault from user code */
+    INTERRUPTED_IN_KERNEL,        /* in a system call or a fault, so the signal came at its end */
+    INTERRUPTED_BY_UNBLOCKING,    /* the signal was blocked, and had waited for this moment */
+    INTERRUPTED_PERHAPS_LATE,     /* in a system call, which may or may not have unblocked it */
 };
 
 /* The part of a signal frame that holds registers, from the stack pointer of its trampoline. */

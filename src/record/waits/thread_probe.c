@@ -43,6 +43,7 @@ bool probe_clocks(struct probe *probe, uint64_t now_ns)
     probe->activity = ACTIVITY_UNKNOWN;
     probe->mutex = 0;
     probe->holder_tid = 0;
+    probe->is_on_disk = false;
     read_pause_state(probe);
     uint64_t queued_ns;
     if (probe->has_queued_ns && !has_run_all_along(&before, probe) &&
@@ -60,8 +61,10 @@ static void find_activity(struct probe *probe, struct blocked_thread *blocked, u
     if (probe->activity != ACTIVITY_BLOCKED) {
         return;
     }
+    bool is_on_disk = thread_is_on_disk(probe->tid, &blocked->entry);
     if (blocked_thread_capture(blocked, max_depth)) {
         probe->mutex = blocked->mutex;
+        probe->is_on_disk = is_on_disk;
     } else {
         probe->activity = ACTIVITY_UNKNOWN;
     }

@@ -17,6 +17,7 @@ struct probe {
     enum thread_activity activity;
     uintptr_t mutex; /* that it is blocked on, or 0 */
     uint32_t holder_tid;
+    bool is_on_disk;
 };
 
 /* Reads the clocks only, so any thread may do it. A thread that has run since the last probe has

@@ -68,6 +68,7 @@ static void report_wait(struct wait_tracker *tracker, const struct probe *seen)
         .wait.holder_tid = seen->holder_tid,
         .wait.age_us = tracker->age_ns / NS_PER_US,
         .wait.lock_address = seen->mutex,
+        .wait.is_on_disk = seen->is_on_disk,
     };
     snapshot_describe(&tracker->blocked_at, &wait);
     report(tracker, &wait, tracker->unreported_ns, tracker->unreported_until_ns);

@@ -37,7 +37,7 @@ static void put_record(struct chunk_writer *writer, enum record_type type,
 static void put_header(struct chunk_writer *writer)
 {
     const struct log_header *header = &writer->header;
-    uint8_t fields[RECORD_OWN_SIZE + sizeof header->name + sizeof header->command];
+    uint8_t fields[RECORD_OWN_SIZE + LOG_NAME_SIZE + LOG_COMMAND_SIZE + LOG_TITLE_SIZE];
     struct record record;
     record_begin_in(&record, fields);
     record_add(&record, FORMAT_MINOR);
@@ -53,6 +53,7 @@ static void put_header(struct chunk_writer *writer)
     record_add(&record, header->machine);
     record_add_bytes(&record, header->name, strnlen(header->name, sizeof header->name));
     record_add_bytes(&record, header->command, strnlen(header->command, sizeof header->command));
+    record_add_bytes(&record, header->title, strnlen(header->title, sizeof header->title));
     put_record(writer, RECORD_HEADER, &record);
 }
 

@@ -30,6 +30,17 @@ static void begin_epoch(struct encoder *encoder)
     chunk_begin_epoch(&encoder->writer);
 }
 
+void encoder_set_title(struct encoder *encoder, const char *title)
+{
+    struct chunk_writer *writer = &encoder->writer;
+    if (strncmp(writer->header.title, title, LOG_TITLE_SIZE - 1) != 0) {
+        chunk_finish(writer, false);
+        memset(writer->header.title, 0, LOG_TITLE_SIZE);
+        memcpy(writer->header.title, title, strnlen(title, LOG_TITLE_SIZE - 1));
+        writer->is_header_due = true;
+    }
+}
+
 static void count_event(struct log_totals *totals, const struct log_event *event)
 {
     if (event->type == RECORD_SAMPLE) {
@@ -80,6 +91,7 @@ static void add_event_fields(struct chunk_state *state, struct record *record,
     case RECORD_SAMPLE:
         record_add(record, stack_id);
         record_add(record, event->weight_us == state->sample_weight_us ? 0 : event->weight_us);
+        record_add(record, event->is_in_kernel);
         state->sample_weight_us = event->weight_us;
         break;
     case RECORD_WAIT:
@@ -89,6 +101,7 @@ static void add_event_fields(struct chunk_state *state, struct record *record,
         record_add(record, event->wait.age_us);
         record_add(record, event->wait.holder_tid);
         record_add(record, event->wait.lock_address);
+        record_add(record, event->wait.is_on_disk);
         break;
     case RECORD_LOSS:
         record_add(record, event->weight_us);

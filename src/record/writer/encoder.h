@@ -23,6 +23,9 @@ void encoder_release(struct encoder *encoder);
 
 void encoder_add(struct encoder *encoder, const struct log_event *event);
 
+/* The events that follow belong to a process with this title. */
+void encoder_set_title(struct encoder *encoder, const char *title);
+
 /* The event for allocations that were sampled and could not be kept. */
 struct log_event lost_allocations(uint64_t time_ns, enum loss_reason reason, uint64_t bytes,
                                   uint64_t count);

@@ -85,7 +85,8 @@ static int parse_runs(const struct invocation *invocation, struct comparison *co
     comparison->is_total_sampled = metric_is_of_heap(invocation->metric);
     for (size_t i = 0; i < invocation->filter_count; i++) {
         enum prof_filter kind = invocation->filters[i].kind;
-        comparison->is_total_sampled |= kind == PROF_FILTER_REGION || kind == PROF_FILTER_LABEL;
+        comparison->is_total_sampled |=
+            kind == PROF_FILTER_REGION || kind == PROF_FILTER_LABEL || kind == PROF_FILTER_MODE;
     }
     if (count != (grouped_count ? grouped_count : SIDE_COUNT) || !side_counts[BEFORE] ||
         !side_counts[AFTER]) {

@@ -58,10 +58,12 @@ static void print_details(FILE *out, const struct prof_event *event)
     case PROF_EVENT_SAMPLE:
     case PROF_EVENT_OVERHEAD:
         fprintf(out, " cpu_ns=%" PRIu64, event->cpu_ns);
+        fputs(event->mode == PROF_MODE_KERNEL ? " kernel" : "", out);
         break;
     case PROF_EVENT_WAIT:
         fprintf(out, " wait_ns=%" PRIu64 " age_ns=%" PRIu64, event->wait_ns, event->age_ns);
         print_quoted(out, "state", meaning);
+        fputs(event->is_on_disk ? " disk" : "", out);
         if (event->code == PROF_WAIT_ON_MUTEX) {
             fprintf(out, " lock=0x%" PRIx64 " holder=%" PRIu32, event->lock_address,
                     event->holder_tid);
@@ -79,6 +81,9 @@ static void print_details(FILE *out, const struct prof_event *event)
         break;
     case PROF_EVENT_END:
         print_quoted(out, "reason", meaning);
+        if (event->recording->title[0]) {
+            print_quoted(out, "title", event->recording->title);
+        }
         break;
     case PROF_EVENT_ALLOCATION:
     case PROF_EVENT_LIVE:

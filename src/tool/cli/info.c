@@ -30,7 +30,7 @@ static void print_recording(FILE *out, const struct prof_recording_info *recordi
         inert_print(out, recording->name);
         fputs(": ", out);
     }
-    inert_print(out, recording->command);
+    inert_print(out, recording->title[0] ? recording->title : recording->command);
     fputs(recording->is_outside ? " (from outside)" : "", out);
     fputs(recording->has_heap ? " (with the heap)" : "", out);
     fputs(recording->is_chosen_threads ? " (chosen threads)\n" : "\n", out);
@@ -69,6 +69,7 @@ static void write_recording(struct json *json, const struct prof_recording_info 
     json_number(json, "number", recording->number);
     json_text(json, "name", recording->name);
     json_text(json, "command", recording->command);
+    json_text(json, "title", recording->title);
     json_number(json, "pid", recording->pid);
     json_number(json, "parent_pid", recording->parent_pid);
     json_boolean(json, "has_header", recording->has_header);

@@ -279,7 +279,9 @@ const struct command report_command = {
             {"lines", 0, NULL, "source lines, from debug information", NULL, &asked.lines},
             {"stalls", 0, "TIME", "each time that a thread stayed this long in one place",
              &asked.stalls, NULL},
-            {"by", 0, "WHAT", "split by recording, process, thread, region, label:KEY or time:1s",
+            {"by", 0, "WHAT",
+             "split by recording, program, process, thread, module, mode, state,\n"
+             "region, label:KEY or time:1s",
              &asked.by, NULL},
             {"limit", 'n', "N", "at most N rows, or all for 0; on a terminal, 30", &asked.limit,
              NULL},

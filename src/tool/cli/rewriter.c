@@ -62,7 +62,8 @@ static struct encoder *begin_recording(struct rewriter *rewriter,
         .parent_pid = recording->parent_pid,
         .hz = recording->hz,
         .tick_ns = recording->tick_ns,
-        .flags = (recording->is_wall ? HEADER_WALL : 0U) |
+        .flags = (recording->has_modes ? HEADER_MODES : 0U) |
+                 (recording->is_wall ? HEADER_WALL : 0U) |
                  (recording->is_outside ? HEADER_OUTSIDE : 0U) |
                  (recording->has_heap ? HEADER_HEAP : 0U) |
                  (recording->is_chosen_threads ? HEADER_CHOSEN_THREADS : 0U),
@@ -199,6 +200,7 @@ void rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
         table_row(&rewriter->recordings, &event->recording, sizeof(void *), sizeof *row);
     row->encoder = row->encoder ? row->encoder : begin_recording(rewriter, event->recording);
     struct encoder *encoder = row->encoder;
+    encoder_set_title(encoder, event->recording->title);
     if (event->type == PROF_EVENT_BEGIN) {
         return;
     }
@@ -219,7 +221,8 @@ void rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
         .thread = thread.tid || thread.serial ? &thread : NULL,
         .context = convert_tags(rewriter, event->tags),
         .wait = {(enum wait_state)event->code, event->holder_tid, event->age_ns / 1000,
-                 event->lock_address},
+                 event->lock_address, event->is_on_disk},
+        .is_in_kernel = event->mode == PROF_MODE_KERNEL,
         .loss = {(enum loss_reason)event->code, event->samples, event->wait_ns / 1000},
         .note = {(enum note_code)event->code, event->value, event->text},
     };

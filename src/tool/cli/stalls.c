@@ -10,6 +10,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Stalls of one kind in one stack, so that a pool of idle threads takes up one entry. */
 struct place {
@@ -20,6 +21,7 @@ struct place {
     struct stall *stalls;
     size_t count;
     size_t capacity;
+    bool is_busy; /* in any of them: see looks_idle */
 };
 
 struct findings {
@@ -31,6 +33,42 @@ struct findings {
 static uint64_t length_of(const struct stall *stall)
 {
     return (uint64_t)(stall->state.end_ns - stall->state.start_ns);
+}
+
+static bool waits_for_work(const struct prof_function *function)
+{
+    static const char *const prefixes[] = {
+        "pthread_cond_", "pthread_join", "pthread_clockjoin",
+        "sem_",          "new_sem_",     "epoll_",
+        "poll",          "ppoll",        "select",
+        "pselect",       "accept",       "libc_accept",
+        "sigwait",       "sigtimedwait", "sigsuspend",
+        "pause",         "wait",
+    };
+    const char *name = function->name + strspn(function->name, "_");
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A pool's threads wait longest of all, and nothing is wrong with them. A region is work. */
+static bool looks_idle(const struct stall *stall)
+{
+    const struct thread_state *state = &stall->state;
+    if (state->kind != STATE_BLOCKED || state->tags->region_count) {
+        return false;
+    }
+    const struct prof_stack *own = own_code_of(state->stack);
+    const struct prof_stack *stack = state->stack;
+    while (!waits_for_work(stack->frame->function)) {
+        if (stack == own || (stack = stack->caller) == own) {
+            return state->began_unseen && stall->is_unfinished;
+        }
+    }
+    return true;
 }
 
 static void keep_stall(void *argument, const struct stall *stall)
@@ -46,6 +84,7 @@ static void keep_stall(void *argument, const struct stall *stall)
         table_row(&findings->table, &key, offsetof(struct place, stalls), sizeof key);
     place->stalls = pool_reserve(place->stalls, &place->capacity, place->count + 1, sizeof *stall);
     place->stalls[place->count++] = *stall;
+    place->is_busy |= !looks_idle(stall);
     findings->stall_count++;
 }
 
@@ -58,7 +97,8 @@ static int compare_places(const void *left_item, const void *right_item)
 {
     const struct place *left = *(void *const *)left_item;
     const struct place *right = *(void *const *)right_item;
-    return then_by(COMPARE(right->kind, left->kind), compare_stalls(left->stalls, right->stalls));
+    int order = then_by(COMPARE(right->kind, left->kind), right->is_busy - left->is_busy);
+    return then_by(order, compare_stalls(left->stalls, right->stalls));
 }
 
 static void sort_findings(struct findings *findings)
@@ -141,7 +181,8 @@ static void print_place(FILE *out, const struct place *place, size_t limit)
         fprintf(out, "\n%s in ", titles[place->kind]);
         print_function_name(out, function, false);
     }
-    fprintf(out, ", %zu time%s\n", place->count, plural(place->count));
+    fprintf(out, ", %zu time%s%s\n", place->count, plural(place->count),
+            place->is_busy ? "" : "; probably idle");
     for (size_t i = 0; i < place->count && i < limit; i++) {
         print_stall(out, &place->stalls[i]);
     }
@@ -213,6 +254,7 @@ static void write_stall(struct json *json, const struct stall *stall)
     json_number(json, "duration_ns", length_of(stall));
     json_boolean(json, "began_earlier", stall->state.began_unseen);
     json_boolean(json, "unfinished", stall->is_unfinished);
+    json_boolean(json, "idle", looks_idle(stall));
     write_state(json, &stall->state);
     if (stall->state.kind >= STATE_ON_MUTEX) {
         json_number(json, "lock_address", stall->state.lock_address);

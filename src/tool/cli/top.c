@@ -18,6 +18,7 @@ static struct {
     bool cumulative;
     bool plain;
     const char *view;
+    const char *by;
     const char *last;
     const char *interval;
     const char *count;
@@ -34,10 +35,27 @@ static int parse_view(const struct command *command, enum top_view *view)
     return usage_error(command, "--view takes flat, tree or threads, not '%s'", asked.view);
 }
 
+static int parse_split(const struct command *command, struct choices *choices)
+{
+    if (!asked.by) {
+        return STATUS_DONE;
+    }
+    if (choices->view != TOP_FLAT) {
+        return usage_error(command, "--by goes with the flat view");
+    }
+    for (choices->split = SPLIT_NONE + 1; choices->split < TOP_SPLITS; choices->split++) {
+        if (strcmp(asked.by, split_names[choices->split]) == 0) {
+            return STATUS_DONE;
+        }
+    }
+    return usage_error(
+        command, "--by takes program, thread, module, mode, state or region, not '%s'", asked.by);
+}
+
 /* Leaves to the reader all but the filters that keys can change, which are those given once. */
 static void take_filters(struct invocation *reading, const char *texts[TOP_FILTERS])
 {
-    size_t counts[PROF_FILTER_TO + 1] = {0};
+    size_t counts[PROF_FILTER_MODE + 1] = {0};
     size_t count = reading->filter_count;
     for (size_t i = 0; i < count; i++) {
         counts[reading->filters[i].kind]++;
@@ -75,7 +93,8 @@ static int parse_choices(struct invocation *reading, struct choices *choices)
     choices->metric = reading->metric;
     reading->read_flags &= ~(unsigned)PROF_READ_WALL; /* a key switches between the two */
     choices->is_cumulative = asked.cumulative;
-    return status ? status : parse_view(command, &choices->view);
+    status = status ? status : parse_view(command, &choices->view);
+    return status ? status : parse_split(command, choices);
 }
 
 static int show(const struct invocation *invocation, bool is_plain, struct choices *choices,
@@ -98,7 +117,7 @@ static int run_top(const struct invocation *invocation)
     bool is_plain = asked.plain || asked.count || !isatty(STDOUT_FILENO);
     struct display_options options = {
         .interval_ns = is_plain ? PLAIN_INTERVAL_NS : SCREEN_INTERVAL_NS,
-        .has_chosen_view = asked.view != NULL,
+        .has_chosen_view = asked.view || asked.by,
         .has_chosen_time = asked.last || asked.cumulative,
     };
     struct choices choices = {0};
@@ -127,6 +146,8 @@ const struct command top_command = {
     .options =
         (const struct command_option[]){
             {"view", 0, "VIEW", "flat, tree or threads", &asked.view, NULL},
+            {"by", 0, "WHAT", "split by program, thread, module, mode, state or region", &asked.by,
+             NULL},
             {"last", 0, "TIME", "show this much recent time, up to 60s (default 5s)", &asked.last,
              NULL},
             {"cumulative", 0, NULL, "show all time since the start", NULL, &asked.cumulative},

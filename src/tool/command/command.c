@@ -39,6 +39,7 @@ static const struct reading_option {
      PROF_FILTER_THREAD},
     {"region", "NAME", "only time within this region", SETS_FILTER, PROF_FILTER_REGION},
     {"label", "KEY=VALUE", "only time with this label", SETS_FILTER, PROF_FILTER_LABEL},
+    {"mode", "MODE", "only CPU time of this kind: user or kernel", SETS_FILTER, PROF_FILTER_MODE},
     {"from", "WHEN", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
      PROF_FILTER_FROM},
     {"to", "WHEN", "up to this time", SETS_FILTER, PROF_FILTER_TO},
@@ -99,7 +100,11 @@ static void print_option_help(const char *name, char letter, const char *argumen
     if (argument) {
         width += printf(" %s", argument);
     }
-    printf("%*s  %s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", help);
+    for (const char *line = help; *line; width = 0) {
+        int size = (int)strcspn(line, "\n");
+        printf("%*s  %.*s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", size, line);
+        line += size + (line[size] == '\n');
+    }
 }
 
 static bool is_refused(const struct command *command, const struct reading_option *option)

@@ -75,7 +75,16 @@ void aggregate_add(struct aggregate *aggregate, const struct prof_event *event,
         (event->bytes && !event->weight_ns)) {
         return;
     }
-    struct bucket key = {.stack = event->stack, .thread = event->thread, .tags = kept};
+    struct bucket key = {
+        .stack = event->stack,
+        .thread = event->thread,
+        .tags = kept,
+        .recording = event->recording,
+        .type = (uint16_t)event->type,
+        .code = (uint16_t)event->code,
+        .mode = (uint16_t)event->mode,
+        .is_on_disk = event->is_on_disk,
+    };
     struct bucket *bucket =
         table_row(&aggregate->buckets, &key, offsetof(struct bucket, total), sizeof key);
     uint64_t amount = event->bytes ? event->weight_ns : event->cpu_ns;
@@ -89,6 +98,23 @@ void aggregate_add(struct aggregate *aggregate, const struct prof_event *event,
                                      aggregate->event_count + 1, sizeof *aggregate->events);
     aggregate->events[aggregate->event_count++] =
         (struct recent_event){row_number(bucket), event->time_ns, {amount, event->wait_ns}};
+}
+
+struct prof_event bucket_event(const struct bucket *bucket, const struct times *times, bool is_wall)
+{
+    return (struct prof_event){
+        .type = (enum prof_event_type)bucket->type,
+        .code = bucket->code,
+        .recording = bucket->recording,
+        .thread = bucket->thread,
+        .tags = bucket->tags,
+        .stack = bucket->stack,
+        .weight_ns = times->cpu_ns + (is_wall ? times->wait_ns : 0),
+        .cpu_ns = times->cpu_ns,
+        .wait_ns = times->wait_ns,
+        .mode = (enum prof_mode)bucket->mode,
+        .is_on_disk = bucket->is_on_disk,
+    };
 }
 
 bool aggregate_is_full(const struct aggregate *aggregate)

@@ -13,11 +13,16 @@ struct times {
     uint64_t wait_ns;
 };
 
-/* The time that one thread spent in one stack with one set of tags. */
+/* The time that one thread spent in one stack and state, with one set of tags. */
 struct bucket {
     const struct prof_stack *stack;
     const struct prof_thread_info *thread;
     const struct prof_tags *tags;
+    const struct prof_recording_info *recording;
+    uint16_t type; /* these four as in its events, in a size that leaves no padding */
+    uint16_t code;
+    uint16_t mode;
+    uint16_t is_on_disk;
     /* Not part of the key. */
     struct times total;
     struct times recent; /* only in copies */
@@ -44,6 +49,10 @@ const struct prof_tags *aggregate_keep_tags(struct aggregate *aggregate,
 
 void aggregate_add(struct aggregate *aggregate, const struct prof_event *event,
                    const struct prof_tags *kept);
+
+/* One event that stands for these times of the bucket. */
+struct prof_event bucket_event(const struct bucket *bucket, const struct times *times,
+                               bool is_wall);
 
 /* Whether it has grown so large that it should be cleared. */
 bool aggregate_is_full(const struct aggregate *aggregate);

@@ -10,7 +10,14 @@ const char *const order_names[TOP_VIEWS][TOP_ORDERS] = {
     {"total", "own", "name"},
     {"stall", "tid", "name"},
 };
+const char *const split_names[TOP_SPLITS] = {NULL,   "program", "thread", "module",
+                                             "mode", "state",   "region"};
 const char *const filter_names[TOP_FILTERS] = {"thread", "region", "label", "search"};
+
+const char *choices_split(const struct choices *choices)
+{
+    return choices->view == TOP_FLAT ? split_names[choices->split] : NULL;
+}
 
 bool choices_take(const struct choices *choices, const struct prof_thread_info *thread,
                   const struct prof_tags *tags)

@@ -13,11 +13,15 @@ enum top_order { ORDER_FIRST, ORDER_SECOND, ORDER_NAME, TOP_ORDERS };
 
 enum top_filter { BY_THREAD, BY_REGION, BY_LABEL, BY_SEARCH, TOP_FILTERS };
 
+/* The flat view can be split, by any of split_names. */
+enum { SPLIT_NONE, TOP_SPLITS = 7 };
+
 enum { FILTER_SIZE = 256 };
 
 struct choices {
     enum top_view view;
     enum top_order orders[TOP_VIEWS];
+    size_t split;
     enum metric metric; /* a key switches between the two of time */
     bool is_cumulative;
     bool is_frozen;
@@ -27,7 +31,11 @@ struct choices {
 
 extern const char *const view_names[TOP_VIEWS];
 extern const char *const order_names[TOP_VIEWS][TOP_ORDERS];
+extern const char *const split_names[TOP_SPLITS]; /* as prof_profile_new takes them */
 extern const char *const filter_names[TOP_FILTERS];
+
+/* What the view on show is split by, or NULL. */
+const char *choices_split(const struct choices *choices);
 
 /* The filters by thread, region and label. Each is a name or a shell pattern. */
 bool choices_take(const struct choices *choices, const struct prof_thread_info *thread,

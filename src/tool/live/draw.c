@@ -22,6 +22,7 @@ static const char *const help[] = {
     "c          the last seconds, or all time",
     "+ -        more or fewer seconds",
     "s          change the order",
+    "b          split by program, module, state, ...",
     "/          search for a function",
     "t r l      filter by thread, region, label",
     "Esc        clear the search and the filters",
@@ -112,6 +113,9 @@ static void draw_header(const struct screen *screen)
 
 static attr_t style_of_row(const struct screen *screen, const struct top_row *row)
 {
+    if (row->group) {
+        return A_BOLD;
+    }
     if (!row->thread) {
         bool is_found = screen->choices->view == TOP_TREE &&
                         screen->choices->filters[BY_SEARCH][0] &&

@@ -200,6 +200,10 @@ static void handle_choice(struct screen *screen, int key)
     case '\t':
         choices->view = (enum top_view)((choices->view + 1) % TOP_VIEWS);
         break;
+    case 'b':
+        choices->split = (choices->split + 1) % TOP_SPLITS;
+        choices->view = TOP_FLAT;
+        break;
     case 'w':
         if (!metric_is_of_heap(choices->metric)) {
             choices->metric = choices->metric == METRIC_CPU ? METRIC_WALL : METRIC_CPU;

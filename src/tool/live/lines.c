@@ -109,6 +109,9 @@ void lines_print_choices(FILE *out, const struct snapshot *snapshot, const struc
                     duration_text((uint64_t)(snapshot->last_ns - from_ns)).text);
         }
     }
+    if (choices_split(choices)) {
+        fprintf(out, ", per %s", choices_split(choices));
+    }
     fprintf(out, ", by %s", order_names[choices->view][choices->orders[choices->view]]);
 }
 
@@ -236,9 +239,14 @@ void lines_print_row(FILE *out, const struct top_rows *rows, size_t index,
         print_thread(out, row->thread, width);
         return;
     }
-    print_time(out, choices->metric, row->node->self_ns, rows->root->total_ns, width);
+    print_time(out, choices->metric, row->group ? row->node->total_ns : row->node->self_ns,
+               rows->root->total_ns, width);
     print_time(out, choices->metric, row->node->total_ns, rows->root->total_ns, width);
-    fputc(' ', out);
+    fputs(choices_split(choices) && !row->group ? "   " : " ", out);
+    if (row->group) {
+        inert_print(out, row->group);
+        return;
+    }
     if (choices->view == TOP_TREE) {
         print_branch(out, row, width);
     }

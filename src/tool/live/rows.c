@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TINY_PART = 100 };
+enum { TINY_PART = 100, ROWS_PER_GROUP = 5 };
 
 enum branch_state { BRANCH_UNDECIDED, BRANCH_OPEN, BRANCH_CLOSED };
 
@@ -174,7 +174,7 @@ static void push_children(struct top_rows *stack, const struct top_row *parent,
     for (const struct prof_node *node = parent->node->first_child; node; node = node->next) {
         if (choices->view == TOP_TREE || choices_find(choices, node->function->name)) {
             add_row(stack,
-                    (struct top_row){key_of(parent->key, node->function), node, NULL, false});
+                    (struct top_row){.key = key_of(parent->key, node->function), .node = node});
         }
     }
     if (stack->count == first) {
@@ -203,20 +203,41 @@ static void add_functions(struct top_rows *rows, const struct choices *choices)
     pool_free(stack.list);
 }
 
+static void add_groups(struct top_rows *rows, const struct choices *choices)
+{
+    prof_profile *group;
+    for (size_t i = 0; (group = prof_profile_group(rows->profile, i)); i++) {
+        const char *name = prof_profile_name(group);
+        struct top_row head = {.key = hash_bytes(0, name, strlen(name)), .group = name};
+        pool_require(prof_profile_view(group, PROF_VIEW_FLAT, &head.node) == 0);
+        add_row(rows, head);
+        struct top_rows stack = {0};
+        push_children(&stack, &head, choices);
+        for (size_t shown = 0; stack.count && shown < ROWS_PER_GROUP;) {
+            struct top_row row = stack.list[--stack.count];
+            if (row.node->self_ns || choices->orders[TOP_FLAT] != ORDER_FIRST) {
+                add_row(rows, row);
+                shown++;
+            }
+        }
+        pool_free(stack.list);
+    }
+}
+
 static void load_profile(struct top_rows *rows, const struct model *model,
                          const struct choices *choices)
 {
     bool is_tree = choices->view == TOP_TREE;
-    int result = prof_profile_new(model->feed.reader, NULL, &rows->profile);
+    int result = prof_profile_new(model->feed.reader, choices_split(choices), &rows->profile);
     for (size_t i = 0; result == 0 && i < model->snapshot.bucket_count; i++) {
         const struct bucket *bucket = &model->snapshot.buckets[i];
         const struct times *times = choices->is_cumulative || metric_is_level(choices->metric)
                                         ? &bucket->total
                                         : &bucket->recent;
-        uint64_t ns = times->cpu_ns + (choices->metric == METRIC_WALL ? times->wait_ns : 0);
-        if (ns && choices_take(choices, bucket->thread, bucket->tags) &&
+        struct prof_event event = bucket_event(bucket, times, choices->metric == METRIC_WALL);
+        if (event.weight_ns && choices_take(choices, bucket->thread, bucket->tags) &&
             (!is_tree || choices_find_in_stack(choices, bucket->stack))) {
-            result = prof_profile_add_stack(rows->profile, bucket->stack, ns);
+            result = prof_profile_add(rows->profile, &event);
         }
     }
     enum prof_view view = is_tree ? PROF_VIEW_TREE : PROF_VIEW_FLAT;
@@ -239,7 +260,7 @@ void top_rows_build(struct top_rows *rows, const struct model *model, const stru
         add_threads(rows, &model->snapshot, choices);
     } else {
         load_profile(rows, model, choices);
-        add_functions(rows, choices);
+        (choices_split(choices) ? add_groups : add_functions)(rows, choices);
     }
 }
 

@@ -10,6 +10,7 @@ struct top_row {
     const struct prof_node *node;    /* in the views of functions */
     const struct thread_row *thread; /* in that of threads */
     bool is_open;
+    const char *group; /* its name, if the row heads one; the node is then the group's root */
 };
 
 /* All zeros is empty. */

@@ -15,7 +15,7 @@ _prof_argument() {
   case $2 in
     FILE | LOG | SOCKET) compopt -o default 2>/dev/null ;;
     DIR) compopt -o dirnames 2>/dev/null ;;
-    FORMAT | POLICY | VIEW | WHAT) _prof_offer "$1" "$(_prof_choices "$3")" ;;
+    FORMAT | MODE | POLICY | VIEW | WHAT) _prof_offer "$1" "$(_prof_choices "$3")" ;;
   esac
   return 0
 }
@@ -40,7 +40,7 @@ _prof() {
       argument_of[$name]=${BASH_REMATCH[3]}
       help_of[$name]=${BASH_REMATCH[4]}
     done
-  done < <("$program" "$command" --help 2>/dev/null)
+  done < <("$program" "$command" --help 2>/dev/null | sed -zE 's/\n {20,}/ /g')
 
   # Find the option whose argument this is, or where the options have ended.
   local i option="" has_options=1

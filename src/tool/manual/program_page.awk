@@ -3,7 +3,12 @@
 function read_help(words, lines,    command, count, line) {
     command = "\"$PROF\" " words " --help"
     while ((command | getline line) > 0) {
-        lines[++count] = line
+        if (line ~ /^                     /) { # the rest of an option's help
+            sub(/^ +/, " ", line)
+            lines[count] = lines[count] line
+        } else {
+            lines[++count] = line
+        }
     }
     if (close(command) != 0 || count == 0) {
         print "prof " words " --help failed" > "/dev/stderr"

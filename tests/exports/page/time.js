@@ -59,7 +59,7 @@ test('the timeline shows the kinds of wait, and who held a mutex', async () => {
     const page = await open('export', 'mill.log');
     assert.deepEqual(
         await page.locator('#states span').allTextContents(),
-        ['running', 'blocked', 'waiting for a CPU', 'on a mutex']);
+        ['running', 'sleeping', 'waiting for a CPU', 'on a mutex', 'on the disk']);
     const worker = 1;
     assert.match(
         await pointAtTrack(page, worker, 0.2),
@@ -67,7 +67,7 @@ test('the timeline shows the kinds of wait, and who held a mutex', async () => {
     assert.match(await pointAtTrack(page, worker, 0.45), /State waiting for a CPU In work$/);
     assert.match(
         await pointAtTrack(page, worker),
-        /Blocked 500 ms On a mutex 400 ms Waiting for a CPU 100 ms$/);
+        /Sleeping 450 ms On a mutex 400 ms Waiting for a CPU 100 ms On the disk 50.0 ms$/);
     const colors = [await colorOfTrack(page, 0, 0.2)];
     for (const share of [0.2, 0.45, 0.8]) {
         colors.push(await colorOfTrack(page, worker, share));

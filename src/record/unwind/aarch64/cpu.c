@@ -55,7 +55,7 @@ enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
         return INTERRUPTED_BY_UNBLOCKING;
     }
     if (!follows_system_call(saved)) {
-        return INTERRUPTED_IN_USER_CODE;
+        return INTERRUPTED_PERHAPS_IN_FAULT;
     }
     if ((long)saved->regs[0] == -EINTR) { /* a handler of the host's has just run */
         return INTERRUPTED_PERHAPS_LATE;

@@ -77,8 +77,11 @@ enum interruption cpu_interruption(const ucontext_t *context, int signal_number)
     if (saved[REG_RCX] == saved[REG_RIP]) {
         return place_after_call(saved, signal_number);
     }
-    bool has_faulted = (saved[REG_EFL] & RESUME_FLAG) && !is_repeating((uintptr_t)saved[REG_RIP]);
-    return has_faulted ? INTERRUPTED_IN_KERNEL : INTERRUPTED_IN_USER_CODE;
+    if (!(saved[REG_EFL] & RESUME_FLAG)) {
+        return INTERRUPTED_IN_USER_CODE;
+    }
+    return is_repeating((uintptr_t)saved[REG_RIP]) ? INTERRUPTED_PERHAPS_IN_FAULT
+                                                   : INTERRUPTED_IN_KERNEL;
 }
 
 /* The size of the indirect call that starts at `code`, or 0. `available` is at least 2. */

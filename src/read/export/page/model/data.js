@@ -45,6 +45,7 @@
  * @property {Map<string, string>} labels
  * @property {{name: string, wall: boolean}[]} recordings Those that overlap hold the same samples.
  * @property {ThreadState} state
+ * @property {string} mode "user", "kernel", or why it is neither.
  * @property {string} lock The address of the mutex that is waited for, or "".
  * @property {string} holder The title of the thread that held it, or "".
  */
@@ -109,12 +110,22 @@ export const RUNNING = {
     color: 'cpu'
 };
 
+/** @type {ThreadState} */
+const ON_DISK = {
+    name: 'on the disk',
+    color: 'disk'
+};
+
+/** By enum prof_mode. */
+const MODES = ['(unknown)', 'user', 'kernel'];
+
 /** @type {ThreadState[]} By enum prof_wait_state. The first is for waits of no known kind. */
 export const WAITS = [
     {name: 'waiting', color: 'waiting'},
-    {name: 'blocked', color: 'waiting'},
+    {name: 'sleeping', color: 'waiting'},
     {name: 'waiting for a CPU', color: 'queued'},
     {name: 'on a mutex', color: 'mutex'},
+    ON_DISK,
 ];
 
 /** Returns a function that numbers the texts which it has seen before. */
@@ -188,12 +199,14 @@ function parseGroups({processes, threads: writtenThreads, contexts, recordings, 
         const {regions, labels} = contexts[groups.context[index]];
         const wait = rest.waits[groups.wait[index]];
         const holder = titleOfTid.get(thread.process.title + wait.holder);
+        const waitState = wait.disk ? ON_DISK : WAITS[wait.state] ?? WAITS[0];
         return {
             thread,
             regions,
             labels: new Map(labels),
             recordings: sets[groups.recordings[index]],
-            state: groups.waiting[index] ? WAITS[wait.state] ?? WAITS[0] : RUNNING,
+            state: groups.waiting[index] ? waitState : RUNNING,
+            mode: groups.waiting[index] ? '(waiting)' : MODES[wait.mode],
             lock: wait.lock ?? '',
             holder: wait.holder === 0 ? '' : holder ?? `thread ${wait.holder}`,
         };

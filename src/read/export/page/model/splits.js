@@ -13,6 +13,7 @@ const SPLITS = {
     process: group => group.thread.process.title,
     program: group => group.thread.process.program,
     module: (_, leaf) => leaf.module,
+    mode: group => group.mode,
     state: group => group.state.name,
     holder: group => group.holder,
     region: group => group.regions.join('/'),
