@@ -5,4 +5,5 @@ import './page/graph.js';
 import './page/functions.js';
 import './page/filters.js';
 import './page/time.js';
+import './page/heap.js';
 import './page/using.js';

@@ -113,7 +113,8 @@ static double run_host(const struct host *host, struct way way, double seconds)
                      way.hz, PROF_LIBDIR, user, host->name, seconds);
     } else {
         result = run("timeout 60 %s bin/prof record --hz %d %s -o host.log -- hosts/%s %g 2>&1",
-                     user, way.hz, way.is_wall ? "--wall --listen auto" : "", host->name, seconds);
+                     user, way.hz, way.is_wall ? "--wall --heap-interval 16K --listen auto" : "",
+                     host->name, seconds);
     }
     if (result->status != 0) {
         fail_msg("status %d at %d Hz%s:\n%s%s", result->status, way.hz,

@@ -26,7 +26,7 @@ LEAST_SAMPLED = 0.6
 
 WAYS = {
     "log": ["-o"],
-    "dir": ["--rotate", "500ms", "--dir"],
+    "dir": ["--heap", "--rotate", "500ms", "--dir"],
     "wall": ["--wall", "-o"],
 }
 
@@ -93,6 +93,8 @@ def check_accounts(subject: Subject, way: str, log: Log, cpu_seconds: float) -> 
     require(info["warnings"] <= subject.exits_unseen, "the log reads with warnings")
     require(not info["notes"], f"the log has the notes {info['notes']}")
     require(subject.hot_function in log.stacks(), f"no sample is in {subject.hot_function}")
+    if way == "dir":
+        require(any(each["heap"] for each in info["recording_list"]), "the heap was not sampled")
     if way == "wall":
         waits = set(log.stacks("--wall").splitlines()) - set(log.stacks().splitlines())
         is_found = any(subject.waiting_function in line for line in waits)
@@ -133,7 +135,8 @@ def try_subject(subject: Subject, ways: list[str], prof: Path) -> int:
 def copy_prof(prof: Path, scratch: Path) -> Path:
     """Another user may not be able to reach the original."""
     prefix = prof.resolve().parents[1]
-    for file in [prof.resolve(), *prefix.glob("lib*/**/libprof-preload.so")]:
+    names = ["libprof-preload.so", "libprof-heap.so.0"]
+    for file in [prof.resolve(), *(path for name in names for path in prefix.glob(f"lib*/**/{name}"))]:
         copy = scratch / file.relative_to(prefix)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)

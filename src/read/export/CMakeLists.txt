@@ -1,13 +1,13 @@
 # In an order in which each needs only the ones before it.
 set(page_scripts
-    model/data.js model/numbers.js model/weights.js model/stacks.js model/splits.js model/reshape.js
+    model/numbers.js model/data.js model/weights.js model/stacks.js model/splits.js model/reshape.js
     model/selection.js model/boxes.js model/search.js model/lines.js model/spans.js model/tracks.js
     model/runs.js model/state.js model/analysis.js
     ui/dom.js ui/outside.js ui/address.js ui/colors.js ui/tooltip.js ui/surface.js ui/axis.js
     ui/paint.js
     views/describe.js views/actions.js views/view.js views/cells.js views/flame.js views/chart.js
     views/outline.js views/tree.js views/source.js views/details.js views/table.js
-    views/timeline_paint.js views/timeline.js views/menus.js views/controls.js views/finder.js
+    views/memory.js views/timeline_paint.js views/timeline.js views/menus.js views/controls.js views/finder.js
     views/status.js
     main.js)
 list(JOIN page_scripts , script_list)
@@ -29,6 +29,7 @@ prof_add_part(export
   history.c
   html.c
   page.c
+  page_memory.c
   page_rows.c
   page_sources.c
   pprof.c

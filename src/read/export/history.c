@@ -41,6 +41,7 @@ static void add_event(struct history *history, const struct prof_event *event,
     struct moment moment = {
         .time_ns = event->time_ns,
         .ns = amount,
+        .variance = event->weight_variance,
         .number = event->number,
         .node = stack_tree_add(&history->tree, event->stack),
         .thread = row_number(thread),

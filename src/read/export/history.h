@@ -32,6 +32,7 @@ struct history_wait {
 struct moment {
     int64_t time_ns; /* when a sample was taken, or a wait began */
     uint64_t ns;
+    double variance; /* of an estimate */
     uint64_t number; /* as in struct prof_event */
     uint32_t node;
     uint32_t thread;

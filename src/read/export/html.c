@@ -2,6 +2,7 @@
 #include "base/pool.h"
 #include "export/formats.h"
 #include "export/page.h"
+#include "export/page_memory.h"
 #include "export/page_rows.h"
 #include "export/page_sources.h"
 
@@ -85,8 +86,7 @@ static void write_recording(struct json *json, const struct prof_recording_info 
     json_close(json, '}');
 }
 
-static void write_timing(struct json *json, struct history *history,
-                         const struct export_source *source)
+static void write_timing(struct json *json, struct history *history, struct export_source *source)
 {
     int64_t origin_ns = prof_reader_summarize(source->reader)->origin_ns;
     json_open(json, "timing", '{');
@@ -98,6 +98,7 @@ static void write_timing(struct json *json, struct history *history,
     JSON_ARRAY(json, "waits", i, history->waits.count, write_wait(json, history->waits.rows[i]));
     JSON_ARRAY(json, "recordings", i, history->recordings.count,
                write_recording(json, table_pointer(&history->recordings, i)));
+    page_write_memory(json, source, origin_ns);
     page_write_rows(json, history, origin_ns);
     json_close(json, '}');
 }
@@ -129,6 +130,6 @@ static int write_html(FILE *out, struct export_source *source)
 const struct export_format html_format = {
     .name = "html",
     .suffix = ".html",
-    .read_flags = PROF_READ_WAITS | PROF_READ_DUPLICATES,
+    .read_flags = PROF_READ_HEAP | PROF_READ_WAITS | PROF_READ_DUPLICATES,
     .write = write_html,
 };

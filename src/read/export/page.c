@@ -8,6 +8,7 @@ struct json page_begin(FILE *out, const struct export_source *source)
     fputs((const char *)page_start, out);
     json_open(&json, NULL, '{');
     json_inert(&json, "filters", source->filters ? source->filters : "");
+    json_text(&json, "metric", metrics[source->metric].name);
     return json;
 }
 

@@ -27,6 +27,7 @@ struct row {
     } key;
     uint64_t ns;
     uint64_t samples;
+    double variance;
 };
 
 struct slicing {
@@ -74,15 +75,19 @@ static void merge_copies(struct history *history, struct table *recording_sets)
     history->count = kept;
 }
 
-/* Returns the key of the slice after the row. */
+/* `whole` is NULL for a part of a wait. Returns the key of the slice after the row. */
 static struct row_key add_row(struct slicing *slicing, struct row_key key, uint64_t slices,
-                              uint64_t ns, bool is_sample)
+                              uint64_t ns, const struct moment *whole)
 {
     if (ns > 0) {
         key.slices = slices;
         struct row *row = table_row(&slicing->rows, &key, sizeof key, sizeof *row);
         row->ns += ns;
-        row->samples += is_sample;
+        if (whole) {
+            row->samples += whole->type == PROF_EVENT_SAMPLE || whole->type == PROF_EVENT_LIVE ||
+                            (whole->type == PROF_EVENT_ALLOCATION && whole->number);
+            row->variance += whole->variance;
+        }
         key.slice = (int64_t)((uint64_t)key.slice + slices);
     }
     return key;
@@ -104,13 +109,13 @@ static void add_moment(struct slicing *slicing, const struct moment *moment)
     uint64_t slice_ns = (uint64_t)slicing->slice_ns;
     uint64_t head_ns = (uint64_t)(slicing->slice_ns - into_slice_ns) % slice_ns;
     if (!moment->is_waiting || moment->ns <= head_ns) {
-        add_row(slicing, key, 1, moment->ns, moment->type == PROF_EVENT_SAMPLE);
+        add_row(slicing, key, 1, moment->ns, moment);
         return;
     }
     uint64_t whole_slices = (moment->ns - head_ns) / slice_ns;
-    key = add_row(slicing, key, 1, head_ns, false);
-    key = add_row(slicing, key, whole_slices, whole_slices * slice_ns, false);
-    add_row(slicing, key, 1, (moment->ns - head_ns) % slice_ns, false);
+    key = add_row(slicing, key, 1, head_ns, NULL);
+    key = add_row(slicing, key, whole_slices, whole_slices * slice_ns, NULL);
+    add_row(slicing, key, 1, (moment->ns - head_ns) % slice_ns, NULL);
 }
 
 /* Gives up if there are too many rows, unless longer slices would leave no timeline. */
@@ -151,7 +156,7 @@ static int64_t step_to(const struct table *rows, uint32_t index)
 #define WRITE_COLUMN(key, table, type, field)                                                      \
     JSON_NUMBERS(json, (key), i, (table).count, ((const type *)(table).rows[i])->field)
 
-static void write_columns(struct json *json, const struct slicing *slicing)
+static void write_columns(struct json *json, const struct slicing *slicing, enum metric metric)
 {
     json_open(json, "groups", '{');
     WRITE_COLUMN("thread", slicing->groups, struct group, thread);
@@ -169,6 +174,8 @@ static void write_columns(struct json *json, const struct slicing *slicing)
     WRITE_COLUMN("slices", slicing->rows, struct row, key.slices);
     WRITE_COLUMN("ns", slicing->rows, struct row, ns);
     WRITE_COLUMN("samples", slicing->rows, struct row, samples);
+    JSON_NUMBERS(json, "error", i, metric_is_of_heap(metric) ? slicing->rows.count : 0,
+                 error_of_variance(((const struct row *)slicing->rows.rows[i])->variance));
     json_close(json, '}');
 }
 
@@ -187,5 +194,5 @@ void page_write_rows(struct json *json, struct history *history, int64_t origin_
         JSON_NUMBERS(json, NULL, i, row_key_size(members) / sizeof *members, members[i]);
     }
     json_close(json, ']');
-    write_columns(json, &slicing);
+    write_columns(json, &slicing, history->metric);
 }

@@ -9,6 +9,7 @@
 
 import {invertedBoxes, neighbourBoxes, topDownBoxes} from './boxes.js';
 import {lineTimes} from './lines.js';
+import {metric} from './numbers.js';
 import {collapseRecursion, shapeStacks, splitStacks} from './reshape.js';
 import {matchFunctions} from './search.js';
 import {comparedWeights, passingRows, selectedWeights} from './selection.js';
@@ -64,7 +65,8 @@ export class Analysis {
     /** The state's view, if this profile has it. */
     view() {
         const {view} = this.state;
-        return VIEWS.includes(view) && (view !== 'chart' || this.profile.timing) ? view : 'flame';
+        const hasChart = this.profile.timing && !metric.heapWords;
+        return VIEWS.includes(view) && (view !== 'chart' || hasChart) ? view : 'flame';
     }
 
     isWall() {

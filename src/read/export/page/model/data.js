@@ -4,6 +4,8 @@
 // time in one stack; all that a filter can ask of it is in its group. Long tables come as one array
 // per column. Times are nanoseconds from the moment that `prof --from` counts from.
 
+import {metric, setMetric} from './numbers.js';
+
 /**
  * @typedef {object} Func
  * @property {string} name
@@ -63,7 +65,11 @@
  * @property {Float64Array} end
  * @property {number[]} ns
  * @property {number[]} samples
+ * @property {number[]} error Of an estimate; empty for time.
+ * @property {Memory} memory
  */
+
+/** @typedef {{time: number[], resident: number[], live: number[]}} Memory Of all processes. */
 
 /**
  * @typedef {object} Comparison Two runs, by row.
@@ -218,7 +224,7 @@ function parseGroups({processes, threads: writtenThreads, contexts, recordings, 
  * @returns {Timing}
  */
 function parseTiming(written) {
-    const {originMs, sliceNs, prefersCpu, rows} = written;
+    const {originMs, sliceNs, prefersCpu, rows, memory} = written;
     const groups = parseGroups(written);
     const start = new Float64Array(rows.step.length);
     const end = new Float64Array(rows.step.length);
@@ -228,19 +234,24 @@ function parseTiming(written) {
         start[row] = slice * sliceNs;
         end[row] = (slice + rows.slices[row]) * sliceNs;
         // A sample stands for the time before it.
-        const leadNs = rows.samples[row] === 1 ? Math.min(rows.ns[row], Math.abs(start[row])) : 0;
+        const isOneSample = rows.samples[row] === 1 && !metric.heapWords;
+        const leadNs = isOneSample ? Math.min(rows.ns[row], Math.abs(start[row])) : 0;
         span.from = Math.min(span.from, start[row] - leadNs);
         span.to = Math.max(span.to, end[row]);
+    }
+    for (const time of memory.time) {
+        span.from = Math.min(span.from, time);
+        span.to = Math.max(span.to, time + 1);
     }
     if (span.from > 0 && span.from < span.to / 20) {
         span.from = 0;
     }
     const onWall = groups.map(group => group.recordings.some(recording => recording.wall));
-    const hasWall = onWall.includes(true);
+    const hasWall = onWall.includes(true) && !metric.heapWords;
     return {
         originMs,
         sliceNs,
-        span: start.length > 0 ? span : {from: 0, to: 1e9},
+        span: span.from < Infinity ? span : {from: 0, to: 1e9},
         hasWall,
         opensOnWall: hasWall && !onWall.includes(false) && !prefersCpu,
         groups,
@@ -249,6 +260,8 @@ function parseTiming(written) {
         end,
         ns: rows.ns,
         samples: rows.samples,
+        error: rows.error,
+        memory,
     };
 }
 
@@ -258,6 +271,7 @@ function parseTiming(written) {
  */
 export function parseProfile(json) {
     const written = JSON.parse(json);
+    setMetric(written.metric);
     const functions = parseFunctions(written.functions);
     // Parents are written as distances, which are mostly 1 and so take less room.
     const parent = new Int32Array(written.stacks.up);

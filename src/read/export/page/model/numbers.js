@@ -20,6 +20,47 @@ export function formatTime(ns, resolution) {
     return `${(ns / unit.ns).toFixed(clamp(decimals, 0, 6))} ${unit.name}`;
 }
 
+/** @type {Record<string, string>} By the names that `prof --metric` takes. */
+const HEAP_WORDS = {
+    live: 'live',
+    peak: 'at the peak',
+    allocated: 'allocated',
+    allocations: 'allocations'
+};
+
+/** What the page's weights measure. Their names say "ns" and "time" whichever it is. */
+export const metric = {
+    name: 'cpu',
+    /** What follows an amount of the heap; "" for time. */
+    heapWords: ''
+};
+
+/** @param {string} name */
+export function setMetric(name) {
+    Object.assign(metric, {name, heapWords: HEAP_WORDS[name] ?? ''});
+}
+
+/** @param {number} bytes */
+export function formatBytes(bytes) {
+    const power = clamp(Math.floor(Math.log2(Math.max(1, bytes)) / 10), 0, 5);
+    const unit = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'][power];
+    return bytes === 0 ? '0' : `${(bytes / 1024 ** power).toFixed(power > 0 ? 1 : 0)} ${unit}`;
+}
+
+/** @param {number} amount In the metric's unit. */
+export function formatAmount(amount) {
+    if (metric.name === 'allocations') {
+        return Math.round(amount).toLocaleString('en');
+    }
+    return metric.heapWords ? formatBytes(amount) : formatTime(amount);
+}
+
+/** @param {string} verdict Of a change in time. */
+export function formatVerdict(verdict) {
+    const ofHeap = verdict === 'slower' ? 'more' : 'less';
+    return verdict === 'noise' ? 'within the error' : metric.heapWords ? ofHeap : verdict;
+}
+
 /**
  * A time on the axis, which `prof --from` takes as it is.
  * @param {number} ns
@@ -65,7 +106,7 @@ export function formatChange(ns) {
     if (ns === 0) {
         return '0';
     }
-    return (ns > 0 ? '+' : '−') + formatTime(Math.abs(ns));
+    return (ns > 0 ? '+' : '−') + formatAmount(Math.abs(ns));
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import {RUNNING} from './data.js';
 import {parseOnlyEntry, partNamer} from './splits.js';
+import {ERROR_SIGMAS} from './weights.js';
 
 /** @import {Comparison, Group, Profile, Span, Timing} from './data.js' */
 /** @import {Weights} from './weights.js' */
@@ -71,6 +72,11 @@ export function selectedWeights(timing, passes, range) {
     }
     /** @type {Weights} */
     const weights = new Map([['ns', ns], ['samples', samples]]);
+    if (timing.error.length > 0) {
+        weights.set(
+            'variance',
+            ns.map((part, row) => (timing.error[row] / ERROR_SIGMAS) ** 2 * part / timing.ns[row]));
+    }
     return timing.hasWall ? weights.set('waiting', waiting) : weights;
 }
 

@@ -1,6 +1,7 @@
 // What each thread did, in order of time.
 
 import {RUNNING} from './data.js';
+import {metric} from './numbers.js';
 import {lengthOf} from './spans.js';
 
 /** @import {Span, Thread, ThreadState, Timing} from './data.js' */
@@ -82,7 +83,8 @@ export class Track {
     }
 
     /**
-     * The share of each bar's time that was spent in each state.
+     * The share of each bar's time that was spent in each state; or for the heap, each bar's amount
+     * as a share of the highest.
      * @param {Span} span
      * @param {number} barCount
      */
@@ -93,12 +95,18 @@ export class Track {
             new Map([...this.nsByState.keys()].map(state => [state, new Float64Array(barCount)]));
         for (const row of this.rows) {
             const shares = bars.get(groups[group[row]].state) ?? new Float64Array(0);
-            const left = (Math.min(start[row], end[row] - ns[row]) - span.from) / barNs;
+            const lengthNs = metric.heapWords ? barNs : ns[row];
+            const left = (Math.min(start[row], end[row] - lengthNs) - span.from) / barNs;
             const right = (end[row] - span.from) / barNs;
             const density = ns[row] / barNs / (right - left);
             for (let bar = Math.max(0, Math.floor(left)); bar < Math.min(right, barCount); bar++) {
                 shares[bar] += density * (Math.min(right, bar + 1) - Math.max(left, bar));
             }
+        }
+        const running = bars.get(RUNNING);
+        if (metric.heapWords && running) {
+            const highest = Math.max(Number.MIN_VALUE, ...running);
+            bars.set(RUNNING, running.map(amount => amount / highest));
         }
         return bars;
     }

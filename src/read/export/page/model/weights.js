@@ -13,6 +13,8 @@
 /** @typedef {keyof Sum} Measure */
 /** @typedef {Map<Measure, Float64Array>} Weights */
 
+export const ERROR_SIGMAS = 1.96;
+
 /** @returns {Sum} */
 export function emptySum() {
     return {ns: 0, samples: 0, waiting: 0, before: 0, after: 0, variance: 0};
@@ -72,6 +74,11 @@ export function gather(weights, binOf, binCount) {
         }
         return bins;
     });
+}
+
+/** How far an estimate may be off, 95% of the time. */
+export function errorOf(/** @type {Sum} */ sum) {
+    return ERROR_SIGMAS * Math.sqrt(sum.variance);
 }
 
 /**

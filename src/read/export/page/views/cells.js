@@ -1,7 +1,7 @@
 // The cells of the function table and of the trees.
 
-import {formatChange, formatGrowth, formatShare, formatTime} from '../model/numbers.js';
-import {changeOf, isEmpty} from '../model/weights.js';
+import {formatAmount, formatChange, formatGrowth, formatShare, metric} from '../model/numbers.js';
+import {changeOf, errorOf, isEmpty} from '../model/weights.js';
 import {create, styled} from '../ui/dom.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
@@ -21,7 +21,7 @@ export function figureHeading({profile}, title) {
  * @param {number} wholeNs
  */
 export function timeCell(ns, wholeNs) {
-    const parts = ns > 0 ? [formatTime(ns), create('small', formatShare(ns, wholeNs))] : [];
+    const parts = ns > 0 ? [formatAmount(ns), create('small', formatShare(ns, wholeNs))] : [];
     return styled('figure', create('td', ...parts));
 }
 
@@ -33,13 +33,17 @@ export function timeCell(ns, wholeNs) {
  */
 export function sumCell({profile: {comparison}}, sum, wholeNs) {
     if (!sum || !comparison || isEmpty(sum)) {
-        return timeCell(sum?.ns ?? 0, wholeNs);
+        const cell = timeCell(sum?.ns ?? 0, wholeNs);
+        if (sum && sum.ns > 0 && metric.heapWords) {
+            cell.append(styled('error', create('small', `± ${formatAmount(errorOf(sum))}`)));
+        }
+        return cell;
     }
     const {ns, error, verdict} = changeOf(sum, comparison.sigmas);
     const growth = create('small', formatGrowth(sum.before, sum.after));
-    const spread = styled('error', create('small', `± ${formatTime(error)}`));
+    const spread = styled('error', create('small', `± ${formatAmount(error)}`));
     const cell = styled(`figure ${verdict}`, create('td', formatChange(ns), growth, spread));
-    cell.title = `${formatTime(sum.before)} before, ${formatTime(sum.after)} after`;
+    cell.title = `${formatAmount(sum.before)} before, ${formatAmount(sum.after)} after`;
     return cell;
 }
 

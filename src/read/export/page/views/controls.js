@@ -1,7 +1,7 @@
 // The heading, the switches and the chips. They show the state, and never hold any of it.
 
 import {KIND} from '../model/data.js';
-import {formatSpan} from '../model/numbers.js';
+import {formatSpan, metric} from '../model/numbers.js';
 import {parseOnlyEntry} from '../model/splits.js';
 import {NO_PLACE, stateText, VIEWS} from '../model/state.js';
 import {isDark} from '../ui/colors.js';
@@ -26,11 +26,12 @@ function showHeading({title, warnings, filters}) {
 /** @param {Profile} profile */
 function hideWhatIsMissing({functions, timing, comparison}) {
     document.body.classList.toggle('diff', Boolean(comparison));
-    for (const id of ['clock', 'recording', 'region', 'label', 'split', 'timeline-panel']) {
+    for (const id of ['recording', 'region', 'label', 'split', 'timeline-panel']) {
         element(id).hidden = !timing;
     }
     element('widths').hidden = !comparison;
-    element('chart-choice').hidden = !timing;
+    element('chart-choice').hidden = element('clock').hidden = !timing || Boolean(metric.heapWords);
+    element('memory').hidden = !timing?.memory.time.length;
     element('script-choice').hidden =
         !functions.some(({kind}) => kind === KIND.jit || kind === KIND.script);
     if (!timing?.hasWall) {

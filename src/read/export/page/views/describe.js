@@ -1,9 +1,9 @@
 // What the page says about boxes, runs, tracks and the whole.
 
 import {KIND, RUNNING} from '../model/data.js';
-import {formatChange, formatCount, formatGrowth, formatMoment, formatShare, formatTime} from '../model/numbers.js';
+import {formatAmount, formatChange, formatCount, formatGrowth, formatMoment, formatShare, formatTime, formatVerdict, metric} from '../model/numbers.js';
 import {lengthOf} from '../model/spans.js';
-import {changeOf, isEmpty, sumOf} from '../model/weights.js';
+import {changeOf, errorOf, isEmpty, sumOf} from '../model/weights.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
 /** @import {Box} from '../model/boxes.js' */
@@ -25,9 +25,14 @@ export const KIND_NAMES =
  */
 function describeChange(sum, sigmas) {
     const {ns, error, verdict} = changeOf(sum, sigmas);
-    const words = verdict === 'noise' ? 'within the error' : verdict;
+    const words = formatVerdict(verdict);
     const growth = formatGrowth(sum.before, sum.after);
-    return `${formatChange(ns)} ± ${formatTime(error)} (${growth}), ${words}`;
+    return `${formatChange(ns)} ± ${formatAmount(error)} (${growth}), ${words}`;
+}
+
+/** @param {Sum} sum */
+function describeAmount(sum) {
+    return formatAmount(sum.ns) + (metric.heapWords ? ` ± ${formatAmount(errorOf(sum))}` : '');
 }
 
 /**
@@ -54,10 +59,10 @@ function sumFacts(analysis, title, sum) {
         return [];
     }
     if (comparison) {
-        const times = `${formatTime(sum.before)} → ${formatTime(sum.after)}`;
+        const times = `${formatAmount(sum.before)} → ${formatAmount(sum.after)}`;
         return [[title, `${times}: ${describeChange(sum, comparison.sigmas)}`]];
     }
-    return [[title, `${formatTime(sum.ns)} (${formatShare(sum.ns, analysis.whole().ns)})`]];
+    return [[title, `${describeAmount(sum)} (${formatShare(sum.ns, analysis.whole().ns)})`]];
 }
 
 /** @param {Sum} sum */
@@ -186,7 +191,7 @@ export function describeRun(analysis, timing, run) {
  */
 export function describeMoment(analysis, track, ns, pixelNs) {
     const facts = [['At', formatMoment(ns, 5 * pixelNs)]];
-    const stretch = track.thread && track.stretchAt(ns, pixelNs);
+    const stretch = !metric.heapWords && track.thread && track.stretchAt(ns, pixelNs);
     if (stretch) {
         const group = track.timing.groups[track.timing.group[stretch.row]];
         facts.push(['State', group.state.name], ['In', placeOfRow(analysis, stretch.row) ?? '']);
@@ -201,9 +206,12 @@ export function describeMoment(analysis, track, ns, pixelNs) {
  */
 export function describeTrack({title, thread, nsByState, timing}) {
     const facts = [...nsByState].sort(([, a], [, b]) => b - a).map(([state, ns]) => {
+        if (metric.heapWords) {
+            return ['Total', `${formatAmount(ns)} ${metric.heapWords}`];
+        }
         const busy = ` (${formatShare(ns, lengthOf(timing.span))} of a core)`;
         const name = state.name[0].toUpperCase() + state.name.slice(1);
-        return [name, formatTime(ns) + (state === RUNNING && thread ? busy : '')];
+        return [name, formatAmount(ns) + (state === RUNNING && thread ? busy : '')];
     });
     return {title, facts: thread ? [['Process', thread.process.title], ...facts] : facts};
 }
@@ -212,14 +220,14 @@ export function describeTrack({title, thread, nsByState, timing}) {
 export function summaryOf(analysis) {
     const {timing, comparison} = analysis.profile;
     const whole = analysis.whole();
-    const clock = analysis.isWall() ? 'wall time' : 'CPU time';
+    const words = metric.heapWords || (analysis.isWall() ? 'of wall time' : 'of CPU time');
     if (comparison) {
-        const times = `${formatTime(whole.before)} → ${formatTime(whole.after)} of ${clock}`;
+        const times = `${formatAmount(whole.before)} → ${formatAmount(whole.after)} ${words}`;
         return isEmpty(whole) ?
             times :
             `${times}: ${describeChange(measuredWhole(analysis), comparison.sigmas)}`;
     }
-    const parts = [`${formatTime(whole.ns)} of ${clock}`, formatCount(whole.samples, 'sample')];
+    const parts = [`${describeAmount(whole)} ${words}`, formatCount(whole.samples, 'sample')];
     if (timing && timing.ns.length > 0) {
         const start = new Date(timing.originMs + timing.span.from / 1e6).toISOString();
         parts.push(`recorded ${start.slice(0, 10)} ${start.slice(11, 19)} UTC`);

@@ -14,7 +14,7 @@ import {sourceTables} from './source.js';
 
 const SIDES = /** @type {const} */ ([
     {id: 'callers', nameTitle: 'Called by', emptyText: 'Nothing that is shown calls it.'},
-    {id: 'callees', nameTitle: 'Calls', emptyText: 'All of its time is its own.'},
+    {id: 'callees', nameTitle: 'Calls', emptyText: 'All of it is its own.'},
 ]);
 
 export class FunctionDetails {
@@ -60,7 +60,7 @@ export class FunctionDetails {
                 columns: {Time: box => box.total},
                 wholeNs,
                 startsOpen: () => false,
-                emptyText: hasTime ? emptyText : 'It has no time that passes these filters.',
+                emptyText: hasTime ? emptyText : 'It has nothing that passes these filters.',
             });
         });
         element('source').hidden = !analysis.profile.timing || !hasTime;

@@ -1,7 +1,7 @@
 // The search field, and going from match to match.
 
 import {Memo} from '../model/analysis.js';
-import {formatShare, formatTime} from '../model/numbers.js';
+import {formatAmount, formatShare} from '../model/numbers.js';
 import {dispatchKey, element, input} from '../ui/dom.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
@@ -60,7 +60,7 @@ export class Finder {
         const weights = analysis.weights();
         const ns = this.memo.get(
             'time', [weights, matches], () => weights.tree.matchedTime(weights.own, matches));
-        return ns > 0 ? `${formatShare(ns, analysis.whole().ns)} matched (${formatTime(ns)})` :
+        return ns > 0 ? `${formatShare(ns, analysis.whole().ns)} matched (${formatAmount(ns)})` :
                         'No match';
     }
 

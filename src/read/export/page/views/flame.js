@@ -1,7 +1,7 @@
 // The flame graph: drawing, zooming, and moving by pointer and keyboard.
 
 import {followTrail, trailOf} from '../model/boxes.js';
-import {formatCount, formatTime} from '../model/numbers.js';
+import {formatAmount, formatCount} from '../model/numbers.js';
 import {neutralColor, themeColor} from '../ui/colors.js';
 import {dispatchKey, element} from '../ui/dom.js';
 import {BOX_HEIGHT, boxNear, paintBox} from '../ui/paint.js';
@@ -187,7 +187,7 @@ export class FlameGraph {
             hideTooltip();
         } else if (placed.count > 1) {
             showTooltip(
-                event, {title: this.nameOf(placed), facts: [['Together', formatTime(placed.ns)]]});
+                event, {title: this.nameOf(placed), facts: [['Together', formatAmount(placed.ns)]]});
         } else {
             showTooltip(event, describeBox(this.analysis, placed.box));
         }

@@ -1,7 +1,7 @@
 // The menus that filter by recording, region and label, and the one that splits.
 
 import {Memo} from '../model/analysis.js';
-import {formatTime} from '../model/numbers.js';
+import {formatAmount} from '../model/numbers.js';
 import {labelTexts, passingRows} from '../model/selection.js';
 import {usefulSplits} from '../model/splits.js';
 import {NO_PLACE} from '../model/state.js';
@@ -34,7 +34,7 @@ function filterOptions(id, nsOfChoice) {
              .slice(0, MOST_CHOICES)) {
         const key = id === 'label' ? choice.split('=')[0] : '';
         byKey.set(
-            key, [...byKey.get(key) ?? [], new Option(`${choice} · ${formatTime(ns)}`, choice)]);
+            key, [...byKey.get(key) ?? [], new Option(`${choice} · ${formatAmount(ns)}`, choice)]);
     }
     const options = [new Option(`All ${id}s`, ''), ...[...byKey.values()].flat()];
     if (nsOfChoice.size > MOST_CHOICES) {

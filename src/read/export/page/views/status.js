@@ -1,11 +1,13 @@
 // The lines under the view: the selected box with its figures and actions, and the legend.
 
 import {RUNNING, WAITS} from '../model/data.js';
+import {formatVerdict, metric} from '../model/numbers.js';
 import {changeColor, kindColor, themeColor, waitingColor} from '../ui/colors.js';
 import {create, element, styled} from '../ui/dom.js';
 
 import {actionButtons} from './actions.js';
 import {KIND_NAMES} from './describe.js';
+import {MEMORY_SERIES} from './memory.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
 /** @import {Action} from './actions.js' */
@@ -35,8 +37,8 @@ function boxLegend(analysis) {
     const {functions, comparison} = analysis.profile;
     if (comparison) {
         return [
-            {name: 'slower', color: changeColor('slower', 0.7)},
-            {name: 'faster', color: changeColor('faster', 0.7)},
+            {name: formatVerdict('slower'), color: changeColor('slower', 0.7)},
+            {name: formatVerdict('faster'), color: changeColor('faster', 0.7)},
             {name: 'within the error', color: changeColor('noise', 0)},
         ];
     }
@@ -52,8 +54,12 @@ function boxLegend(analysis) {
 function stateLegend(analysis) {
     const present = [RUNNING, ...WAITS].filter(
         state => analysis.tracks().some(track => track.nsByState.has(state)));
-    return analysis.isWall() ? present.map(({name, color}) => ({name, color: themeColor(color)})) :
-                               [];
+    const entries = [
+        ...analysis.isWall() ? present : [],
+        ...metric.heapWords ? [{name: 'by when it was allocated', color: RUNNING.color}] : [],
+        ...analysis.profile.timing?.memory.time.length ? MEMORY_SERIES : [],
+    ];
+    return entries.map(({name, color}) => ({name, color: themeColor(color)}));
 }
 
 /**

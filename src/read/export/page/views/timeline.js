@@ -11,6 +11,7 @@ import {Surface} from '../ui/surface.js';
 import {hideTooltip, showTooltip} from '../ui/tooltip.js';
 
 import {describeMoment, describeTrack} from './describe.js';
+import {paintMemory} from './memory.js';
 import {paintTimeline, TRACK_HEIGHT} from './timeline_paint.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
@@ -257,6 +258,11 @@ export class Timeline {
                 {track: this.cursor.track, x: this.xOfStep(this.cursor.step)} :
                 null,
         });
+        if (this.timing.memory.time.length > 0) {
+            paintMemory(
+                typedElement('memory', HTMLCanvasElement), this.timing.memory,
+                {window, nameWidth, width: this.surface.width()});
+        }
         drawAxis(typedElement('axis', HTMLCanvasElement), this.surface.width() - nameWidth, window);
     }
 }
