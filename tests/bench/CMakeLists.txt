@@ -1,4 +1,4 @@
-# The programs behind ./run, ./accuracy, ./gate and ./lua. No verdict depends on them.
+# The programs behind ./run, ./accuracy, ./gate, ./heap and ./lua. No verdict depends on them.
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(NOT SQLITE_FOUND OR PROF_SANITIZE)
   return()
@@ -19,6 +19,7 @@ function(prof_add_benchmark name)
   add_dependencies(benchmarks bench-${name})
 endfunction()
 
+prof_add_benchmark(allocate Threads::Threads)
 prof_add_benchmark(plain bench-workloads)
 prof_add_benchmark(calls bench-workloads prof::prof)
 prof_add_benchmark(idle_threads prof::prof Threads::Threads)

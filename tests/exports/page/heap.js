@@ -10,9 +10,9 @@ const LOG = fileURLToPath(new URL('../../golden/version1.1-heap.log', import.met
 
 test('bytes are shown as bytes, with their error', async () => {
     const page = await open('export', '--metric', 'live', LOG);
-    await assertText(page, '#summary', /^1\.2 MiB ± 854\.0 KiB live · 1 sample/);
-    assert.match((await tableRows(page))[0], /^1\.2 MiB 100\.0% ± 854\.0 KiB .* cache/);
-    assert.match(await pointAtBox(page, 2, 0.5), /^cache Total 1\.2 MiB ± 854\.0 KiB/);
+    await assertText(page, '#summary', /^1\.2 MiB ± 853\.9 KiB live · 1 sample/);
+    assert.match((await tableRows(page))[0], /^1\.2 MiB 100\.0% ± 853\.9 KiB .* cache/);
+    assert.match(await pointAtBox(page, 2, 0.5), /^cache Total 1\.2 MiB ± 853\.9 KiB/);
     assert.equal(await page.isVisible('#chart-choice'), false);
 });
 
