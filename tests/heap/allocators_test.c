@@ -26,6 +26,7 @@ static void every_form_counts_once(void **state)
     const char *argument = strstr(library, "mimalloc") ? "never-throw" : "";
     long kept = atol(run_ok("LD_PRELOAD=%s " RECORD PROGRAMS "heap-forms %s", library, argument));
     assert_true(kept > 0);
+    assert_string_equal(run(PROF_PROGRAM " report --metric live")->err, "");
     assert_int_equal(own_amount("live", "keep_all"), kept);
     assert_int_equal(own_amount("allocated", "keep_all"), kept + 200);
     assert_int_equal(own_amount("allocations", "keep_all"), 19);

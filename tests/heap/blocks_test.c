@@ -64,6 +64,7 @@ static struct prof_totals read_totals(const char *path, unsigned metric, const c
     require(!label || prof_reader_filter(reader, PROF_FILTER_LABEL, label) == 0);
     require(prof_profile_load(reader, NULL, &profile) == 0);
     struct prof_totals totals = *prof_profile_totals(profile);
+    assert_int_equal(prof_reader_summarize(reader)->warnings, 0);
     prof_profile_free(profile);
     prof_reader_close(reader);
     return totals;

@@ -117,6 +117,7 @@ TEST(diff_shows_growth_within_a_log_and_between_logs)
     const char *growth = run_ok(PROF "diff --metric live --since 1.5s --to 2.5s prof.log");
     assert_contains(growth, "Live memory: 1000 bytes before, 49.8 KiB after");
     assert_contains(growth, "48.8 KiB  buffer");
+    assert_contains(growth, "+48.8 KiB +/- 5 bytes"); /* the cache's error is in both */
     assert_contains(run_ok(PROF "diff --metric live --json 1.log 2.log"), "\"before_bytes\": 5300");
     assert_int_equal(run(PROF "diff --since 1s prof.log")->status, 2);
 }
@@ -153,6 +154,7 @@ TEST(a_metric_that_cannot_be_meant_is_refused)
     assert_contains(run(PROF "report --metric liv")->err, "did you mean 'live'");
     assert_contains(run(PROF "report --metric live --wall")->err, "choose one metric");
     assert_int_equal(run(PROF "report --metric live --stalls 1s")->status, 2);
+    assert_int_equal(run(PROF "report --metric live --mode user")->status, 2);
 }
 
 int main(void)

@@ -32,6 +32,19 @@ static double variance_of(const struct prof_event *event)
     return weight * (double)sampling_period_ns(event->recording);
 }
 
+/* Two views of one process may hold the same block, whose error is then no part of their
+ * difference. It takes back what it added the first time. */
+static double added_variance(struct comparison *comparison, const struct prof_event *event)
+{
+    if (event->type != PROF_EVENT_LIVE || comparison_has_spread(comparison)) {
+        return variance_of(event);
+    }
+    uint64_t key[] = {event->recording->process_key, event->number};
+    uint32_t known = comparison->blocks.count;
+    bool is_new = table_add(&comparison->blocks, key, sizeof key) == known;
+    return is_new ? variance_of(event) : 1 - variance_of(event);
+}
+
 static void note_new_functions(struct comparison *comparison, const struct prof_stack *stack)
 {
     struct table *places = &comparison->tree.places;
@@ -66,7 +79,8 @@ static int read_run(struct comparison *comparison, struct run *run)
         }
         make_room_for_nodes(comparison);
         comparison->nodes[node].run_ns += (double)event->weight_ns;
-        comparison->nodes[node].sampling += variance_of(event) / (run_count * run_count);
+        comparison->nodes[node].sampling +=
+            added_variance(comparison, event) / (run_count * run_count);
         run->has_time = true;
     }
     return run->source.error;

@@ -50,6 +50,7 @@ struct comparison {
 
     size_t side_counts[SIDE_COUNT];
     struct stack_tree tree;
+    struct table blocks;  /* the live ones of all runs */
     struct change *nodes; /* own time */
     size_t node_capacity;
     struct function_change *functions; /* one for each of the tree's places */

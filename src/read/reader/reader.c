@@ -127,6 +127,10 @@ int prof_reader_filter(prof_reader *reader, enum prof_filter kind, const char *v
 {
     KEEP_ERRNO;
     int error = value ? check_not_started(reader, __func__) : fail_null(__func__);
+    if (error == 0 && kind > PROF_FILTER_TO && reader->decoder.flags & HEAP_METRICS) {
+        return fail_because(EINVAL, "the heap can be chosen by recording, process, thread, region, "
+                                    "label and time; the other filters are for a metric of time");
+    }
     return error < 0 ? error : filter_add(&reader->filter, kind, value);
 }
 

@@ -98,7 +98,7 @@ void chunk_reserve(struct chunk_writer *writer, size_t size)
 void chunk_append(struct chunk_writer *writer, enum record_type type, const struct record *record)
 {
     chunk_reserve(writer, RECORD_PREFIX_SIZE + record->needed_size);
-    if (!writer->state.has_tables && (type < RECORD_NOTE || type == RECORD_ALLOCATION)) {
+    if (!writer->state.has_tables && type != RECORD_NOTE && type != RECORD_END) {
         put_tables(writer);
     }
     put_record(writer, type, record);

@@ -43,7 +43,7 @@ static const struct reading_option {
     {"from", "WHEN", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
      PROF_FILTER_FROM},
     {"to", "WHEN", "up to this time", SETS_FILTER, PROF_FILTER_TO},
-    {"metric", "NAME", METRIC_NAMES, SETS_METRIC, 0},
+    {"metric", "METRIC", METRIC_NAMES, SETS_METRIC, 0},
     {"wall", NULL, "elapsed time instead of CPU time: --metric wall", SETS_METRIC, 0},
     {"script-only", NULL, "only script and JIT frames", SETS_FLAG, PROF_READ_SCRIPT_ONLY},
     {"inlines", NULL, "show inlined calls, from debug information", SETS_FLAG, PROF_READ_INLINES},

@@ -15,7 +15,7 @@ _prof_argument() {
   case $2 in
     FILE | LOG | SOCKET) compopt -o default 2>/dev/null ;;
     DIR) compopt -o dirnames 2>/dev/null ;;
-    FORMAT | MODE | POLICY | VIEW | WHAT) _prof_offer "$1" "$(_prof_choices "$3")" ;;
+    FORMAT | METRIC | MODE | POLICY | VIEW | WHAT) _prof_offer "$1" "$(_prof_choices "$3")" ;;
   esac
   return 0
 }

@@ -11,7 +11,8 @@ const LOG = fileURLToPath(new URL('../../golden/version1.1-heap.log', import.met
 test('bytes are shown as bytes, with their error', async () => {
     const page = await open('export', '--metric', 'live', LOG);
     await assertText(page, '#summary', /^1\.2 MiB ± 853\.9 KiB live · 1 sample/);
-    assert.match((await tableRows(page))[0], /^1\.2 MiB 100\.0% ± 853\.9 KiB .* cache/);
+    assert.match((await tableRows(page))[0], /^1\.2 MiB 100\.0% .* cache/);
+    assert.equal(await page.getAttribute('#functions td.figure', 'title'), '± 853.9 KiB');
     assert.match(await pointAtBox(page, 2, 0.5), /^cache Total 1\.2 MiB ± 853\.9 KiB/);
     assert.equal(await page.isVisible('#chart-choice'), false);
 });

@@ -35,7 +35,7 @@ export function sumCell({profile: {comparison}}, sum, wholeNs) {
     if (!sum || !comparison || isEmpty(sum)) {
         const cell = timeCell(sum?.ns ?? 0, wholeNs);
         if (sum && sum.ns > 0 && metric.heapWords) {
-            cell.append(styled('error', create('small', `± ${formatAmount(errorOf(sum))}`)));
+            cell.title = `± ${formatAmount(errorOf(sum))}`;
         }
         return cell;
     }
