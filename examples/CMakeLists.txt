@@ -13,6 +13,7 @@ prof_add_example(continuous prof::prof)
 prof_add_example(labels prof::prof Threads::Threads)
 prof_add_example(stall prof::prof Threads::Threads)
 prof_add_example(leak prof::prof)
+prof_add_example(slow_server prof::prof Threads::Threads)
 prof_add_example(hottest prof::reader)
 
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)

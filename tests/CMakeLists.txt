@@ -85,6 +85,7 @@ add_subdirectory(continuous)
 add_subdirectory(runtimes)
 add_subdirectory(heap)
 add_subdirectory(live)
+add_subdirectory(spans)
 add_subdirectory(adoption)
 add_subdirectory(abi)
 

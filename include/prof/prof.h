@@ -31,6 +31,8 @@ enum prof_flag {
     PROF_WALL = 1 << 0,
     /* Record only the threads that enable, each until it disables or ends. */
     PROF_THIS_THREAD = 1 << 1,
+    /* Also count and time every pass through a region, which is called a span. */
+    PROF_SPANS = 1 << 2,
     /* Also sample allocations: see "The heap" below. Not with PROF_THIS_THREAD. */
     PROF_HEAP = 1 << 3
 };
@@ -48,13 +50,15 @@ struct prof_options {
     uint64_t duration_limit_ms; /* default: none */
     uint64_t size_limit;        /* bytes written, at least PROF_MIN_SIZE_LIMIT; default: none */
     uint64_t heap_interval;     /* mean bytes between sampled allocations; default 512 KiB */
+    /* With PROF_SPANS: spans this long are kept singly, besides being counted; default 1,000. */
+    uint64_t span_threshold_us;
 };
 
 enum { PROF_MAX_HEAP_INTERVAL = 1 << 30 };
 
 #define PROF_OPTIONS_INIT                                                                          \
     {                                                                                              \
-        sizeof(struct prof_options), 0, 0, 0, 0, 0, 0, 0, 0, 0                                     \
+        sizeof(struct prof_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0                                  \
     }
 
 /* Begins a recording on `fd`, which stays the caller's: the library only writes to it. `options`
@@ -188,7 +192,9 @@ enum {
     PROF_MAX_LABEL_KEY = 63     /* bytes; a longer key gives -ENAMETOOLONG */
 };
 
-/* Regions nest. An end with no region open does nothing. */
+/* Regions nest. An end with no region open does nothing. With PROF_SPANS, a pass counts on the
+ * thread and under the labels that it ends with. One that a copied context inherits counts only in
+ * the original. */
 void prof_region_begin(const char *name);
 void prof_region_end(void);
 

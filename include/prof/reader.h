@@ -64,6 +64,8 @@ enum prof_read_flag {
     PROF_READ_DUPLICATES = 1 << 6,
     /* Name stripped functions from debug files on this machine. PROF_READ_LINES does so too. */
     PROF_READ_NAMES = 1 << 7,
+    /* Give the passes through regions too: PROF_EVENT_SPAN and PROF_EVENT_SPAN_COUNTS. */
+    PROF_READ_SPANS = 1 << 8,
     /* Like PROF_READ_WALL, each of these four chooses a metric, so give at most one. They read only
      * heap recordings, and every weight is then in bytes or a count, though its name ends in _ns.
      */
@@ -112,7 +114,10 @@ enum prof_filter {
     PROF_FILTER_LABEL,     /* "KEY=VALUE", or "KEY" for any value */
     PROF_FILTER_FROM,      /* "1.5s" into the log, "5m ago", "14:30", "2026-01-31T14:30:00Z" */
     PROF_FILTER_TO,
-    PROF_FILTER_MODE /* "user" or "kernel" */
+    PROF_FILTER_MODE, /* "user" or "kernel" */
+    /* "20ms": only what lies within passes through PROF_FILTER_REGION that lasted this long. Events
+     * are held back until their pass's length is known, so they may come out of order. */
+    PROF_FILTER_SLOWER_THAN
 };
 
 /*
@@ -281,6 +286,7 @@ struct prof_recording_info {
     bool has_heap;     /* PROF_HEAP */
     const char *title; /* that the process has given itself, such as "nginx: worker process" */
     bool has_modes;    /* its samples tell user from kernel time */
+    bool has_spans;    /* PROF_SPANS */
 };
 
 /* A label. These come in arrays, so this struct alone will never grow. */
@@ -311,8 +317,11 @@ enum prof_event_type {
     PROF_EVENT_LIVE,       /* a sampled block that is in use: see prof_reader_give_live */
     PROF_EVENT_MEMORY,     /* a reading of the process's memory; `bytes` are live */
     /* Only with PROF_READ_HEAP. */
-    PROF_EVENT_FREE,  /* of the block with this number */
-    PROF_EVENT_CENSUS /* blocks below this number are free, unless given as live since time_ns */
+    PROF_EVENT_FREE,   /* of the block with this number */
+    PROF_EVENT_CENSUS, /* blocks below this number are free, unless given as live since time_ns */
+    /* Only with PROF_READ_SPANS. */
+    PROF_EVENT_SPAN,       /* one pass through the innermost of its regions, up to time_ns */
+    PROF_EVENT_SPAN_COUNTS /* all the passes through that region in a period up to time_ns */
 };
 
 enum prof_mode { PROF_MODE_UNKNOWN, PROF_MODE_USER, PROF_MODE_KERNEL };
@@ -325,6 +334,36 @@ enum prof_note_code {
     PROF_NOTE_GAP = 3,             /* value: for how many microseconds nothing was recorded */
     PROF_NOTE_DISCARDED = 4,       /* value: how many microseconds of data were discarded */
     PROF_NOTE_LEFT_OUT = 5         /* the text says which program, and why; value: how many runs */
+};
+
+/* A pass through a region that was kept singly, because it was long, sampled or incomplete. Its
+ * event has the thread and the labels that it ended with. */
+struct prof_span {
+    uint64_t id; /* unique in its process */
+    int64_t start_ns;
+    uint64_t length_ns; /* without paused_ns */
+    uint64_t paused_ns;
+    bool was_sampled;
+    /* With either of these it was longer than this, and is not among the counts. */
+    bool began_earlier; /* than the recording */
+    bool is_unfinished; /* when the recording, its thread or its context ended */
+};
+
+/* A histogram of the passes that one thread ended, in about a second. A time range takes it if it
+ * holds the middle of the period. PROF_FILTER_SLOWER_THAN leaves only the buckets that are slow. */
+struct prof_span_counts {
+    uint64_t period_ns;
+    uint64_t count;
+    uint64_t total_ns;
+    uint64_t max_ns;
+    uint32_t bucket_count;
+    const uint64_t *bucket_lengths_ns; /* rising; each is within 1.6% of all passes in its bucket */
+    const uint64_t *bucket_counts;
+    /* Passes this long were kept singly, except for some that came too fast. */
+    uint64_t threshold_ns;
+    uint64_t dropped;
+    uint64_t longest_dropped_ns;
+    uint64_t uncounted; /* passes of unknown regions and lengths; the event has no region then */
 };
 
 /* One thread's samples come in order of time, and so do its waits. Nothing else is ordered. */
@@ -357,6 +396,10 @@ struct prof_event {
     double weight_variance;
     uint64_t resident_bytes;
     uint64_t anonymous_bytes; /* the part of those that no file backs */
+    /* Spans. Each is NULL where it does not apply. */
+    const uint64_t *span_ids; /* of a sample or wait: the pass through each of its regions */
+    const struct prof_span *span;
+    const struct prof_span_counts *counts;
 };
 
 enum prof_next {
@@ -446,6 +489,10 @@ const struct prof_event *prof_profile_note(const prof_profile *profile, size_t i
 /* The groups, heaviest first (by time, earliest first). Each is a profile with a name. */
 prof_profile *prof_profile_group(prof_profile *profile, size_t index);
 const char *prof_profile_name(const prof_profile *profile);
+
+/* The name of the group that an event belongs in, for adding up other things than time. It lasts
+ * until the next call on the profile. NULL if it is in none, or memory runs out. */
+const char *prof_profile_group_name(prof_profile *profile, const struct prof_event *event);
 
 /* Every view is a tree. Its root has no function, and holds the total. */
 struct prof_node {

@@ -1,5 +1,6 @@
 #include "exports/logs.h"
 
+#include "format/span_buckets.h"
 #include "support/log_builder.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -294,8 +295,81 @@ void write_deep_log(const char *path)
     save(recording, path);
 }
 
+/* Spans have a series of numbers of their own. */
+static void add_span_event(struct test_recording *recording, struct log_event event)
+{
+    event.time_ns = recording->encoder.writer.header.start_monotonic_ns + recording->time_us * 1000;
+    event.number = recording->time_us * 4 + recording->context.region_count * 2 + event.type % 2;
+    event.thread = &recording->thread;
+    event.context = recording->context;
+    encoder_add(&recording->encoder, &event);
+}
+
+/* With a `count`, it is the last of so many, all alike. */
+static void end_pass(struct test_recording *recording, uint64_t id, uint64_t ms, uint32_t count)
+{
+    uint64_t ns = ms * 1000000;
+    struct log_bucket bucket = {span_bucket_of(ns), count};
+    struct log_span_counts counts = {count * ms * 1000,  count * ns, ns, 1000,
+                                     .buckets = &bucket, 1};
+    add_span_event(recording, (struct log_event){RECORD_SPAN, .span = {id, ns}});
+    if (count) {
+        add_span_event(recording, (struct log_event){RECORD_SPAN_COUNTS, .counts = counts});
+    }
+}
+
+static void enter_pass(struct test_recording *recording, const char *regions, const char *labels,
+                       const uint64_t *ids)
+{
+    test_set_tags(recording, regions, labels);
+    recording->context.span_ids = ids;
+}
+
+void write_passes_log(const char *path)
+{
+    struct test_log log = {0};
+    struct log_header header = test_header();
+    header.flags = HEADER_WALL | HEADER_SPANS;
+    struct test_recording *recording = test_recording_begin(&log, "", &header);
+    uint64_t ids[] = {0, 1000};
+    enter_pass(recording, "request", "route=/cart", ids);
+    while (++ids[0] <= 100) {
+        test_sample(recording, "main;handle;parse", 4000);
+        end_pass(recording, ids[0], 4, ids[0] == 100 ? 100 : 0);
+    }
+    enter_pass(recording, "request", "route=/search", ids);
+    test_sample(recording, "main;handle;parse", 4000);
+    enter_pass(recording, "request/db", "route=/search", ids);
+    for (int i = 0; i < 9; i++) {
+        test_sample(recording, "main;handle;query", 4000);
+    }
+    end_pass(recording, ids[1], 36, 1);
+    enter_pass(recording, "request", "route=/search", ids);
+    end_pass(recording, ids[0]++, 40, 1);
+
+    recording->time_us = 492000;
+    test_sample(recording, "main;handle;spin", 4000);
+    test_sample(recording, "main;handle;spin", 4000);
+    recording->time_us++;
+    add_span_event(recording, (struct log_event){RECORD_SPAN,
+                                                 .span = {ids[0]++, 8000000, 0, SPAN_UNFINISHED}});
+
+    /* Its wait comes after its end, and seems to have begun before it. */
+    test_set_thread(recording, 101, "worker");
+    enter_pass(recording, "request", "route=/cart", ids);
+    recording->time_us = 500000;
+    end_pass(recording, ids[0], 100, 1);
+    recording->time_us = 390000;
+    test_event(recording, "work;handle;lock",
+               (struct log_event){RECORD_WAIT, .weight_us = 110000,
+                                  .wait = {WAIT_ON_MUTEX, TEST_PID, 110000, 0x5000}});
+    test_recording_end(recording);
+    test_log_save(&log, path);
+}
+
 void write_common_logs(void)
 {
+    write_passes_log("passes.log");
     write_shop_log("shop.log", TEST_START_NS);
     write_hostile_log("hostile.log");
     write_run_log("empty.log", (struct run_shape){0});

@@ -62,6 +62,16 @@ void write_run_log(const char *path, struct run_shape shape);
  */
 void write_mill_log(const char *path);
 
+/*
+ * Half a second with waits and spans. Every pass is through the region "request".
+ *
+ *     main (100)     0 to 0.4 s     100 passes of one sample in main;handle;parse, route=/cart
+ *                    to 0.44 s      one of route=/search: parse once, then query in the region db
+ *                    0.492 s on     one that is unfinished, with two samples in spin
+ *     worker (101)   0.4 to 0.5 s   one of route=/cart, in work;handle;lock on main's mutex
+ */
+void write_passes_log(const char *path);
+
 /* 20 minutes in 300,000 samples, of main;parse and main;query in turn. Beside them one wait. */
 void write_long_log(const char *path);
 
@@ -75,9 +85,9 @@ void write_large_log(const char *path);
 void write_deep_log(const char *path);
 
 /*
- * A cmocka group's set-up. It enters a scratch directory and writes shop.log, hostile.log,
- * empty.log (a recording of nothing), before.log, and after.log, in which parse is three times
- * faster and render twice as slow.
+ * A cmocka group's set-up. It enters a scratch directory and writes shop.log, passes.log,
+ * hostile.log, empty.log (a recording of nothing), before.log, and after.log, in which parse is
+ * three times faster and render twice as slow.
  */
 int logs_enter(void **state);
 void write_common_logs(void);

@@ -80,6 +80,12 @@ void *table_row(struct table *table, const void *key, size_t key_size, size_t ro
     return table->rows[*slot - 1];
 }
 
+void *table_find(const struct table *table, const void *key, size_t key_size)
+{
+    uint32_t slot = table->count ? *find_slot(table, key, key_size) : 0;
+    return slot ? table->rows[slot - 1] : NULL;
+}
+
 uint32_t table_add(struct table *table, const void *key, size_t key_size)
 {
     return row_number(table_row(table, key, key_size, key_size));

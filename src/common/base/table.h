@@ -26,6 +26,9 @@ struct table {
 __attribute__((returns_nonnull)) void *table_row(struct table *table, const void *key,
                                                  size_t key_size, size_t row_size);
 
+/* NULL if there is no such row. */
+void *table_find(const struct table *table, const void *key, size_t key_size);
+
 uint32_t row_number(const void *row);
 size_t row_key_size(const void *row);
 

@@ -30,6 +30,7 @@ enum {
     FORMAT_MAX_REGIONS = 64,
     FORMAT_MAX_LABELS = 64,
     FORMAT_MAX_BUILD_ID = 64,
+    FORMAT_MAX_BUCKETS = 400,
 };
 
 enum record_type {
@@ -50,6 +51,8 @@ enum record_type {
     RECORD_THREAD_END = 15,
     RECORD_NOTE = 16,
     RECORD_END = 17,
+    RECORD_SPAN = 18,
+    RECORD_SPAN_COUNTS = 19,
     RECORD_ALLOCATION = 20,
     RECORD_FREE = 21,
     RECORD_CENSUS = 22,
@@ -79,6 +82,7 @@ enum {
 enum header_flag {
     HEADER_WALL = 1,
     HEADER_CHOSEN_THREADS = 2,
+    HEADER_SPANS = 4,
     HEADER_HEAP = 8,
     HEADER_OUTSIDE = 16,
     HEADER_MODES = 32,
@@ -94,6 +98,13 @@ enum wait_state {
     WAIT_BLOCKED = 1,
     WAIT_FOR_CPU = 2,
     WAIT_ON_MUTEX = 3,
+};
+
+enum span_flag {
+    SPAN_SAMPLED = 1,
+    SPAN_BEGAN_EARLIER = 2,
+    SPAN_UNFINISHED = 4,
+    SPAN_GOES_ON = 8,
 };
 
 enum loss_reason {

@@ -72,6 +72,38 @@ struct log_context {
     const uint8_t *text;
     uint32_t size;
     uint32_t region_count;
+    const void *span_ids; /* NULL, or a uint64_t for each region, which need not be aligned */
+};
+
+static inline size_t log_span_ids_size(const struct log_context *context)
+{
+    return context->span_ids ? context->region_count * sizeof(uint64_t) : 0;
+}
+
+/* One pass through the innermost region of its event's context, up to the event's time. */
+struct log_span {
+    uint64_t id;
+    uint64_t length_ns;
+    uint64_t paused_ns;
+    uint32_t flags; /* enum span_flag */
+};
+
+struct log_bucket {
+    uint32_t index; /* see span_buckets.h */
+    uint32_t count;
+};
+
+/* All the passes through that region that ended in a period up to the event's time. */
+struct log_span_counts {
+    uint64_t period_us;
+    uint64_t total_ns;
+    uint64_t max_ns;
+    uint64_t threshold_us;
+    uint64_t dropped;
+    uint64_t longest_dropped_ns;
+    uint64_t uncounted;
+    const struct log_bucket *buckets; /* in rising order */
+    uint32_t bucket_count;            /* at most FORMAT_MAX_BUCKETS */
 };
 
 struct log_thread {
@@ -117,6 +149,8 @@ struct log_event {
         uint64_t anonymous;
         uint64_t live;
     } memory;
+    struct log_span span;
+    struct log_span_counts counts;
 };
 
 #endif

@@ -9,6 +9,10 @@ struct short_text duration_text(uint64_t ns)
     struct short_text result;
     if (ns == 0) {
         snprintf(result.text, sizeof result.text, "0");
+    } else if (ns < 1000) {
+        snprintf(result.text, sizeof result.text, "%" PRIu64 " ns", ns);
+    } else if (ns < 99950) {
+        snprintf(result.text, sizeof result.text, "%.3g us", (double)ns / 1e3);
     } else if (ns < 999500) {
         snprintf(result.text, sizeof result.text, "%.0f us", (double)ns / 1e3);
     } else if (ns < 999950000) {
@@ -58,6 +62,14 @@ struct short_text clock_text(int64_t unix_ns)
         int milliseconds = (int)(unix_ns % 1000000000 / 1000000);
         snprintf(result.text + size, sizeof result.text - size, ".%03d", milliseconds);
     }
+    return result;
+}
+
+struct short_text least_duration_text(uint64_t ns, bool was_longer)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%s%.40s", was_longer ? ">" : "",
+             duration_text(ns).text);
     return result;
 }
 

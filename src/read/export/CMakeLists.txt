@@ -2,7 +2,7 @@
 set(page_scripts
     model/numbers.js model/data.js model/weights.js model/stacks.js model/splits.js model/reshape.js
     model/selection.js model/boxes.js model/search.js model/lines.js model/spans.js model/tracks.js
-    model/runs.js model/state.js model/analysis.js
+    model/passes.js model/runs.js model/state.js model/analysis.js
     ui/dom.js ui/outside.js ui/address.js ui/colors.js ui/tooltip.js ui/surface.js ui/axis.js
     ui/paint.js
     views/describe.js views/actions.js views/view.js views/cells.js views/flame.js views/chart.js
@@ -34,11 +34,13 @@ prof_add_part(export
   page_sources.c
   pprof.c
   protobuf.c
+  region_table.c
   source.c
   source_file.c
   speedscope.c
   stack_tree.c
   student.c
+  trace.c
   ${embedded_page})
 
 if(PROF_HAS_ZLIB)

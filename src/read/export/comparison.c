@@ -69,7 +69,7 @@ static int read_run(struct comparison *comparison, struct run *run)
     double run_count = (double)comparison->side_counts[run->side];
     stack_tree_change_reader(&comparison->tree);
     for (const struct prof_event *event; (event = source_next(&run->source));) {
-        if (event->weight_ns == 0) {
+        if (event->weight_ns == 0 || (comparison->is_per_pass && !event->recording->has_spans)) {
             continue;
         }
         uint32_t known_functions = comparison->tree.places.count;
@@ -191,6 +191,58 @@ int comparison_load(struct comparison *comparison)
     add_up(comparison, add_sampling);
     (comparison_has_spread(comparison) ? choose_sigmas_by_spread
                                        : choose_sigmas_by_sampling)(comparison);
+    return 0;
+}
+
+/* With far fewer passes on one side, a function may be missing there by chance. So the variance is
+ * at least what it would be if both sides had the rate of the two together. */
+static double variance_per_pass(double of_all, double of_slow, double rest_count, double slow_count)
+{
+    double own = fmax(of_all - of_slow, 0) / pow(rest_count, 2) + of_slow / pow(slow_count, 2);
+    return fmax(own, of_all / (rest_count * slow_count));
+}
+
+int comparison_load_passes(struct comparison *comparison, pass_counter *count, const void *argument)
+{
+    struct run *rest = &comparison->runs[BEFORE];
+    struct run *slow = &comparison->runs[AFTER];
+    stack_tree_init(&comparison->tree, place_by_name);
+    make_room_for_nodes(comparison);
+    comparison->is_per_pass = true;
+    comparison->side_counts[BEFORE] = comparison->side_counts[AFTER] = 1;
+    int error = read_run(comparison, slow);
+
+    size_t capacity = 0;
+    struct change *of_slow =
+        pool_reserve(NULL, &capacity, comparison->tree.nodes.count, sizeof *of_slow);
+    for (uint32_t i = 0; i < comparison->tree.nodes.count; i++) {
+        of_slow[i] = comparison->nodes[i];
+        comparison->nodes[i] = (struct change){0};
+    }
+    error = error < 0 ? error : read_run(comparison, rest);
+    if (error < 0) {
+        return error;
+    }
+    slow->pass_count = count(slow, argument);
+    uint64_t all_count = count(rest, argument);
+    rest->pass_count = all_count > slow->pass_count ? all_count - slow->pass_count : 0;
+
+    double rest_count = fmax((double)rest->pass_count, 1);
+    double slow_count = fmax((double)slow->pass_count, 1);
+    of_slow = pool_reserve(of_slow, &capacity, comparison->tree.nodes.count, sizeof *of_slow);
+    for (uint32_t i = 0; i < comparison->tree.nodes.count; i++) {
+        struct change *node = &comparison->nodes[i];
+        node->run_ns = fmax(node->run_ns - of_slow[i].run_ns, 0) / rest_count;
+        node->sampling =
+            variance_per_pass(node->sampling, of_slow[i].sampling, rest_count, slow_count);
+    }
+    add_run(comparison, BEFORE);
+    for (uint32_t i = 0; i < comparison->tree.nodes.count; i++) {
+        comparison->nodes[i].run_ns = of_slow[i].run_ns / slow_count;
+    }
+    add_run(comparison, AFTER);
+    add_up(comparison, add_sampling);
+    choose_sigmas_by_sampling(comparison);
     return 0;
 }
 

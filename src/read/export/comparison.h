@@ -24,7 +24,8 @@ struct run {
     enum side side;
     const char *name;
     struct export_source source;
-    bool has_time; /* set by loading */
+    bool has_time;       /* set by loading */
+    uint64_t pass_count; /* in a comparison of passes */
 };
 
 /* The time in one place. */
@@ -48,6 +49,7 @@ struct comparison {
     size_t run_count;
     bool is_total_sampled; /* as that of a region or label is */
 
+    bool is_per_pass;
     size_t side_counts[SIDE_COUNT];
     struct stack_tree tree;
     struct table blocks;  /* the live ones of all runs */
@@ -63,6 +65,13 @@ struct comparison {
 
 /* Returns 0 or a reader's error. The readers must outlast it. */
 int comparison_load(struct comparison *comparison);
+
+/* The same for the slow passes through a region against its others, as means of one pass. The run
+ * BEFORE reads all of the region, and the run AFTER its slow passes. `count` is asked for a run's
+ * passes once it has been read. */
+typedef uint64_t pass_counter(struct run *run, const void *argument);
+int comparison_load_passes(struct comparison *comparison, pass_counter *count,
+                           const void *argument);
 
 static inline bool comparison_has_spread(const struct comparison *comparison)
 {

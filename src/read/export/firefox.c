@@ -8,7 +8,9 @@
 
 #include <string.h>
 
-enum { PROCESSED_VERSION = 60, GECKO_VERSION = 33, RESOURCE_TYPE_UNKNOWN = 0 };
+enum { PROCESSED_VERSION = 60, GECKO_VERSION = 33, RESOURCE_TYPE_UNKNOWN = 0, PHASE_INTERVAL = 1 };
+
+enum { LABELS_TEXT_SIZE = 4096 };
 
 /* The profiler takes the grey category for its default. */
 static const struct {
@@ -162,6 +164,9 @@ static void write_shared(struct firefox *file)
 
     write_empty_table(json, "nativeSymbols",
                       (const char *[]){"libIndex", "address", "name", "functionSize", NULL});
+    for (size_t i = 0; i < file->history.pass_count; i++) {
+        table_add_text(&file->strings, history_pass_name(&file->history.passes[i]));
+    }
     JSON_ARRAY(json, "stringArray", i, file->strings.count,
                json_inert(json, NULL, file->strings.rows[i]));
     json_close(json, '}');
@@ -185,6 +190,61 @@ static void write_samples(struct firefox *file, const struct history_thread *thr
                json_ms(json, NULL, history_offset_ns(&file->history, moments[i].time_ns)));
     JSON_ARRAY(json, "weight", i, count,
                (is_time ? json_ms : json_number)(json, NULL, moments[i].ns));
+    json_close(json, '}');
+}
+
+static void write_marker_data(struct json *json, const struct history_pass *pass)
+{
+    char text[LABELS_TEXT_SIZE];
+    size_t size = (size_t)snprintf(text, sizeof text, "%s%s",
+                                   pass->span.began_earlier ? "(began earlier) " : "",
+                                   pass->span.is_unfinished ? "(unfinished) " : "");
+    for (uint32_t i = 0; i < pass->tags->label_count && size < sizeof text; i++) {
+        const struct prof_tag *label = &pass->tags->labels[i];
+        size += (size_t)snprintf(text + size, sizeof text - size, "%s%s=%s", i ? ", " : "",
+                                 label->key, label->value);
+    }
+    json_open(json, NULL, '{');
+    json_text(json, "type", "Region");
+    json_inert(json, "labels", text);
+    json_close(json, '}');
+}
+
+static void write_markers(struct firefox *file, const struct history_thread *thread)
+{
+    struct json *json = &file->json;
+    const struct history_pass *passes = thread->passes;
+    size_t count = thread->pass_count;
+    json_open(json, "markers", '{');
+    json_number(json, "length", count);
+    JSON_ARRAY(json, "data", i, count, write_marker_data(json, &passes[i]));
+    JSON_NUMBERS(json, "name", i, count,
+                 table_add_text(&file->strings, history_pass_name(&passes[i])));
+    JSON_ARRAY(json, "startTime", i, count,
+               json_ms(json, NULL, history_offset_ns(&file->history, passes[i].span.start_ns)));
+    JSON_ARRAY(json, "endTime", i, count,
+               json_ms(json, NULL, history_offset_ns(&file->history, passes[i].end_ns)));
+    JSON_NUMBERS(json, "phase", i, count, PHASE_INTERVAL);
+    JSON_NUMBERS(json, "category", i, count, PROF_CODE_MARKER);
+    json_close(json, '}');
+}
+
+static void write_marker_schema(struct json *json)
+{
+    static const char *const places[] = {"marker-chart", "marker-table", "timeline-overview"};
+    json_open(json, NULL, '{');
+    json_text(json, "name", "Region");
+    json_text(json, "chartLabel", "{marker.data.labels}");
+    json_text(json, "tableLabel", "{marker.data.labels}");
+    JSON_ARRAY(json, "display", i, sizeof places / sizeof *places,
+               json_text(json, NULL, places[i]));
+    JSON_ARRAY(json, "fields", only, 1, {
+        json_open(json, NULL, '{');
+        json_text(json, "key", "labels");
+        json_text(json, "label", "Labels");
+        json_text(json, "format", "string");
+        json_close(json, '}');
+    });
     json_close(json, '}');
 }
 
@@ -240,9 +300,7 @@ static void write_thread(struct firefox *file, const struct history_thread *thre
     json_number(json, "registerTime", 0);
     json_null(json, "unregisterTime");
     write_nulls(json, "pausedRanges", 0);
-    write_empty_table(
-        json, "markers",
-        (const char *[]){"data", "name", "startTime", "endTime", "phase", "category", NULL});
+    write_markers(file, thread);
     write_samples(file, thread);
     json_close(json, '}');
 }
@@ -276,7 +334,8 @@ static void write_meta(struct firefox *file, const struct export_source *source)
     json_boolean(json, "symbolicated", true);
     json_boolean(json, "symbolicationNotSupported", true);
     json_boolean(json, "sourceCodeIsNotOnSearchfox", true);
-    write_nulls(json, "markerSchema", 0);
+    JSON_ARRAY(json, "markerSchema", only, file->history.pass_count ? 1U : 0U,
+               write_marker_schema(json));
     json_open(json, "sampleUnits", '{');
     json_text(json, "time", "ms");
     json_text(json, "eventDelay", "ms");
@@ -306,6 +365,6 @@ static int write_firefox(FILE *out, struct export_source *source)
 const struct export_format firefox_format = {
     .name = "firefox",
     .suffix = ".firefox.json",
-    .read_flags = PROF_READ_LINES,
+    .read_flags = PROF_READ_LINES | PROF_READ_SPANS,
     .write = write_firefox,
 };

@@ -22,5 +22,6 @@ extern const struct export_format folded_format;
 extern const struct export_format html_format;
 extern const struct export_format pprof_format;
 extern const struct export_format speedscope_format;
+extern const struct export_format trace_format;
 
 #endif

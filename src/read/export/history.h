@@ -17,6 +17,8 @@ struct history_thread {
     /* Its moments, once they are sorted by time. */
     const struct moment *moments;
     size_t moment_count;
+    const struct history_pass *passes; /* likewise */
+    size_t pass_count;
 };
 
 /* What a thread waited for, or the mode in which it ran. All zeros if that is not known. */
@@ -43,6 +45,25 @@ struct moment {
     bool is_waiting;
 };
 
+/* A pass through the innermost of these regions. */
+struct history_pass {
+    struct prof_span span;
+    int64_t end_ns;
+    const struct prof_tags *tags;
+    uint32_t thread;
+};
+
+struct pass_key {
+    uint64_t process_key;
+    uint64_t id;
+};
+
+/* Says that a moment lies within a pass. It holds until the moments are sorted. */
+struct inclusion {
+    struct pass_key key;
+    size_t moment;
+};
+
 struct history {
     enum metric metric; /* with one of the heap, its weights take the place of CPU time */
     struct stack_tree tree;
@@ -53,6 +74,12 @@ struct history {
     struct moment *moments;
     size_t count;
     size_t capacity;
+    struct history_pass *passes;
+    size_t pass_count;
+    size_t pass_capacity;
+    struct inclusion *inclusions; /* only if the source wants them */
+    size_t inclusion_count;
+    size_t inclusion_capacity;
     int64_t first_ns;
     int64_t last_ns;
 };
@@ -61,7 +88,7 @@ struct history {
 int history_load(struct history *history, struct export_source *source, place_of_frame *place_of,
                  bool with_waits);
 
-/* Sorts by thread and time, and gives each thread its moments. */
+/* Sorts by thread and time, and gives each thread its moments and passes. */
 void history_sort_by_time(struct history *history);
 
 /* The thread with the most CPU time, or 0. */
@@ -70,6 +97,11 @@ uint32_t history_busiest_thread(const struct history *history);
 static inline const char *history_thread_name(const struct history_thread *thread)
 {
     return thread->info->tid ? thread->info->name : "process";
+}
+
+static inline const char *history_pass_name(const struct history_pass *pass)
+{
+    return pass->tags->regions[pass->tags->region_count - 1];
 }
 
 static inline uint64_t history_offset_ns(const struct history *history, int64_t time_ns)

@@ -1,4 +1,5 @@
 /* The HTML view of a profile. */
+#include "base/compare.h"
 #include "base/pool.h"
 #include "export/formats.h"
 #include "export/page.h"
@@ -7,6 +8,9 @@
 #include "export/page_sources.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_PASSES = 20000 };
 
 static void write_thread(struct json *json, const struct history_thread *thread, uint32_t process)
 {
@@ -86,6 +90,56 @@ static void write_recording(struct json *json, const struct prof_recording_info 
     json_close(json, '}');
 }
 
+static int by_length(const void *left, const void *right)
+{
+    const struct history_pass *a = left;
+    const struct history_pass *b = right;
+    return then_by(COMPARE(b->span.length_ns, a->span.length_ns),
+                   then_by(COMPARE(a->thread, b->thread), COMPARE(a->end_ns, b->end_ns)));
+}
+
+/* Leaves the longest, each once, although the reader gives it for every recording. */
+static void choose_passes(struct history *history, struct export_source *source)
+{
+    if (history->pass_count > 0) {
+        qsort(history->passes, history->pass_count, sizeof *history->passes, by_length);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < history->pass_count; i++) {
+        if (count == 0 || by_length(&history->passes[count - 1], &history->passes[i]) != 0) {
+            history->passes[count++] = history->passes[i];
+        }
+    }
+    history->pass_count = count < MOST_PASSES ? count : MOST_PASSES;
+    if (count > MOST_PASSES) {
+        struct sentence caveat;
+        snprintf(caveat.text, sizeof caveat.text,
+                 "the timeline has only the %d longest of %zu passes through regions", MOST_PASSES,
+                 count);
+        table_add_text(&source->caveats, caveat.text);
+    }
+    for (size_t i = 0; i < history->pass_count; i++) {
+        table_add_pointer(&history->tags, history->passes[i].tags);
+    }
+}
+
+static void write_passes(struct json *json, struct history *history, int64_t origin_ns)
+{
+    const struct history_pass *passes = history->passes;
+    size_t count = history->pass_count;
+    json_open(json, "passes", '{');
+    JSON_NUMBERS(json, "thread", i, count, passes[i].thread);
+    JSON_NUMBERS(json, "context", i, count, table_add_pointer(&history->tags, passes[i].tags));
+    JSON_ARRAY(json, "from", i, count,
+               json_signed(json, NULL,
+                           (int64_t)((uint64_t)passes[i].span.start_ns - (uint64_t)origin_ns)));
+    JSON_NUMBERS(json, "ns", i, count, passes[i].span.length_ns);
+    JSON_NUMBERS(json, "pausedNs", i, count, passes[i].span.paused_ns);
+    JSON_NUMBERS(json, "incomplete", i, count,
+                 passes[i].span.began_earlier || passes[i].span.is_unfinished);
+    json_close(json, '}');
+}
+
 static void write_timing(struct json *json, struct history *history, struct export_source *source)
 {
     int64_t origin_ns = prof_reader_summarize(source->reader)->origin_ns;
@@ -99,6 +153,7 @@ static void write_timing(struct json *json, struct history *history, struct expo
     JSON_ARRAY(json, "recordings", i, history->recordings.count,
                write_recording(json, table_pointer(&history->recordings, i)));
     page_write_memory(json, source, origin_ns);
+    write_passes(json, history, origin_ns);
     page_write_rows(json, history, origin_ns);
     json_close(json, '}');
 }
@@ -110,6 +165,7 @@ static int write_html(FILE *out, struct export_source *source)
     if (error < 0) {
         return error;
     }
+    choose_passes(&history, source);
     const struct table *sites = &history.tree.places;
     const struct prof_function **functions = pool_alloc(sites->count, sizeof(void *));
     for (uint32_t i = 0; i < sites->count; i++) {
@@ -130,6 +186,6 @@ static int write_html(FILE *out, struct export_source *source)
 const struct export_format html_format = {
     .name = "html",
     .suffix = ".html",
-    .read_flags = PROF_READ_HEAP | PROF_READ_WAITS | PROF_READ_DUPLICATES,
+    .read_flags = PROF_READ_HEAP | PROF_READ_SPANS | PROF_READ_WAITS | PROF_READ_DUPLICATES,
     .write = write_html,
 };

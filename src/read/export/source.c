@@ -114,6 +114,9 @@ const struct prof_event *source_next(struct export_source *source)
     const struct prof_event *event;
     int result;
     while ((result = reader_await_next(source->reader, &event)) == PROF_NEXT_EVENT) {
+        if (source->regions) {
+            region_table_add(source->regions, event);
+        }
         if (event->type == PROF_EVENT_NOTE && source->caveats.count < MAX_CAVEATS) {
             table_add_text(&source->caveats, note_sentence(event).text);
         } else if (event->type == PROF_EVENT_MEMORY) {
@@ -121,7 +124,7 @@ const struct prof_event *source_next(struct export_source *source)
                                             source->reading_count + 1, sizeof *source->readings);
             source->readings[source->reading_count++] = (struct memory_reading){
                 event->recording, event->time_ns, event->resident_bytes, event->bytes};
-        } else if (event->stack && event->type != PROF_EVENT_OVERHEAD) {
+        } else if (event->span || (event->stack && event->type != PROF_EVENT_OVERHEAD)) {
             return event;
         }
     }

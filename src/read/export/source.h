@@ -3,6 +3,7 @@
 #define PROF_EXPORT_SOURCE_H
 
 #include "base/table.h"
+#include "export/region_table.h"
 #include "text/metric.h"
 
 #include <prof/reader.h>
@@ -25,6 +26,9 @@ struct export_source {
     bool prefers_cpu;             /* it opens on CPU time, even if the log has waits */
     bool with_source;             /* it holds source lines; the reader has PROF_READ_LINES */
     const char *source_directory; /* for source_file_open */
+    /* For a reader with PROF_READ_SPANS. */
+    struct region_table *regions; /* reading adds to it, unless it is NULL */
+    bool wants_inclusions;        /* in a history */
     /* Set by reading. */
     int error;
     struct table caveats; /* sentences: damage, and the library's notes */
@@ -33,7 +37,7 @@ struct export_source {
     size_t reading_capacity;
 };
 
-/* Gives the next event that has a stack. Returns NULL at the end, or with `error` set. */
+/* Gives the next event that has a stack or a span. Returns NULL at the end, or with `error` set. */
 const struct prof_event *source_next(struct export_source *source);
 
 /* Like prof_reader_next, but waits instead of returning PROF_NEXT_AGAIN. */

@@ -33,12 +33,14 @@ void decoder_clear(struct decoder *decoder)
         struct thread_history *history = decoder->histories.items[i];
         range_set_clear(&history->waits);
         range_set_clear(&history->others);
+        range_set_clear(&history->spans);
     }
     list_clear(&decoder->recordings);
     list_clear(&decoder->taken_recordings);
     list_clear(&decoder->histories);
     number_map_clear(&decoder->recordings_by_id);
     intern_clear(&decoder->histories_by_thread);
+    span_table_clear(&decoder->spans.table);
     code_namer_clear(&decoder->namer);
     arena_clear(&decoder->arena);
     heap_ledger_clear(&decoder->ledger);
@@ -66,7 +68,13 @@ static int read_record(struct decoder *decoder, uint8_t type, struct fields *fie
     /* A header that is yet to come may change what the filters make of the recording. */
     bool is_ignored = !recording->is_taken && recording->info.has_header && type != RECORD_END;
     if (RECORD_IS_ABOUT_HEAP(type)) {
-        return heap_event_read(decoder, (enum record_type)type, fields);
+        return decoder->filter->has_slower_than
+                   ? DECODED_NOTHING
+                   : heap_event_read(decoder, (enum record_type)type, fields);
+    }
+    if (!is_ignored && (type == RECORD_SPAN || type == RECORD_SPAN_COUNTS)) {
+        return decoder->cursor.has_tables ? span_event_read(decoder, (enum record_type)type, fields)
+                                          : DECODED_MALFORMED;
     }
     if (is_ignored || type < RECORD_HEADER || type > RECORD_END) {
         return DECODED_NOTHING;
@@ -124,7 +132,11 @@ int decoder_next(struct decoder *decoder)
 {
     struct chunk_cursor *cursor = &decoder->cursor;
     int result = DECODED_NOTHING;
-    while (result == DECODED_NOTHING && cursor->recording) {
+    while (result == DECODED_NOTHING && (cursor->recording || decoder->spans.table.released)) {
+        if (decoder->spans.table.released) {
+            result = event_give_released(decoder);
+            continue;
+        }
         if (cursor->recording->is_taken && !cursor->recording->has_begun) {
             return recording_begin(decoder);
         }

@@ -4,6 +4,7 @@
  *   decoder.c      walks a chunk's records
  *   heap_events.c  the same as the next, for the heap
  *   events.c       events, with repeats dropped and filters applied
+ *   span_events.c  spans and their histograms, and the events that wait for a span's length
  *   recordings.c   headers, the order of chunks, and the ends of recordings
  *   definitions.c  the tables of an epoch
  */
@@ -11,6 +12,7 @@
 #define PROF_READER_DECODER_H
 
 #include "format/format.h"
+#include "format/span_buckets.h"
 #include "reader/code.h"
 #include "reader/fields.h"
 #include "reader/filter.h"
@@ -18,6 +20,7 @@
 #include "reader/id_table.h"
 #include "reader/range_set.h"
 #include "reader/scanner.h"
+#include "reader/span_table.h"
 
 enum {
     HEAP_METRICS = PROF_READ_LIVE | PROF_READ_PEAK | PROF_READ_ALLOCATED | PROF_READ_ALLOCATIONS
@@ -27,6 +30,7 @@ enum {
 struct thread_history {
     struct range_set waits;
     struct range_set others;
+    struct range_set spans; /* of the whole process */
 };
 
 struct thread_entry {
@@ -81,6 +85,25 @@ struct chunk_cursor {
     uint64_t sample_weight_ns;
     uint64_t heap_time_ns;
     uint64_t block_number;
+    uint64_t span_time_ns;
+    uint64_t span_number;
+    uint64_t span_id;
+};
+
+struct span_reading {
+    struct span_table table;
+    bool has_recording; /* with spans, among those that the filters take */
+    uint64_t highest_threshold_ns;
+    uint64_t dropped; /* that may have been slow */
+
+    /* What the event at hand points to. */
+    struct prof_span span;
+    struct prof_span_counts counts;
+    uint64_t bucket_lengths_ns[FORMAT_MAX_BUCKETS];
+    uint64_t bucket_counts[FORMAT_MAX_BUCKETS];
+    uint64_t ids[FORMAT_MAX_REGIONS];
+    bool has_earlier_id[FORMAT_MAX_REGIONS];
+    struct context_entry held_context;
 };
 
 struct decoder {
@@ -113,6 +136,7 @@ struct decoder {
 
     struct heap_ledger ledger;
     struct context_entry live_context; /* of the live block that was given last */
+    struct span_reading spans;
 };
 
 /* What the calls below return, unless it is a negative errno. */
@@ -160,5 +184,13 @@ void heap_events_report_incomplete(struct decoder *decoder);
 /* events.c */
 int event_read_select(struct decoder *decoder, struct fields *fields);
 int event_read(struct decoder *decoder, enum record_type type, struct fields *fields);
+int event_give_released(struct decoder *decoder);
+
+/* span_events.c */
+int span_event_read(struct decoder *decoder, enum record_type type, struct fields *fields);
+void span_ids_read(struct decoder *decoder, struct fields *fields);
+void span_ids_resolve(struct decoder *decoder); /* once the event has its thread and tags */
+int span_hold_event(struct decoder *decoder, bool is_first);
+void spans_explain(const struct decoder *decoder); /* at the end of the input */
 
 #endif

@@ -177,6 +177,30 @@ static int remember(struct decoder *decoder)
                          event->number);
 }
 
+static int count_and_give(struct decoder *decoder, struct recording *recording, bool is_first)
+{
+    int error = recording_count_event(decoder, recording);
+    if (error == 0 && is_first) {
+        error = totals_add(&decoder->totals, &decoder->event);
+    }
+    if (error < 0) {
+        return error;
+    }
+    decoder->is_repeat = !is_first;
+    return is_first || decoder->gives_repeats ? DECODED_EVENT : DECODED_NOTHING;
+}
+
+int event_give_released(struct decoder *decoder)
+{
+    const struct held_event *held = span_table_take(&decoder->spans.table);
+    decoder->event = held->event;
+    decoder->spans.held_context.kept = held->event.tags;
+    decoder->event_context = &decoder->spans.held_context;
+    return count_and_give(decoder,
+                          pointer_map_get(&decoder->recordings_by_id, held->event.recording->id),
+                          held->is_first);
+}
+
 static int give_timed_event(struct decoder *decoder, uint64_t stack_id)
 {
     struct chunk_cursor *cursor = &decoder->cursor;
@@ -201,17 +225,12 @@ static int give_timed_event(struct decoder *decoder, uint64_t stack_id)
     if (event->type != PROF_EVENT_OVERHEAD) {
         event->weight_ns = event->cpu_ns + (is_wall_view ? event->wait_ns : 0);
     }
-    if (error == 0) {
-        error = recording_count_event(decoder, cursor->recording);
-    }
-    if (error == 0 && is_first) {
-        error = totals_add(&decoder->totals, event);
-    }
     if (error < 0) {
         return error;
     }
-    decoder->is_repeat = !is_first;
-    return is_first || decoder->gives_repeats ? DECODED_EVENT : DECODED_NOTHING;
+    span_ids_resolve(decoder);
+    return decoder->filter->has_slower_than ? span_hold_event(decoder, is_first)
+                                            : count_and_give(decoder, cursor->recording, is_first);
 }
 
 static int give_note(struct decoder *decoder, struct fields *fields)
@@ -242,9 +261,11 @@ static int give_event(struct decoder *decoder, struct fields *fields)
     switch (event->type) {
     case PROF_EVENT_SAMPLE:
         stack_id = take_sample(cursor, fields, event);
+        span_ids_read(decoder, fields);
         break;
     case PROF_EVENT_WAIT:
         stack_id = take_wait(fields, event);
+        span_ids_read(decoder, fields);
         break;
     case PROF_EVENT_LOSS:
         take_loss(fields, event);

@@ -1,5 +1,6 @@
 #include "reader/filter.h"
 
+#include "base/units.h"
 #include "text/match.h"
 #include "text/quantity.h"
 
@@ -76,10 +77,29 @@ static int add_mode(struct filter *filter, const char *value)
     return 0;
 }
 
+/* Several are alternatives, so the shortest holds. */
+static int add_slower_than(struct filter *filter, const char *value)
+{
+    uint64_t ns = 0;
+    const char *fault = parse_duration(value, &ns);
+    if (fault || ns > INT64_MAX) {
+        return fail_because(EINVAL, "cannot choose passes slower than '%s': %s", value,
+                            fault ? fault : "it is too long");
+    }
+    if (!filter->has_slower_than || ns < filter->slower_than_ns) {
+        filter->slower_than_ns = ns;
+    }
+    filter->has_slower_than = true;
+    return 0;
+}
+
 int filter_add(struct filter *filter, enum prof_filter kind, const char *value)
 {
     if (kind == PROF_FILTER_MODE) {
         return add_mode(filter, value);
+    }
+    if (kind == PROF_FILTER_SLOWER_THAN) {
+        return add_slower_than(filter, value);
     }
     if (kind == PROF_FILTER_FROM || kind == PROF_FILTER_TO) {
         return add_time(filter, kind == PROF_FILTER_FROM ? &filter->from : &filter->to, value);
@@ -205,6 +225,17 @@ static bool takes_regions(struct named_filter *named, const struct prof_tags *ta
         }
     }
     return is_taken;
+}
+
+bool filter_names_region(const struct filter *filter, const char *name)
+{
+    const struct list *wanted = &filter->named[PROF_FILTER_REGION].wanted;
+    for (size_t i = 0; i < wanted->count; i++) {
+        if (name_matches(((const struct wanted *)wanted->items[i])->text, name)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Whether the tags have any wanted label with the same key as `example`. */

@@ -21,6 +21,8 @@ struct filter {
     struct named_filter named[NAMED_FILTER_KINDS];
     unsigned modes;   /* a bit for each that is wanted; 0 takes all */
     bool lacks_modes; /* some recording does */
+    bool has_slower_than;
+    uint64_t slower_than_ns;
     bool has_range;
     bool has_origin; /* from then on, the range is known in numbers */
     struct time_point from;
@@ -52,6 +54,9 @@ static inline bool filter_takes_mode(const struct filter *filter, enum prof_mode
 {
     return !filter->modes || filter->modes >> mode & 1;
 }
+
+/* Whether a region filter names this very region. */
+bool filter_names_region(const struct filter *filter, const char *name);
 
 /* At the end of the input: warns of each filter that matched nothing, saying what there is. */
 void filter_explain(const struct filter *filter, struct reporter *reporter);

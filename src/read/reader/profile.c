@@ -298,6 +298,25 @@ prof_profile *prof_profile_group(prof_profile *profile, size_t index)
     return list_get(&profile->groups, index);
 }
 
+const char *prof_profile_group_name(prof_profile *profile, const struct prof_event *event)
+{
+    KEEP_ERRNO;
+    struct prof_event placed = *event;
+    placed.time_ns -= event->counts ? (int64_t)event->counts->period_ns / 2 : 0;
+    enum grouping_kind kind = profile->grouping.kind;
+    bool needs_stack = kind == GROUP_MODULE || kind == GROUP_MODE || kind == GROUP_STATE;
+    if (kind == GROUP_NOTHING || (needs_stack && !event->stack)) {
+        set_last_error(needs_stack ? "a pass has no one module, mode or state to be split by"
+                                   : "the profile is not split");
+        return NULL;
+    }
+    const char *name = grouping_name(&profile->grouping, &placed);
+    if (!name) {
+        set_last_error("out of memory");
+    }
+    return name;
+}
+
 const char *prof_profile_name(const prof_profile *profile)
 {
     return profile->name;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { KNOWN_FLAGS = (2 * PROF_READ_NAMES - 1) | HEAP_METRICS | PROF_READ_HEAP };
+enum { KNOWN_FLAGS = (2 * PROF_READ_SPANS - 1) | HEAP_METRICS | PROF_READ_HEAP };
 
 int prof_reader_new(unsigned flags, prof_reader **out)
 {
@@ -157,8 +157,13 @@ static void explain_emptiness(prof_reader *reader)
     } else if (lacks_metric) {
         report_warning(&reader->reporter, "there is CPU time only, and no wall-clock recording; "
                                           "make one with 'prof record --wall' or PROF_WALL");
+    } else if (reader->filter.has_slower_than && decoder->has_matching_recording &&
+               !decoder->spans.has_recording) {
+        report_warning(&reader->reporter, "passes through regions were not timed; record with "
+                                          "'prof record --spans' or PROF_SPANS");
     } else {
         filter_explain(&reader->filter, &reader->reporter);
+        spans_explain(decoder);
     }
 }
 
@@ -182,13 +187,15 @@ static int finish_inputs(prof_reader *reader)
     if (!reader->has_reached_end) {
         reader->has_reached_end = true;
         recordings_report_incomplete(&reader->decoder);
+        span_table_release_unfinished(&reader->decoder.spans.table);
         if (!reader->has_explained_filters) {
             reader->has_explained_filters = true;
             explain_emptiness(reader);
         }
     }
-    bool has_event = recordings_close_next(&reader->decoder) == DECODED_EVENT;
-    return has_event ? PROF_NEXT_EVENT : PROF_NEXT_END;
+    int result = decoder_next(&reader->decoder); /* it has only those spans left */
+    result = result == DECODED_NOTHING ? recordings_close_next(&reader->decoder) : result;
+    return result < 0 ? result : result == DECODED_EVENT ? PROF_NEXT_EVENT : PROF_NEXT_END;
 }
 
 static int next_event(prof_reader *reader)
@@ -223,6 +230,13 @@ int prof_reader_next(prof_reader *reader, const struct prof_event **event)
     if (reader->error) {
         set_last_error("%s", reader->error_text ? reader->error_text : "out of memory");
         return reader->error;
+    }
+    if (reader->filter.has_slower_than && !reader->filter.named[PROF_FILTER_REGION].wanted.count) {
+        return fail_because(EINVAL, "to choose slow passes, also name their region");
+    }
+    if (reader->filter.has_slower_than && reader->decoder.flags & HEAP_METRICS) {
+        return fail_because(EINVAL, "allocations do not say which pass they were made in, so slow "
+                                    "passes can be chosen only for CPU or wall time");
     }
     reader->has_started = true;
     int result = next_event(reader);

@@ -102,6 +102,7 @@ static void parse_header(struct fields *fields, struct prof_recording_info *info
     info->tick_ns = field_u32(fields);
     uint64_t flags = field_number(fields);
     info->is_wall = flags & HEADER_WALL;
+    info->has_spans = flags & HEADER_SPANS;
     info->is_chosen_threads = flags & HEADER_CHOSEN_THREADS;
     info->is_outside = flags & HEADER_OUTSIDE;
     info->has_heap = flags & HEADER_HEAP;
@@ -117,6 +118,8 @@ static int apply_header(struct decoder *decoder, struct recording *recording)
                       (info->has_heap || !(decoder->flags & HEAP_METRICS));
     bool passes_filters = filter_takes_recording(decoder->filter, info);
     decoder->has_metric |= is_in_view && passes_filters;
+    decoder->spans.has_recording |= info->has_spans && passes_filters;
+    is_in_view &= info->has_spans || !decoder->filter->has_slower_than;
     decoder->has_matching_recording |= passes_filters;
     bool only_has_note = info->has_header && !info->max_depth; /* of a program that was left out */
     recording->is_taken |=

@@ -7,6 +7,7 @@
 #include "collector/listener.h"
 #include "collector/requests.h"
 #include "collector/sampling_rates.h"
+#include "collector/span_harvest.h"
 #include "process/modules.h"
 #include "process/proc_files.h"
 #include "recording/identity.h"
@@ -46,6 +47,7 @@ static void forget_parent(void)
 
     recorder_reset_after_fork();
     waits_reset_after_fork();
+    spans_reset_after_fork();
     collector = (struct collector){0};
 }
 

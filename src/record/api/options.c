@@ -10,7 +10,8 @@
 enum {
     MAX_HZ = 10000,
     DEFAULT_STOP_TIMEOUT_MS = 2000,
-    KNOWN_FLAGS = PROF_WALL | PROF_THIS_THREAD | PROF_HEAP,
+    DEFAULT_SPAN_THRESHOLD_US = 1000,
+    KNOWN_FLAGS = PROF_WALL | PROF_THIS_THREAD | PROF_SPANS | PROF_HEAP,
     LARGEST_STRUCT = 4096,
 };
 
@@ -81,6 +82,9 @@ int options_resolve(struct prof_options *options, const struct prof_options *giv
         options->heap_interval ? options->heap_interval : HEAP_DEFAULT_INTERVAL;
     if (options->stop_timeout_ms == 0) {
         options->stop_timeout_ms = DEFAULT_STOP_TIMEOUT_MS;
+    }
+    if (options->span_threshold_us == 0) {
+        options->span_threshold_us = DEFAULT_SPAN_THRESHOLD_US;
     }
     return check(options);
 }

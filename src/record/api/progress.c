@@ -7,6 +7,7 @@
 #include "collector/collector.h"
 #include "collector/cpu_accounting.h"
 #include "collector/listener.h"
+#include "collector/span_harvest.h"
 #include "waits/waits.h"
 
 #include <errno.h>
@@ -16,7 +17,7 @@ static void flush_on_collector(void *unused)
 {
     (void)unused;
     accounting_tend();
-    waits_cut(clock_now());
+    waits_cut(spans_harvest());
     recordings_flush();
     for (struct recording *each = recordings_first(); each; each = each->next) {
         if (each->state == RECORDING_RUNNING && !each->output->is_never_awaited) {

@@ -11,6 +11,7 @@ prof_add_part(collector
   rotate_signal.c
   rotation.c
   sampling_rates.c
+  span_harvest.c
   state.c
   thread_timers.c
   viewers.c)

@@ -4,14 +4,21 @@
 #include "collector/discovery.h"
 #include "collector/heap.h"
 #include "collector/sampling_rates.h"
+#include "collector/span_harvest.h"
 #include "recording/left_out.h"
 #include "sampler/script_stack.h"
 #include "waits/waits.h"
 
 static bool settle_for(const struct recording *recording)
 {
-    return (is_on_collector || !(recording->options.flags & (PROF_WALL | PROF_HEAP))) &&
-           accounting_settle();
+    bool needs_collector = recording_needs_cuts(recording) || recording->options.flags & PROF_HEAP;
+    return (is_on_collector || !needs_collector) && accounting_settle();
+}
+
+/* Returns the moment of the boundary. */
+static uint64_t cut_spans_for(const struct recording *recording)
+{
+    return recording->options.flags & PROF_SPANS ? spans_harvest() : clock_now();
 }
 
 bool boundary_begin(struct recording *recording)
@@ -23,11 +30,12 @@ bool boundary_begin(struct recording *recording)
         return false;
     }
     rates_publish_depth();
-    uint64_t now_ns = clock_now();
+    uint64_t now_ns = cut_spans_for(recording);
     if (recording->options.flags & PROF_WALL) {
         waits_begin(now_ns);
     }
     recording_mark_start(recording, now_ns);
+    spans_apply();
     recording->missed_before = collector.run.timers.missed_and_ended;
     heap_begin(recording);
     rates_note_shortcomings(recording);
@@ -79,11 +87,15 @@ bool boundary_end(struct recording *recording)
     if (recording->options.flags & PROF_HEAP) {
         heap_note_memory();
     }
-    uint64_t now_ns = clock_now();
+    uint64_t now_ns = cut_spans_for(recording);
+    if (recording->options.flags & PROF_SPANS) {
+        spans_write_unfinished(recording, now_ns);
+    }
     if (recording->options.flags & PROF_WALL) {
         waits_cut(now_ns);
     }
     recording_mark_end(recording, now_ns);
+    spans_apply();
     rates_publish_depth();
     boundaries_linger();
     return true;

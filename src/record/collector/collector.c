@@ -10,6 +10,7 @@
 #include "collector/heap.h"
 #include "collector/rotation.h"
 #include "collector/sampling_rates.h"
+#include "collector/span_harvest.h"
 #include "process/modules.h"
 #include "process/startup_modules.h"
 #include "runtimes/generated_code.h"
@@ -105,6 +106,7 @@ static void do_round(void)
     if (!waits_probe_threads()) {
         discovery_suspect();
     }
+    spans_tend();
     generated_code_done_until(drained_ns);
     boundaries_write_posted_notes();
     heap_tend();

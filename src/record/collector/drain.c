@@ -3,6 +3,7 @@
 #include "base/safe_read.h"
 #include "collector/cpu_accounting.h"
 #include "collector/sampling_rates.h"
+#include "collector/span_harvest.h"
 #include "collector/thread_timers.h"
 #include "runtimes/generated_code.h"
 #include "runtimes/interleave.h"
@@ -146,6 +147,9 @@ static void drain_slot(struct slot *slot)
 
 void drain_free_ended(struct thread *thread)
 {
+    if (thread) {
+        spans_tend(); /* while they are still members of their recordings */
+    }
     while (thread) {
         struct thread *next = thread->next;
         struct log_event end = {.type = RECORD_THREAD_END, .time_ns = clock_now()};

@@ -6,6 +6,7 @@
 #include "collector/discovery.h"
 #include "collector/drain.h"
 #include "collector/sampling_rates.h"
+#include "collector/span_harvest.h"
 #include "process/syscall_files.h"
 #include "sampler/signal_setup.h"
 #include "waits/waits.h"
@@ -94,6 +95,7 @@ static void set_membership(void *argument)
     if (is_on_collector) {
         accounting_settle_thread(thread);
         waits_cut_thread(thread);
+        spans_harvest();
     }
     if (wanted->enables) {
         wanted->has_failed =
@@ -122,7 +124,8 @@ bool request_membership(struct recording *recording, bool is_enable)
                                 is_enable ? before + 1 : before - 1, false};
     /* A thread's samples go to the recordings that it is in when they are drained. */
     if (recording->state == RECORDING_RUNNING && (!before || !wanted.enables) &&
-        (needs_settling(caller) || ring_used(&caller->slot->ring))) {
+        (needs_settling(caller) || recording->options.flags & PROF_SPANS ||
+         ring_used(&caller->slot->ring))) {
         collector_run(set_membership, &wanted);
     } else {
         set_membership(&wanted);

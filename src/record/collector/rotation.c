@@ -4,6 +4,7 @@
 #include "collector/cpu_accounting.h"
 #include "collector/rotate_signal.h"
 #include "collector/sampling_rates.h"
+#include "collector/span_harvest.h"
 #include "recording/segments.h"
 #include "waits/waits.h"
 
@@ -12,7 +13,7 @@
 static void suspend(struct recording *recording)
 {
     accounting_settle();
-    waits_cut(clock_now());
+    waits_cut(spans_harvest());
     recording->is_suspended = true;
     recording->segments.missing_since_ns = clock_now();
     rates_apply(true);
@@ -21,6 +22,7 @@ static void suspend(struct recording *recording)
 static void resume(struct recording *recording)
 {
     accounting_settle();
+    spans_harvest();
     recording->start_ns = clock_now(); /* the rings may hold other recordings' samples of the gap */
     waits_cut(recording->start_ns);
     recording->is_suspended = false;
@@ -39,9 +41,9 @@ static void update_next_start(struct recording *recording, uint64_t drained_ns)
     }
 }
 
-static void cut_waits(struct recording *recording, uint64_t drained_ns)
+static void cut_waits_and_spans(struct recording *recording, uint64_t drained_ns)
 {
-    waits_cut(clock_now());
+    waits_cut(spans_harvest());
     update_next_start(recording, drained_ns);
 }
 
@@ -55,7 +57,7 @@ static void time_out(struct recording *recording, uint64_t drained_ns)
     if (segments->options.on_timeout == PROF_PAUSE_SAMPLING) {
         suspend(recording);
     }
-    cut_waits(recording, drained_ns);
+    cut_waits_and_spans(recording, drained_ns);
     segments_switch_unasked(recording);
 }
 
@@ -67,7 +69,7 @@ static void answer_request(struct recording *recording, uint64_t drained_ns)
     if (recording->is_suspended) {
         resume(recording);
     }
-    cut_waits(recording, drained_ns);
+    cut_waits_and_spans(recording, drained_ns);
     segments->is_requested = !segments_switch(recording, false);
 }
 
@@ -119,7 +121,7 @@ static void tend(struct recording *recording, uint64_t drained_ns)
     } else if (is_timeout_due(recording)) {
         time_out_after_last_poll(recording, status.polled_at_ns, drained_ns);
     } else if (is_switch_due(recording, &status)) {
-        cut_waits(recording, drained_ns);
+        cut_waits_and_spans(recording, drained_ns);
         segments_switch_unasked(recording);
     }
 }

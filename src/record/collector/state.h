@@ -45,6 +45,11 @@ struct accounting_state {
     uint64_t next_audit_ns;
 };
 
+struct spans_state {
+    uint64_t harvested_ns;
+    uint64_t next_open_report_ns;
+};
+
 /* From the first recording until shortly after the last. All zeros otherwise. */
 struct run_state {
     bool is_running;
@@ -59,6 +64,7 @@ struct run_state {
     struct rates_state rates;
     struct discovery_state discovery;
     struct accounting_state accounting;
+    struct spans_state spans;
 };
 
 struct heap_state {

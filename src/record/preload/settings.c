@@ -116,6 +116,22 @@ static int read_continuous(struct settings *settings)
     return read_path(ENV_DIR, settings->directory);
 }
 
+static int read_spans(struct prof_options *options)
+{
+    uint32_t has_spans = 0;
+    uint64_t threshold_ns = 0;
+    const char *text = variable(ENV_SPAN_THRESHOLD);
+    const char *problem = text[0] ? parse_duration(text, &threshold_ns) : NULL;
+    if (problem || (text[0] && threshold_ns < NS_PER_US)) {
+        return failure(EINVAL, ENV_SPAN_THRESHOLD " cannot be used: %s",
+                       problem ? problem : "it must be at least 1us");
+    }
+    int result = read_number(ENV_SPANS, parse_switch, &has_spans);
+    options->flags |= has_spans ? PROF_SPANS : 0;
+    options->span_threshold_us = threshold_ns / NS_PER_US;
+    return result;
+}
+
 int settings_read(struct settings *settings)
 {
     struct prof_options *options = &settings->options;
@@ -142,6 +158,7 @@ int settings_read(struct settings *settings)
     settings->output_fd = output_fd <= INT_MAX ? (int)output_fd : -1;
     options->flags = is_wall ? PROF_WALL : 0;
     options->flags |= has_heap ? PROF_HEAP : 0;
+    result = result ? result : read_spans(options);
     return result ? result : settings->output[0] || settings->directory[0] || settings->listens;
 }
 

@@ -140,7 +140,7 @@ static bool is_well_formed(const struct prof_context *context)
     }
     size_t size = 0;
     for (uint32_t i = 0; i < region_count; i++) {
-        if (context->region_text[size] > PROF_MAX_NAME) {
+        if (context->region_ends[i] != size || context->region_text[size] > PROF_MAX_NAME) {
             return false;
         }
         size += 1U + context->region_text[size];
@@ -156,11 +156,16 @@ static bool is_well_formed(const struct prof_context *context)
     return size == context->region_ends[region_count];
 }
 
+bool context_read(uintptr_t address, struct prof_context *copy)
+{
+    return safe_read(copy, address, sizeof *copy) && is_well_formed(copy);
+}
+
 struct log_context thread_context(uintptr_t thread_pointer, uint8_t *text)
 {
     uintptr_t address = 0;
     struct prof_context copy;
     bool has_copy = thread_local_read(thread_pointer, &current_context, &address, sizeof address) &&
-                    address && safe_read(&copy, address, sizeof copy) && is_well_formed(&copy);
+                    address && context_read(address, &copy);
     return context_snapshot(has_copy ? &copy : NULL, text);
 }

@@ -38,6 +38,10 @@ uintptr_t thread_pointer_of(pid_t tid);
 /* Reads that thread's copy of one of the library's thread-local variables, given the caller's. */
 bool thread_local_read(uintptr_t thread_pointer, const volatile void *own, void *out, size_t size);
 
+/* Copies a context that may be changing, or gone. Returns whether the copy is safe to use. */
+struct prof_context;
+bool context_read(uintptr_t address, struct prof_context *copy);
+
 /* Like context_snapshot. It is right only if the thread does not run meanwhile, but safe anyhow. */
 struct log_context thread_context(uintptr_t thread_pointer, uint8_t *text);
 

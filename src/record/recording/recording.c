@@ -52,6 +52,7 @@ void recording_attach(struct recording *recording, const char *name, struct outp
         .max_depth = options->max_depth,
         .flags = HEADER_MODES | (options->flags & PROF_WALL ? HEADER_WALL : 0) |
                  (options->flags & PROF_HEAP ? HEADER_HEAP : 0) |
+                 (options->flags & PROF_SPANS ? HEADER_SPANS : 0) |
                  (options->flags & PROF_THIS_THREAD ? HEADER_CHOSEN_THREADS : 0),
     };
     identity_fill_header(&header, recording->handle);
@@ -81,9 +82,7 @@ void recording_mark_start(struct recording *recording, uint64_t now_ns)
     recording->start_ns = now_ns;
     recording->encoder.writer.header.start_monotonic_ns = now_ns;
     recording->encoder.writer.header.start_unix_ns = clock_read(CLOCK_REALTIME);
-    /* Waits cannot be cut at a time that has passed, so those recordings end with the next round.
-     */
-    if (!(recording->options.flags & PROF_WALL)) {
+    if (!recording_needs_cuts(recording)) { /* or else it ends with the next round */
         recording->end_ns = deadline_of(recording);
     }
     /* One event can bring any amount of definitions, so the output has the last word. */
@@ -177,13 +176,18 @@ static void count_event(struct prof_recording_stats *stats, const struct log_eve
     }
 }
 
+static bool takes_time(const struct recording *recording, uint64_t time_ns)
+{
+    return recording_takes_events(recording) && time_ns >= recording->start_ns &&
+           time_ns <= recording->end_ns && !recording->is_suspended &&
+           !recording_is_full(recording);
+}
+
 static bool wants(const struct recording *recording, const struct thread *thread,
                   const struct log_event *event)
 {
     bool is_about_waiting = event->type == RECORD_WAIT || event->type == RECORD_THREAD_END;
-    return recording_takes_events(recording) && event->time_ns >= recording->start_ns &&
-           event->time_ns <= recording->end_ns && !recording->is_suspended &&
-           !recording_is_full(recording) &&
+    return takes_time(recording, event->time_ns) &&
            (!is_about_waiting || recording->options.flags & PROF_WALL) &&
            (event->type == RECORD_OVERHEAD || recording_covers(recording, thread));
 }
@@ -195,6 +199,9 @@ struct log_event recording_cut_stack(const struct recording *recording,
     if (cut.stack.depth > recording->options.max_depth) {
         cut.stack.depth = recording->options.max_depth;
         cut.stack.is_truncated = true;
+    }
+    if (!(recording->options.flags & PROF_SPANS)) {
+        cut.context.span_ids = NULL;
     }
     return cut;
 }
@@ -233,6 +240,28 @@ void recordings_deliver(struct thread *thread, struct log_event *event)
             is_numbered = true;
         }
         recording_write(recording, event);
+    }
+}
+
+static bool wants_span(const struct recording *recording, const struct log_event *event)
+{
+    bool is_too_short = event->type == RECORD_SPAN && !event->span.flags &&
+                        event->span.length_ns < recording_span_threshold_ns(recording);
+    bool is_covered = !(recording->options.flags & PROF_THIS_THREAD) ||
+                      (event->thread && number_map_get(&recording->members, event->thread->serial));
+    return recording->options.flags & PROF_SPANS && !is_too_short && is_covered &&
+           takes_time(recording, event->time_ns);
+}
+
+void recordings_deliver_span(struct log_event *event, const struct recording *only)
+{
+    assert(recorder_is_locked());
+    for (struct recording *each = recorder.recordings; each; each = each->next) {
+        if ((!only || each == only) && wants_span(each, event)) {
+            event->number = event->number ? event->number : ++recorder.span_event_count;
+            event->counts.threshold_us = recording_span_threshold_ns(each) / NS_PER_US;
+            recording_write(each, event);
+        }
     }
 }
 

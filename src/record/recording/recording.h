@@ -153,12 +153,29 @@ static inline bool recording_takes_events(const struct recording *recording)
     return recording->state <= RECORDING_ENDING;
 }
 
+/* Waits and spans are cut where it begins and ends. Only the collector can do that, and not at a
+ * time that has passed. */
+static inline bool recording_needs_cuts(const struct recording *recording)
+{
+    return recording->options.flags & (PROF_WALL | PROF_SPANS);
+}
+
+static inline uint64_t recording_span_threshold_ns(const struct recording *recording)
+{
+    uint64_t us = recording->options.span_threshold_us;
+    return us < INT64_MAX / NS_PER_US ? us * NS_PER_US : INT64_MAX;
+}
+
 /* A NULL thread stands for the process as a whole. */
 bool recording_covers(const struct recording *recording, const struct thread *thread);
 
 /* Gives the event its thread and number, and writes it to each recording in whose time and scope it
  * falls. */
 void recordings_deliver(struct thread *thread, struct log_event *event);
+
+/* The same for a span or a histogram, which has its thread. If `only` is not NULL, no other
+ * recording gets it. */
+void recordings_deliver_span(struct log_event *event, const struct recording *only);
 
 /* The event with no more frames than this recording keeps. */
 struct log_event recording_cut_stack(const struct recording *recording,

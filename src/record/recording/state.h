@@ -19,6 +19,7 @@ struct recorder {
     struct recording *recordings;
     uint64_t process_key; /* 0 until the first recording */
     uint64_t process_event_count;
+    uint64_t span_event_count;
 
     struct thread *living_threads;
     struct thread *ended_threads; /* their rings are yet to be drained */

@@ -151,9 +151,11 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
 {
     uint8_t *text = (uint8_t *)(capture + 1);
     /* Pairs with set_current in context.c. */
-    capture->context =
-        context_snapshot(atomic_load_explicit(&current_context, memory_order_acquire), text);
-    struct script_frame *scripts = (void *)(text + aligned(capture->context.size));
+    struct prof_context *current = atomic_load_explicit(&current_context, memory_order_acquire);
+    capture->context = context_snapshot(current, text);
+    context_mark_sampled(current);
+    struct script_frame *scripts =
+        (void *)(text + aligned(capture->context.size + log_span_ids_size(&capture->context)));
     capture->script = script_snapshot(script_stack(), scripts, max_depth);
     capture->frames = (raw_frame *)(scripts + capture->script.count);
     bool has_script = capture->script.count > 0;

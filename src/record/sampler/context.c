@@ -3,6 +3,7 @@
 #include "sampler/context.h"
 
 #include "base/failure.h"
+#include "sampler/span_timing.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -34,6 +35,7 @@ static void free_own_context(void *context)
     set_current(NULL);
     own_context = NULL;
     is_allocating = true;
+    spans_abandon(context);
     free(context);
     is_allocating = false;
 }
@@ -87,7 +89,7 @@ size_t name_length(const char *text)
 }
 
 /* Writes a length byte and the text. Returns the size. */
-static size_t put_counted_text(uint8_t *out, const char *text)
+__attribute__((always_inline)) static inline size_t put_counted_text(uint8_t *out, const char *text)
 {
     size_t length = name_length(text);
     out[0] = (uint8_t)length;
@@ -110,6 +112,10 @@ void context_region_begin(const char *name)
     size_t start = context->region_ends[count];
     size_t size = put_counted_text(context->region_text + start, name ? name : "(null)");
     context->region_ends[count + 1] = (uint16_t)(start + size);
+    uint64_t session = span_session();
+    if (session) {
+        span_begin(context, count, session);
+    }
     atomic_store_explicit(&context->region_count, count + 1, memory_order_release);
 }
 
@@ -126,6 +132,10 @@ void context_region_end(void)
     } else if (count) {
         atomic_store_explicit(&context->region_count, count - 1, memory_order_release);
         atomic_signal_fence(memory_order_seq_cst); /* before the next region overwrites its text */
+        uint64_t session = span_session();
+        if (session) {
+            span_end(context, count - 1, session);
+        }
     }
 }
 
@@ -181,6 +191,7 @@ int context_label_set(const char *key, const char *value)
         next = shown == 1 ? 2 : 1;
         put_counted_text(label->values[next - 1], value);
     }
+    context->labels_hashed_for = 0;
     atomic_store_explicit(&label->shown, next, memory_order_release);
     atomic_signal_fence(memory_order_seq_cst); /* before the next change overwrites the old value */
     return 0;
@@ -197,6 +208,7 @@ int context_copy(prof_context **out)
     }
     if (get_current()) {
         memcpy(copy, get_current(), sizeof *copy);
+        spans_inherit(copy);
     }
     *out = copy;
     return 0;
@@ -213,6 +225,9 @@ void context_free(prof_context *context)
 {
     if (context && context == get_current()) {
         set_current(own_context);
+    }
+    if (context) {
+        spans_abandon(context);
     }
     int saved_errno = errno;
     free(context);

@@ -8,13 +8,12 @@
 /* The count of pauses and a time share one word, so that they change together with no lock. While
  * paused, the time is the unpaused clock's reading. Otherwise it is what that clock lags behind the
  * real one. Subtracting it from the real clock turns either into the other. */
-enum { TIME_BITS = 40 };
-#define ONE_PAUSE (UINT64_C(1) << TIME_BITS)
+#define ONE_PAUSE (UINT64_C(1) << PAUSE_TIME_BITS)
 #define TIME_MASK (ONE_PAUSE - 1)
 
 static _Atomic uint64_t process_cpu_state;
-static _Atomic uint64_t process_wall_state;
-static _Thread_local _Atomic uint64_t thread_wall_state;
+_Atomic uint64_t process_wall_state;
+_Thread_local _Atomic uint64_t thread_wall_state;
 
 static uint64_t flipped_time(uint64_t state, uint64_t clock_ns)
 {
@@ -30,11 +29,6 @@ static bool replace_state(_Atomic uint64_t *word, uint64_t state, uint64_t next)
 {
     return atomic_compare_exchange_weak_explicit(word, &state, next, memory_order_relaxed,
                                                  memory_order_relaxed);
-}
-
-bool is_paused_state(uint64_t state)
-{
-    return state >= ONE_PAUSE;
 }
 
 static void pause_clock(_Atomic uint64_t *word, clockid_t clock)
@@ -114,17 +108,7 @@ int64_t pause_readings_apart_us(uint64_t earlier, uint64_t later)
     return difference > (int64_t)(TIME_MASK / 2) ? difference - (int64_t)ONE_PAUSE : difference;
 }
 
-uint64_t process_pause_state(void)
-{
-    return load_state(&process_wall_state);
-}
-
 const volatile void *thread_pause_state(void)
 {
     return &thread_wall_state;
-}
-
-uint64_t paused_us_until(uint64_t state, uint64_t now_ns)
-{
-    return is_paused_state(state) ? flipped_time(state, now_ns) : state;
 }

@@ -62,7 +62,9 @@ void snapshot_set(struct stack_snapshot *snapshot, const struct log_stack *stack
                   const struct log_context *context)
 {
     size_t frames_size = stack->depth * sizeof *stack->frames;
-    size_t copies_at = (frames_size + context->size + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
+    size_t ids_at = frames_size + context->size;
+    size_t copies_at =
+        (ids_at + log_span_ids_size(context) + sizeof(void *) - 1) & ~(sizeof(void *) - 1);
     size_t size = copies_at;
     for (uint32_t i = 0; i < stack->depth; i++) {
         size += size_of_copy(stack->frames[i].function);
@@ -78,6 +80,10 @@ void snapshot_set(struct stack_snapshot *snapshot, const struct log_stack *stack
     if (context->size) {
         memcpy((uint8_t *)snapshot->bytes + frames_size, context->text, context->size);
     }
+    if (context->span_ids) {
+        memcpy((uint8_t *)snapshot->bytes + ids_at, context->span_ids, log_span_ids_size(context));
+    }
+    snapshot->has_span_ids = context->span_ids != NULL;
     snapshot->depth = stack->depth;
     snapshot->context_size = context->size;
     snapshot->region_count = context->region_count;
@@ -89,8 +95,10 @@ void snapshot_describe(const struct stack_snapshot *snapshot, struct log_event *
     const struct log_frame *frames = snapshot->bytes;
     event->stack = (struct log_stack){frames, snapshot->depth, !snapshot->is_whole};
     if (frames) {
-        const void *text = frames + snapshot->depth;
-        event->context = (struct log_context){text, snapshot->context_size, snapshot->region_count};
+        const uint8_t *text = (const uint8_t *)(frames + snapshot->depth);
+        event->context =
+            (struct log_context){text, snapshot->context_size, snapshot->region_count,
+                                 snapshot->has_span_ids ? text + snapshot->context_size : NULL};
     }
 }
 

@@ -5,11 +5,12 @@
 #include "format/log_event.h"
 
 struct stack_snapshot {
-    void *bytes; /* the frames, the context's text, and then copies of generated functions */
+    void *bytes; /* the frames, the context, and then copies of generated functions */
     size_t capacity;
     uint32_t depth;
     uint32_t context_size;
     uint32_t region_count;
+    bool has_span_ids;
     bool is_whole;
 };
 

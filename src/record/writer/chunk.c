@@ -142,6 +142,11 @@ void chunk_finish(struct chunk_writer *writer, bool is_last)
         writer->dropped.wait_us += writer->state.totals.wait_us;
         writer->dropped.allocated_bytes += writer->state.totals.allocated_bytes;
         writer->dropped.allocations += writer->state.totals.allocations;
+        writer->dropped.counted_spans += writer->state.totals.counted_spans;
+        writer->dropped.kept_spans += writer->state.totals.kept_spans;
+        if (writer->state.totals.longest_kept_ns > writer->dropped.longest_kept_ns) {
+            writer->dropped.longest_kept_ns = writer->state.totals.longest_kept_ns;
+        }
     } else {
         writer->number++;
     }

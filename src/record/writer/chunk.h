@@ -35,6 +35,9 @@ struct log_totals {
     uint64_t wait_us;
     uint64_t allocated_bytes;
     uint64_t allocations;
+    uint64_t counted_spans;
+    uint64_t kept_spans;
+    uint64_t longest_kept_ns;
 };
 
 /* What the records in one chunk are relative to. */
@@ -47,6 +50,9 @@ struct chunk_state {
     uint64_t sample_weight_us;
     uint64_t heap_time_ns;
     uint64_t block_number;
+    uint64_t span_time_ns;
+    uint64_t span_number;
+    uint64_t span_id;
     struct log_totals totals;
 };
 

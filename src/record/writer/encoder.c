@@ -1,5 +1,7 @@
 #include "writer/encoder.h"
 
+#include "writer/span_records.h"
+
 #include <string.h>
 
 enum {
@@ -55,6 +57,8 @@ static void count_event(struct log_totals *totals, const struct log_event *event
     } else if (event->type == RECORD_ALLOCATION && !event->block.is_carried && event->block.size) {
         totals->allocated_bytes += event->block.bytes;
         totals->allocations += (event->block.bytes + event->block.size / 2) / event->block.size;
+    } else if (is_span_record(event->type)) {
+        span_records_count(totals, event);
     }
 }
 
@@ -125,12 +129,17 @@ static void write_thread_event(struct encoder *encoder, const struct log_event *
     uint32_t context_id = define_context(&encoder->definitions, &event->context);
     uint32_t thread_id = define_thread(&encoder->definitions, event->thread);
 
-    chunk_reserve(writer, SELECT_AND_EVENT_SIZE);
+    bool has_span_ids = has_stack && event->context.span_ids;
+    chunk_reserve(writer,
+                  SELECT_AND_EVENT_SIZE + (has_span_ids ? span_ids_most_size(&event->context) : 0));
     select_thread(writer, thread_id, event->number, context_id);
     struct record record;
-    record_begin(&record);
+    record_begin_in(&record, encoder->definitions.text_fields);
     add_time(writer, &record, event->time_ns);
     add_event_fields(&writer->state, &record, event, stack_id);
+    if (has_span_ids) {
+        span_ids_add(&writer->state, &record, &event->context);
+    }
     chunk_append(writer, event->type, &record);
     if (event->number && event->type != RECORD_THREAD_END) {
         writer->state.event_number++;
@@ -221,6 +230,8 @@ void encoder_add(struct encoder *encoder, const struct log_event *event)
         write_note(encoder, event);
     } else if (RECORD_IS_ABOUT_HEAP(event->type)) {
         write_heap_event(encoder, event);
+    } else if (is_span_record(event->type)) {
+        span_records_write(&encoder->definitions, event);
     } else {
         write_thread_event(encoder, event);
     }
@@ -246,6 +257,7 @@ static struct log_totals restart_with_loss(struct encoder *encoder)
                                                  dropped.allocated_bytes, dropped.allocations);
         write_heap_event(encoder, &loss);
     }
+    span_records_write_dropped(&encoder->definitions, &dropped, encoder->latest_ns);
     return dropped;
 }
 

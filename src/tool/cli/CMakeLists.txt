@@ -22,11 +22,13 @@ prof_add_part(cli
   record_program.c
   record_socket.c
   record_view.c
+  regions.c
   report.c
   rewriter.c
   rotate.c
   rows.c
   serve.c
+  slowest.c
   stalls.c
   stream.c
   summary.c

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static const char *format;
 static const char *output_path;
@@ -55,6 +56,35 @@ static int parse_growth(const struct invocation *invocation, struct comparison *
         comparison->runs[side] =
             (struct run){side, invocation->operands[0],
                          .source = {.metric = METRIC_LIVE, .filters = invocation->filter_text}};
+    }
+    return STATUS_DONE;
+}
+
+static bool is_about_passes(const struct invocation *invocation)
+{
+    return invocation->operand_count <= 1 && !since &&
+           command_filter(invocation, PROF_FILTER_SLOWER_THAN);
+}
+
+/* One log is read twice: for its slow passes, and for all of them. */
+static int parse_passes(const struct invocation *invocation, struct comparison *comparison)
+{
+    *comparison = (struct comparison){.runs = pool_alloc(SIDE_COUNT, sizeof(struct run)),
+                                      .run_count = SIDE_COUNT,
+                                      .is_total_sampled = true};
+    for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
+        comparison->runs[side] = (struct run){
+            .side = side,
+            .name = side == AFTER ? "a slow pass" : "another pass",
+            .source.metric = invocation->metric,
+            .source.filters = invocation->filter_text,
+            .source.regions = pool_alloc(1, sizeof(struct region_table)),
+        };
+    }
+    const char *log = input_logs(invocation)[0];
+    struct stat status;
+    if (strcmp(log, "-") == 0 || (stat(log, &status) == 0 && S_ISFIFO(status.st_mode))) {
+        return usage_error(invocation->command, "to compare its passes, save the log to a file");
     }
     return STATUS_DONE;
 }
@@ -111,6 +141,52 @@ static void warn_of_repeats(const struct comparison *comparison, const struct ru
             return;
         }
     }
+}
+
+/* A pass within another that is chosen has no time of its own. */
+static bool is_chosen(const struct invocation *invocation, const struct region_row *row)
+{
+    for (const struct region_row *outer = row->parent; outer; outer = outer->parent) {
+        if (input_names_region(invocation, outer->name)) {
+            return false;
+        }
+    }
+    return input_names_region(invocation, row->name);
+}
+
+static uint64_t count_passes(struct run *run, const void *invocation)
+{
+    struct region_table *regions = run->source.regions;
+    uint64_t slower_than_ns;
+    if (run->side == AFTER && input_slower_than(invocation, &slower_than_ns)) {
+        region_table_refine(regions, slower_than_ns);
+    }
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < regions->rows.count; i++) {
+        const struct region_row *row = regions->rows.rows[i];
+        count += is_chosen(invocation, row) ? row->counted.count + row->incomplete : 0;
+    }
+    return count;
+}
+
+static int load_passes(const struct invocation *invocation, struct comparison *comparison)
+{
+    struct invocation of_all = command_without(invocation, PROF_FILTER_SLOWER_THAN);
+    struct run *runs = comparison->runs;
+    int status = input_open(invocation, PROF_READ_SPANS, &runs[AFTER].source.reader);
+    status = status ? status : input_open(&of_all, PROF_READ_SPANS, &runs[BEFORE].source.reader);
+    if (status != STATUS_DONE) {
+        return status;
+    }
+    prof_reader_on_warning(runs[BEFORE].source.reader, NULL, NULL); /* the other has them all */
+    int error = comparison_load_passes(comparison, count_passes, invocation);
+    progress_clear();
+    status = error < 0 ? fail_reading() : input_require_spans(runs[BEFORE].source.reader);
+    if (status == STATUS_DONE && !(runs[BEFORE].pass_count && runs[AFTER].pass_count)) {
+        return fail_with("%s pass was that slow; 'prof report --regions' shows their lengths",
+                         runs[AFTER].pass_count ? "every" : "no");
+    }
+    return status;
 }
 
 static int load(const struct invocation *invocation, struct comparison *comparison)
@@ -214,7 +290,7 @@ static void write_verdict(FILE *out, const struct comparison *comparison, int st
 static int compare(const struct invocation *invocation, struct comparison *comparison,
                    struct output *output)
 {
-    int status = load(invocation, comparison);
+    int status = (is_about_passes(invocation) ? load_passes : load)(invocation, comparison);
     if (!as_json) {
         if (status == STATUS_DONE && strcmp(format, "html") == 0) {
             comparison_write_html(output->file, comparison);
@@ -229,7 +305,7 @@ static int compare(const struct invocation *invocation, struct comparison *compa
         write_verdict(output->file, comparison, status, has_grown);
         status = output_close(output, STATUS_DONE) == STATUS_DONE ? status : STATUS_FAILED;
     }
-    if (status == STATUS_DONE) {
+    if (status == STATUS_DONE && !comparison->is_per_pass) {
         say_what_can_go_unseen(comparison);
     }
     return has_grown && limit_text ? STATUS_FAILED : status;
@@ -239,7 +315,7 @@ static int run_diff(const struct invocation *invocation)
 {
     struct comparison comparison;
     struct output output;
-    int status = parse_runs(invocation, &comparison);
+    int status = (is_about_passes(invocation) ? parse_passes : parse_runs)(invocation, &comparison);
     status = status ? status : parse_options(invocation->command);
     status = status ? status : output_open(&output, output_path, invocation, false);
     return status ? status : compare(invocation, &comparison, &output);
@@ -253,9 +329,11 @@ const struct command diff_command = {
                "matched by name. A change is listed only if it exceeds its error, which comes\n"
                "from the spread between runs; give five or more a side.\n"
                "--fail-over exits with status 1 if the total, or a function's own time, grew\n"
-               "significantly and by more than PERCENT of the total before.",
+               "significantly and by more than PERCENT of the total before.\n"
+               "With one log and --slower-than, it compares a slow pass with one of the rest.",
     .example = "prof diff before.log after.log\n"
-               "prof diff --fail-over 2% --before old-*.log --after new-*.log",
+               "prof diff --fail-over 2% --before old-*.log --after new-*.log\n"
+               "prof diff --region request --slower-than 20ms prof.log",
     .options =
         (const struct command_option[]){
             {"before", 0, "LOG", "this log and those that follow are runs from before", NULL, NULL},

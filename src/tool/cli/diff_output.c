@@ -4,6 +4,7 @@
 #include "cli/summary.h"
 #include "command/names.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +71,8 @@ static struct short_text ratio_text(const struct change *change)
     struct short_text result;
     if (change->ns[BEFORE] == 0 || change->ns[AFTER] == 0) {
         snprintf(result.text, sizeof result.text, change_ns(change) > 0 ? "new" : "gone");
+    } else if (change->ns[AFTER] >= 100 * change->ns[BEFORE]) {
+        snprintf(result.text, sizeof result.text, "x%.0f", change->ns[AFTER] / change->ns[BEFORE]);
     } else {
         snprintf(result.text, sizeof result.text,
                  fabs(change_ns(change)) < change->ns[BEFORE] / 10 ? "%+.1f%%" : "%+.0f%%",
@@ -107,6 +110,12 @@ static struct row *list_changes(const struct comparison *comparison, bool with_c
     return rows;
 }
 
+static const char *side_name(const struct comparison *comparison, enum side side)
+{
+    static const char *const names[][SIDE_COUNT] = {{"before", "after"}, {"others", "slow"}};
+    return names[comparison->is_per_pass][side];
+}
+
 static void print_row(FILE *out, const struct comparison *comparison, const struct row *row,
                       bool has_full_names)
 {
@@ -128,7 +137,8 @@ static bool print_list(FILE *out, const struct comparison *comparison,
     struct row *rows = list_changes(comparison, with_callees, options->shows_all, &count);
     size_t shown = options->shows_all || count < ROWS_PER_LIST ? count : ROWS_PER_LIST;
     if (count > 0) {
-        fprintf(out, "\n%10s %9s %7s %10s %10s  %s %s\n", "change", "error", "", "before", "after",
+        fprintf(out, "\n%10s %9s %7s %10s %10s  %s %s\n", "change", "error", "",
+                side_name(comparison, BEFORE), side_name(comparison, AFTER),
                 with_callees ? "with" : "own",
                 with_callees ? "callees" : metrics[comparison_metric(comparison)].noun);
     }
@@ -165,7 +175,10 @@ void diff_print(FILE *out, const struct comparison *comparison, const struct dif
 {
     const struct change *whole = &comparison->whole;
     bool is_significant = change_is_significant(comparison, whole);
-    fprintf(out, "%s: %s before, %s after: %s +/- %s (%s)\n",
+    fprintf(out,
+            comparison->is_per_pass
+                ? "%s of a pass: %s in the others, %s in the slow: %s +/- %s (%s)\n"
+                : "%s: %s before, %s after: %s +/- %s (%s)\n",
             metrics[comparison_metric(comparison)].title,
             diff_amount_text(comparison, whole->ns[BEFORE]).text,
             diff_amount_text(comparison, whole->ns[AFTER]).text,
@@ -176,6 +189,10 @@ void diff_print(FILE *out, const struct comparison *comparison, const struct dif
                 metric_is_of_heap(comparison_metric(comparison)) ? "Amounts" : "Times",
                 comparison->side_counts[BEFORE], plural(comparison->side_counts[BEFORE]),
                 comparison->side_counts[AFTER]);
+    }
+    if (comparison->is_per_pass) {
+        fprintf(out, "Times are means of %" PRIu64 " slow and %" PRIu64 " other passes.\n",
+                comparison->runs[AFTER].pass_count, comparison->runs[BEFORE].pass_count);
     }
     bool is_in_functions = print_list(out, comparison, options, false);
     bool is_in_callers = print_list(out, comparison, options, true);
@@ -219,6 +236,10 @@ void diff_write_json(struct json *json, const struct comparison *comparison,
     metric_write_json(json, comparison_metric(comparison));
     json_number(json, "runs_before", comparison->side_counts[BEFORE]);
     json_number(json, "runs_after", comparison->side_counts[AFTER]);
+    if (comparison->is_per_pass) {
+        json_number(json, "other_passes", comparison->runs[BEFORE].pass_count);
+        json_number(json, "slow_passes", comparison->runs[AFTER].pass_count);
+    }
     json_double(json, "limit_percent", options->limit_percent);
     json_number(json, amount_key(comparison_metric(comparison), "function_error").text,
                 whole_ns(diff_function_error_ns(comparison)));

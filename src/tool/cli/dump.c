@@ -28,6 +28,7 @@ static void print_header(FILE *out, const struct prof_recording_info *recording)
             recording->is_chosen_threads ? " chosen-threads" : "");
     fputs(recording->is_outside ? " outside" : "", out);
     fputs(recording->has_heap ? " heap" : "", out);
+    fputs(recording->has_spans ? " spans" : "", out);
 }
 
 static void print_origin(FILE *out, const struct prof_event *event)
@@ -38,6 +39,9 @@ static void print_origin(FILE *out, const struct prof_event *event)
     }
     for (uint32_t i = 0; i < event->tags->region_count; i++) {
         print_quoted(out, "region", event->tags->regions[i]);
+        if (event->span_ids) {
+            fprintf(out, " span=%" PRIx64, event->span_ids[i]);
+        }
     }
     for (uint32_t i = 0; i < event->tags->label_count; i++) {
         fputs(" label=\"", out);
@@ -45,6 +49,27 @@ static void print_origin(FILE *out, const struct prof_event *event)
         fputc('=', out);
         inert_print_reserving(out, event->tags->labels[i].value, "\"");
         fputc('"', out);
+    }
+}
+
+static void print_span(FILE *out, const struct prof_span *span)
+{
+    fprintf(out, " id=%" PRIx64 " length_ns=%" PRIu64 " paused_ns=%" PRIu64 "%s%s%s", span->id,
+            span->length_ns, span->paused_ns, span->was_sampled ? " sampled" : "",
+            span->began_earlier ? " began-earlier" : "", span->is_unfinished ? " unfinished" : "");
+}
+
+static void print_counts(FILE *out, const struct prof_span_counts *counts)
+{
+    fprintf(out,
+            " period_ns=%" PRIu64 " count=%" PRIu64 " total_ns=%" PRIu64 " max_ns=%" PRIu64
+            " threshold_ns=%" PRIu64 " dropped=%" PRIu64 " longest_dropped_ns=%" PRIu64
+            " uncounted=%" PRIu64,
+            counts->period_ns, counts->count, counts->total_ns, counts->max_ns,
+            counts->threshold_ns, counts->dropped, counts->longest_dropped_ns, counts->uncounted);
+    for (uint32_t i = 0; i < counts->bucket_count; i++) {
+        fprintf(out, "%s%" PRIu64 ":%" PRIu64, i ? "," : " buckets=", counts->bucket_lengths_ns[i],
+                counts->bucket_counts[i]);
     }
 }
 
@@ -101,6 +126,12 @@ static void print_details(FILE *out, const struct prof_event *event)
         fprintf(out, " resident=%" PRIu64 " anonymous=%" PRIu64 " live=%" PRIu64,
                 event->resident_bytes, event->anonymous_bytes, event->bytes);
         break;
+    case PROF_EVENT_SPAN:
+        print_span(out, event->span);
+        break;
+    case PROF_EVENT_SPAN_COUNTS:
+        print_counts(out, event->counts);
+        break;
     case PROF_EVENT_THREAD_END:
         break;
     }
@@ -142,6 +173,8 @@ static void print_event(FILE *out, const struct prof_event *event)
         [PROF_EVENT_MEMORY] = "memory",
         [PROF_EVENT_FREE] = "free",
         [PROF_EVENT_CENSUS] = "census",
+        [PROF_EVENT_SPAN] = "span",
+        [PROF_EVENT_SPAN_COUNTS] = "span-counts",
     };
     const struct prof_recording_info *recording = event->recording;
     fprintf(out, "%s recording=%" PRIu32 " time=%.6f", type_names[event->type], recording->number,
@@ -171,7 +204,8 @@ static int print_events(const struct invocation *invocation, prof_reader *reader
 
 static int run_dump(const struct invocation *invocation)
 {
-    return view_run(invocation, PROF_READ_HEAP | PROF_READ_WAITS | PROF_READ_DUPLICATES,
+    return view_run(invocation,
+                    PROF_READ_HEAP | PROF_READ_SPANS | PROF_READ_WAITS | PROF_READ_DUPLICATES,
                     output_path, false, print_events);
 }
 

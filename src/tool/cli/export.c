@@ -8,11 +8,11 @@
 
 #include <string.h>
 
-#define FORMAT_NAMES "html, folded, pprof, speedscope, firefox or callgrind"
+#define FORMAT_NAMES "html, folded, pprof, speedscope, firefox, trace or callgrind"
 
 static const struct export_format *const formats[] = {
-    &html_format,    &folded_format,    &pprof_format, &speedscope_format,
-    &firefox_format, &callgrind_format, NULL,
+    &html_format,    &folded_format, &pprof_format,     &speedscope_format,
+    &firefox_format, &trace_format,  &callgrind_format, NULL,
 };
 
 static const char *format_name;
@@ -61,6 +61,10 @@ static int run_export(const struct invocation *invocation)
     if (!format) {
         return STATUS_USAGE;
     }
+    if (format == &trace_format && metric_is_of_heap(invocation->metric)) {
+        return usage_error(invocation->command,
+                           "a trace shows time; choose another --format for the heap");
+    }
     if (format == &html_format) {
         return page_file_write(invocation, output_path);
     }
@@ -78,6 +82,7 @@ const struct command export_command = {
         "  pprof        .pb.gz             for go tool pprof, Parca and Pyroscope\n"
         "  speedscope   .speedscope.json   for speedscope\n"
         "  firefox      .firefox.json      for the Firefox Profiler\n"
+        "  trace        .trace.json        for Perfetto and chrome://tracing\n"
         "  callgrind    .callgrind         for KCachegrind and callgrind_annotate",
     .example = "prof export -o profile.html prof.log\n"
                "prof export --format folded --region request prof.log",

@@ -42,7 +42,8 @@ static int run_merge(const struct invocation *invocation)
         return usage_error(invocation->command,
                            "a log holds every metric; choose one when you view it");
     }
-    return view_run(invocation, PROF_READ_HEAP | PROF_READ_WAITS | PROF_READ_DUPLICATES,
+    return view_run(invocation,
+                    PROF_READ_HEAP | PROF_READ_SPANS | PROF_READ_WAITS | PROF_READ_DUPLICATES,
                     output_path, true, write_log);
 }
 

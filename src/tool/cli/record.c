@@ -32,9 +32,11 @@ static const char *heap_interval;
 static const char *name;
 static const char *signal_name;
 static const char *socket_path;
+static const char *span_threshold;
 static bool has_no_log;
 static bool is_wall;
 static bool has_heap;
+static bool has_spans;
 static bool is_quiet;
 static bool wants_view;
 static bool is_outside;
@@ -49,7 +51,16 @@ struct setting {
     const char *range;
 };
 
+static const char *parse_microseconds(const char *text, uint64_t *us)
+{
+    const char *problem = parse_duration(text, us);
+    *us /= NS_PER_US;
+    return problem;
+}
+
 static const struct setting settings[] = {
+    {"--span-threshold", ENV_SPAN_THRESHOLD, &span_threshold, parse_microseconds, UINT64_MAX,
+     "it must be at least 1us"},
     {"--hz", ENV_HZ, &hz, parse_rate, 10000, "it must be from 1 to 10000"},
     {"--max-depth", ENV_MAX_DEPTH, &max_depth, parse_count, 4096, "it must be from 1 to 4096"},
     {"--heap-interval", ENV_HEAP_INTERVAL, &heap_interval, parse_size, PROF_MAX_HEAP_INTERVAL,
@@ -106,7 +117,9 @@ static int pass_on_settings(void)
     }
     unsetenv(ENV_OUTPUT);
     unsetenv(ENV_OUTPUT_FD);
-    if (status == STATUS_DONE && setenv(ENV_WALL, is_wall ? "1" : "0", 1) != 0) {
+    if (status == STATUS_DONE &&
+        (setenv(ENV_WALL, is_wall ? "1" : "0", 1) != 0 ||
+         setenv(ENV_SPANS, has_spans || span_threshold ? "1" : "0", 1) != 0)) {
         return fail_no_memory();
     }
     return status;
@@ -310,6 +323,9 @@ static const struct command_option options[] = {
      NULL},
     {"view", 0, NULL, "when the command ends, show the profile as prof view does", NULL,
      &wants_view},
+    {"spans", 0, NULL, "also count and time every pass through a region", NULL, &has_spans},
+    {"span-threshold", 0, "TIME", "the same, and keep passes this long singly (default 1ms)",
+     &span_threshold, NULL},
     {"listen", 0, "SOCKET", "let prof top and prof stream connect; auto: by the pid", &socket_path,
      NULL},
     {"no-log", 0, NULL, "with --listen: write no log, and sample only while watched", NULL,

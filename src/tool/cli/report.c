@@ -1,5 +1,6 @@
 /* prof report: where the time went, as text or JSON. */
 #include "cli/functions.h"
+#include "cli/passes.h"
 #include "cli/rows.h"
 #include "cli/stalls.h"
 #include "cli/summary.h"
@@ -21,10 +22,12 @@ enum { TERMINAL_ROWS = 30, ROWS_PER_GROUP = 10, TERMINAL_GROUPS = 10 };
 static struct {
     bool tree;
     bool lines;
+    bool regions;
     bool json;
     bool full_names;
     const char *callers;
     const char *stalls;
+    const char *slowest;
     const char *by;
     const char *limit;
     const char *min_share;
@@ -242,8 +245,52 @@ static int show_stalls(const struct invocation *invocation, prof_reader *reader,
     return status == STATUS_DONE ? stalls_report(out, reader, &options) : status;
 }
 
+static int show_passes(const struct invocation *invocation, prof_reader *reader, FILE *out)
+{
+    struct report report = {.out = out};
+    unsigned long count = 0;
+    int status = command_parse_number(invocation, "--slowest", asked.slowest, 1, INT_MAX, &count);
+    status = status ? status
+                    : command_parse_duration(invocation, "--slower-than",
+                                             command_filter(invocation, PROF_FILTER_SLOWER_THAN), 0,
+                                             INT64_MAX, &(uint64_t){0});
+    status = status ? status : configure(invocation, &report);
+    struct pass_options options = {asked.by, asked.slowest ? count : report.rows.limit, asked.json,
+                                   asked.full_names};
+    return status ? status
+                  : (asked.slowest ? slowest_report : regions_report)(out, invocation, reader,
+                                                                      &options);
+}
+
+static int run_passes(const struct invocation *invocation)
+{
+    if (asked.tree || asked.callers || asked.lines || asked.stalls || asked.min_share ||
+        (asked.slowest && (asked.regions || asked.by || asked.limit))) {
+        return usage_error(invocation->command,
+                           asked.slowest ? "--slowest goes with no other view, nor --by or --limit"
+                                         : "--regions goes with no other view, nor --min-share");
+    }
+    if (metric_is_of_heap(invocation->metric)) {
+        return usage_error(invocation->command,
+                           "passes have only CPU and wall time; for the heap, use --by region");
+    }
+    struct invocation reading = *invocation;
+    if (asked.slowest) {
+        reading = command_without(&reading, PROF_FILTER_REGION);
+        reading = command_without(&reading, PROF_FILTER_SLOWER_THAN);
+    }
+    prof_reader *reader;
+    struct output output;
+    int status = input_open(&reading, PROF_READ_SPANS, &reader);
+    status = status ? status : output_open(&output, asked.output, invocation, false);
+    return status ? status : output_close(&output, show_passes(invocation, reader, output.file));
+}
+
 static int run_report(const struct invocation *invocation)
 {
+    if (asked.regions || asked.slowest) {
+        return run_passes(invocation);
+    }
     if (asked.stalls && (asked.tree || asked.callers || asked.by || asked.min_share)) {
         return usage_error(invocation->command,
                            "--stalls does not go with --tree, --callers, --by or --min-share");
@@ -279,6 +326,10 @@ const struct command report_command = {
             {"lines", 0, NULL, "source lines, from debug information", NULL, &asked.lines},
             {"stalls", 0, "TIME", "each time that a thread stayed this long in one place",
              &asked.stalls, NULL},
+            {"regions", 0, NULL, "each region's count and percentiles; needs record --spans", NULL,
+             &asked.regions},
+            {"slowest", 0, "N", "the N slowest passes through regions, likewise", &asked.slowest,
+             NULL},
             {"by", 0, "WHAT",
              "split by recording, program, process, thread, module, mode, state,\n"
              "region, label:KEY or time:1s",

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/table.h"
+#include "format/span_buckets.h"
 #include "text/hexadecimal.h"
 #include "writer/encoder.h"
 
@@ -15,6 +16,7 @@ struct rewriter {
     struct table modules;
     struct table functions;
     struct log_frame frames[FORMAT_MAX_FRAMES + 1];
+    struct log_bucket buckets[FORMAT_MAX_BUCKETS];
     uint8_t tags[(FORMAT_MAX_REGIONS + 2 * FORMAT_MAX_LABELS) * (1 + UINT8_MAX)];
 };
 
@@ -62,11 +64,11 @@ static struct encoder *begin_recording(struct rewriter *rewriter,
         .parent_pid = recording->parent_pid,
         .hz = recording->hz,
         .tick_ns = recording->tick_ns,
-        .flags = (recording->has_modes ? HEADER_MODES : 0U) |
-                 (recording->is_wall ? HEADER_WALL : 0U) |
-                 (recording->is_outside ? HEADER_OUTSIDE : 0U) |
-                 (recording->has_heap ? HEADER_HEAP : 0U) |
-                 (recording->is_chosen_threads ? HEADER_CHOSEN_THREADS : 0U),
+        .flags =
+            (recording->has_modes ? HEADER_MODES : 0U) | (recording->is_wall ? HEADER_WALL : 0U) |
+            (recording->is_outside ? HEADER_OUTSIDE : 0U) |
+            (recording->has_heap ? HEADER_HEAP : 0U) | (recording->has_spans ? HEADER_SPANS : 0U) |
+            (recording->is_chosen_threads ? HEADER_CHOSEN_THREADS : 0U),
         .max_depth = recording->max_depth,
         .machine = recording->machine,
     };
@@ -141,8 +143,9 @@ static uint8_t *put_tag_text(uint8_t *end, const char *text)
     return mempcpy(end + 1, text, end[0]);
 }
 
-static struct log_context convert_tags(struct rewriter *rewriter, const struct prof_tags *tags)
+static struct log_context convert_tags(struct rewriter *rewriter, const struct prof_event *event)
 {
+    const struct prof_tags *tags = event->tags;
     uint8_t *end = rewriter->tags;
     for (uint32_t i = 0; i < tags->region_count; i++) {
         end = put_tag_text(end, tags->regions[i]);
@@ -151,7 +154,37 @@ static struct log_context convert_tags(struct rewriter *rewriter, const struct p
         end = put_tag_text(put_tag_text(end, tags->labels[i].key), tags->labels[i].value);
     }
     return (struct log_context){rewriter->tags, (uint32_t)(end - rewriter->tags),
-                                tags->region_count};
+                                tags->region_count, event->span_ids};
+}
+
+static void convert_span(const struct prof_span *span, struct log_event *converted)
+{
+    converted->type = RECORD_SPAN;
+    converted->span = (struct log_span){span->id, span->length_ns, span->paused_ns,
+                                        (span->was_sampled ? SPAN_SAMPLED : 0U) |
+                                            (span->began_earlier ? SPAN_BEGAN_EARLIER : 0U) |
+                                            (span->is_unfinished ? SPAN_UNFINISHED : 0U)};
+}
+
+static void convert_counts(struct rewriter *rewriter, const struct prof_span_counts *counts,
+                           struct log_event *converted)
+{
+    converted->type = RECORD_SPAN_COUNTS;
+    converted->counts = (struct log_span_counts){
+        .period_us = counts->period_ns / 1000,
+        .total_ns = counts->total_ns,
+        .max_ns = counts->max_ns,
+        .threshold_us = counts->threshold_ns / 1000,
+        .dropped = counts->dropped,
+        .longest_dropped_ns = counts->longest_dropped_ns,
+        .uncounted = counts->uncounted,
+        .buckets = rewriter->buckets,
+        .bucket_count = counts->bucket_count,
+    };
+    for (uint32_t i = 0; i < counts->bucket_count; i++) {
+        rewriter->buckets[i] = (struct log_bucket){span_bucket_of(counts->bucket_lengths_ns[i]),
+                                                   (uint32_t)counts->bucket_counts[i]};
+    }
 }
 
 static void end_recording(struct recording_row *row, uint32_t reason, uint64_t time_ns)
@@ -219,7 +252,7 @@ void rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
         .weight_us = (event->type == PROF_EVENT_WAIT ? event->wait_ns : event->cpu_ns) / 1000,
         .number = event->number,
         .thread = thread.tid || thread.serial ? &thread : NULL,
-        .context = convert_tags(rewriter, event->tags),
+        .context = convert_tags(rewriter, event),
         .wait = {(enum wait_state)event->code, event->holder_tid, event->age_ns / 1000,
                  event->lock_address, event->is_on_disk},
         .is_in_kernel = event->mode == PROF_MODE_KERNEL,
@@ -229,6 +262,10 @@ void rewriter_add(struct rewriter *rewriter, const struct prof_event *event)
     convert_heap_event(event, &converted);
     if (event->stack) {
         convert_stack(rewriter, event->stack, &converted.stack);
+    } else if (event->span) {
+        convert_span(event->span, &converted);
+    } else if (event->counts) {
+        convert_counts(rewriter, event->counts, &converted);
     }
     encoder_add(encoder, &converted);
 }

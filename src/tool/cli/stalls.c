@@ -230,16 +230,7 @@ static void write_state(struct json *json, const struct thread_state *state)
         [STATE_SPINNING] = "spinning", [STATE_ON_MUTEX] = "mutex",  [STATE_DEADLOCKED] = "deadlock",
     };
     json_text(json, "state", states[state->kind]);
-    json_number(json, "pid", state->thread->pid);
-    json_number(json, "tid", state->thread->tid);
-    json_text(json, "thread", state->thread->name);
-    JSON_ARRAY(json, "regions", i, state->tags->region_count,
-               json_text(json, NULL, state->tags->regions[i]));
-    json_open(json, "labels", '{');
-    for (uint32_t i = 0; i < state->tags->label_count; i++) {
-        json_text(json, state->tags->labels[i].key, state->tags->labels[i].value);
-    }
-    json_close(json, '}');
+    describe_origin_in_json(json, state->thread, state->tags);
     json_open(json, "stack", '[');
     for (const struct prof_stack *stack = state->stack; stack; stack = stack->caller) {
         json_text(json, NULL, stack->frame->function->name);

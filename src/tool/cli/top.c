@@ -32,7 +32,8 @@ static int parse_view(const struct command *command, enum top_view *view)
             return STATUS_DONE;
         }
     }
-    return usage_error(command, "--view takes flat, tree or threads, not '%s'", asked.view);
+    return usage_error(command, "--view takes flat, tree, threads or regions, not '%s'",
+                       asked.view);
 }
 
 static int parse_split(const struct command *command, struct choices *choices)
@@ -55,11 +56,12 @@ static int parse_split(const struct command *command, struct choices *choices)
 /* Leaves to the reader all but the filters that keys can change, which are those given once. */
 static void take_filters(struct invocation *reading, const char *texts[TOP_FILTERS])
 {
-    size_t counts[PROF_FILTER_MODE + 1] = {0};
+    size_t counts[PROF_FILTER_SLOWER_THAN + 1] = {0};
     size_t count = reading->filter_count;
     for (size_t i = 0; i < count; i++) {
         counts[reading->filters[i].kind]++;
     }
+    counts[PROF_FILTER_REGION] += counts[PROF_FILTER_SLOWER_THAN]; /* which needs the region */
     reading->filter_count = 0;
     for (size_t i = 0; i < count; i++) {
         struct filter_argument filter = reading->filters[i];
@@ -145,7 +147,7 @@ const struct command top_command = {
                "ssh box prof stream 4242 | prof top -",
     .options =
         (const struct command_option[]){
-            {"view", 0, "VIEW", "flat, tree or threads", &asked.view, NULL},
+            {"view", 0, "VIEW", "flat, tree, threads or regions", &asked.view, NULL},
             {"by", 0, "WHAT", "split by program, thread, module, mode, state or region", &asked.by,
              NULL},
             {"last", 0, "TIME", "show this much recent time, up to 60s (default 5s)", &asked.last,

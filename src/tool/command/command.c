@@ -38,6 +38,8 @@ static const struct reading_option {
     {"thread", "NAME|TID", "only this thread; names may be patterns such as 'work*'", SETS_FILTER,
      PROF_FILTER_THREAD},
     {"region", "NAME", "only time within this region", SETS_FILTER, PROF_FILTER_REGION},
+    {"slower-than", "TIME", "only its passes that lasted this long; needs record --spans",
+     SETS_FILTER, PROF_FILTER_SLOWER_THAN},
     {"label", "KEY=VALUE", "only time with this label", SETS_FILTER, PROF_FILTER_LABEL},
     {"mode", "MODE", "only CPU time of this kind: user or kernel", SETS_FILTER, PROF_FILTER_MODE},
     {"from", "WHEN", "from 1.5s (into the log), '5m ago', 14:30 or '2026-01-31 14:30'", SETS_FILTER,
@@ -248,6 +250,29 @@ static void add_operand(struct invocation *invocation, char *operand, const char
     invocation->operands[invocation->operand_count++] = operand;
 }
 
+struct invocation command_without(const struct invocation *invocation, enum prof_filter kind)
+{
+    struct invocation copy = *invocation;
+    copy.filters = pool_alloc(invocation->filter_count, sizeof *copy.filters);
+    copy.filter_count = 0;
+    for (size_t i = 0; i < invocation->filter_count; i++) {
+        if (invocation->filters[i].kind != kind) {
+            copy.filters[copy.filter_count++] = invocation->filters[i];
+        }
+    }
+    return copy;
+}
+
+const char *command_filter(const struct invocation *invocation, enum prof_filter kind)
+{
+    for (size_t i = 0; i < invocation->filter_count; i++) {
+        if (invocation->filters[i].kind == kind) {
+            return invocation->filters[i].value;
+        }
+    }
+    return NULL;
+}
+
 static int parse_and_run(struct invocation *invocation, int argc, char **argv)
 {
     const struct command *command = invocation->command;
@@ -300,6 +325,10 @@ static int parse_and_run(struct invocation *invocation, int argc, char **argv)
     }
     while (optind < argc) {
         add_operand(invocation, argv[optind++], group);
+    }
+    if (command_filter(invocation, PROF_FILTER_SLOWER_THAN) &&
+        !command_filter(invocation, PROF_FILTER_REGION)) {
+        return usage_error(command, "--slower-than needs a --region, whose passes it chooses");
     }
     if (!command->runs_program) {
         signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails like any other */

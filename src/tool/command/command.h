@@ -66,6 +66,12 @@ struct command {
  * provides the pool. */
 int command_main(const struct command *command, int argc, char **argv);
 
+/* The value of the first filter of this kind, or NULL. */
+const char *command_filter(const struct invocation *invocation, enum prof_filter kind);
+
+/* A copy, in the pool, without the filters of this kind. */
+struct invocation command_without(const struct invocation *invocation, enum prof_filter kind);
+
 /* These parse the argument of `option`, and return an exit status, having said why. If `text` is
  * NULL, they leave the value as it is. */
 int command_parse_number(const struct invocation *invocation, const char *option, const char *text,

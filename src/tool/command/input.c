@@ -1,7 +1,9 @@
 #include "command/input.h"
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "command/message.h"
+#include "text/match.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -132,4 +134,40 @@ int input_check_source_directory(const char *path)
         return fail_with("cannot look for source files in %s: %s", path, strerror(errno));
     }
     return STATUS_DONE;
+}
+
+int input_require_spans(const prof_reader *reader)
+{
+    const struct prof_recording_info *recording;
+    for (size_t i = 0; (recording = prof_reader_recording(reader, i)); i++) {
+        if (recording->has_spans) {
+            return STATUS_DONE;
+        }
+    }
+    return fail_with("no recording that was read has timed its regions; make one with "
+                     "'prof record --spans' or PROF_SPANS");
+}
+
+bool input_slower_than(const struct invocation *invocation, uint64_t *ns)
+{
+    *ns = UINT64_MAX;
+    for (size_t i = 0; i < invocation->filter_count; i++) {
+        uint64_t each_ns;
+        if (invocation->filters[i].kind == PROF_FILTER_SLOWER_THAN &&
+            !parse_duration(invocation->filters[i].value, &each_ns) && each_ns < *ns) {
+            *ns = each_ns;
+        }
+    }
+    return *ns != UINT64_MAX;
+}
+
+bool input_names_region(const struct invocation *invocation, const char *name)
+{
+    for (size_t i = 0; i < invocation->filter_count; i++) {
+        const struct filter_argument *filter = &invocation->filters[i];
+        if (filter->kind == PROF_FILTER_REGION && name_matches(filter->value, name)) {
+            return true;
+        }
+    }
+    return !command_filter(invocation, PROF_FILTER_REGION);
 }

@@ -23,6 +23,15 @@ int input_load(const struct invocation *invocation, prof_reader *reader, const c
 /* For the argument of --source-dir, which may be NULL. */
 int input_check_source_directory(const char *path);
 
+/* After reading: fails unless some recording that was read has spans. */
+int input_require_spans(const prof_reader *reader);
+
+/* Whether --slower-than was given, and its time. */
+bool input_slower_than(const struct invocation *invocation, uint64_t *ns);
+
+/* Whether --region names this very region, or was not given. */
+bool input_names_region(const struct invocation *invocation, const char *name);
+
 /* The logs that input_open would read, in an array that ends with NULL. */
 const char *const *input_logs(const struct invocation *invocation);
 

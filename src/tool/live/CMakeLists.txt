@@ -1,4 +1,4 @@
-set(sources aggregate.c cells.c choices.c describe.c feed.c lines.c loop.c model.c plain.c rows.c
+set(sources aggregate.c cells.c choices.c describe.c feed.c lines.c loop.c model.c pass_window.c plain.c rows.c
             tracker.c)
 
 option(PROF_WITH_NCURSES "The screen of prof top" ON)

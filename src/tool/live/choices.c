@@ -4,11 +4,12 @@
 
 #include <string.h>
 
-const char *const view_names[TOP_VIEWS] = {"flat", "tree", "threads"};
+const char *const view_names[TOP_VIEWS] = {"flat", "tree", "threads", "regions"};
 const char *const order_names[TOP_VIEWS][TOP_ORDERS] = {
     {"own", "total", "name"},
     {"total", "own", "name"},
     {"stall", "tid", "name"},
+    {"total", "99th", "name"},
 };
 const char *const split_names[TOP_SPLITS] = {NULL,   "program", "thread", "module",
                                              "mode", "state",   "region"};

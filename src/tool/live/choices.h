@@ -6,9 +6,10 @@
 
 #include <prof/reader.h>
 
-enum top_view { TOP_FLAT, TOP_TREE, TOP_THREADS, TOP_VIEWS };
+enum top_view { TOP_FLAT, TOP_TREE, TOP_THREADS, TOP_REGIONS, TOP_VIEWS };
 
-/* For threads, the first two are by how badly each is stuck, and by id. */
+/* For threads, the first two are by how badly each is stuck, and by id. For regions, they are
+ * by total time and by the 99th percentile. */
 enum top_order { ORDER_FIRST, ORDER_SECOND, ORDER_NAME, TOP_ORDERS };
 
 enum top_filter { BY_THREAD, BY_REGION, BY_LABEL, BY_SEARCH, TOP_FILTERS };

@@ -42,11 +42,21 @@ void describe_tags(FILE *out, const struct prof_tags *tags)
     }
 }
 
+void describe_origin_in_json(struct json *json, const struct prof_thread_info *thread,
+                             const struct prof_tags *tags)
+{
+    json_number(json, "pid", thread->pid);
+    json_number(json, "tid", thread->tid);
+    json_text(json, "thread", thread->name);
+    JSON_ARRAY(json, "regions", i, tags->region_count, json_text(json, NULL, tags->regions[i]));
+    json_open(json, "labels", '{');
+    for (uint32_t i = 0; i < tags->label_count; i++) {
+        json_text(json, tags->labels[i].key, tags->labels[i].value);
+    }
+    json_close(json, '}');
+}
+
 struct short_text state_length_text(const struct thread_state *state)
 {
-    struct short_text length = duration_text((uint64_t)(state->end_ns - state->start_ns));
-    struct short_text result;
-    snprintf(result.text, sizeof result.text, "%s%.40s", state->began_unseen ? ">" : "",
-             length.text);
-    return result;
+    return least_duration_text((uint64_t)(state->end_ns - state->start_ns), state->began_unseen);
 }

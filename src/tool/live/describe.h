@@ -4,6 +4,7 @@
 
 #include "command/names.h"
 #include "live/tracker.h"
+#include "text/json.h"
 #include "text/quantity.h"
 
 #include <stdio.h>
@@ -20,6 +21,10 @@ void describe_regions(FILE *out, const struct prof_tags *tags);
 
 /* ", region request > parse, route=/cart", or nothing. */
 void describe_tags(FILE *out, const struct prof_tags *tags);
+
+/* Adds the thread, the regions and the labels to an open object. */
+void describe_origin_in_json(struct json *json, const struct prof_thread_info *thread,
+                             const struct prof_tags *tags);
 
 /* With a ">" in front if it began before the recording. */
 struct short_text state_length_text(const struct thread_state *state);

@@ -17,7 +17,7 @@ enum {
 };
 
 static const char *const help[] = {
-    "1 2 3 Tab  flat view, call tree, threads",
+    "1-4 Tab    flat view, call tree, threads, regions",
     "w          CPU time or wall time",
     "c          the last seconds, or all time",
     "+ -        more or fewer seconds",
@@ -79,11 +79,11 @@ static void draw_text(int y, int x, attr_t style, struct text *text)
 }
 
 /* Returns where the tabs end. */
-static int draw_tabs(int y, enum top_view chosen)
+static int draw_tabs(int y, enum top_view chosen, bool has_spans)
 {
     int x = 0;
     for (enum top_view view = TOP_FLAT; view < TOP_VIEWS; view++) {
-        if (view == chosen || COLS >= WIDTH_FOR_TABS) {
+        if (view == chosen || (COLS >= WIDTH_FOR_TABS && (view != TOP_REGIONS || has_spans))) {
             char label[32];
             int length = snprintf(label, sizeof label, view == chosen ? "[%d %s]" : " %d %s ",
                                   (int)view + 1, view_names[view]);
@@ -99,7 +99,7 @@ static void draw_header(const struct screen *screen)
     struct text text;
     bool is_amiss = lines_print_status(text_begin(&text), screen->model, screen->choices, COLS);
     draw_text(0, 0, is_amiss ? style_of(screen, PAIR_WARNING) : A_BOLD, &text);
-    int x = draw_tabs(1, screen->choices->view);
+    int x = draw_tabs(1, screen->choices->view, screen->model->snapshot.has_spans);
     if (x < COLS) {
         lines_print_choices(text_begin(&text), &screen->model->snapshot, screen->choices,
                             &screen->rows);

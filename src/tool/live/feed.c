@@ -34,7 +34,7 @@ static int open_reader(struct feed *feed)
 {
     feed->open_recordings = 0;
     feed->warning[0] = '\0';
-    unsigned flags = PROF_READ_WAITS | PROF_READ_FOLLOW | PROF_READ_NAMES;
+    unsigned flags = PROF_READ_WAITS | PROF_READ_SPANS | PROF_READ_FOLLOW | PROF_READ_NAMES;
     int status = input_new(feed->invocation, flags, &feed->reader);
     if (status == STATUS_DONE) {
         prof_reader_on_warning(feed->reader, keep_warning, feed);

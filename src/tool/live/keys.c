@@ -109,7 +109,7 @@ static void handle_row_key(struct screen *screen, int key)
         select_holder(screen, row);
     } else if (row->thread) {
         screen->shows_whole_stack = key != KEY_LEFT && !screen->shows_whole_stack;
-    } else if (screen->choices->view == TOP_FLAT) {
+    } else if (screen->choices->view != TOP_TREE) {
         return;
     } else if (key == KEY_RIGHT) {
         open_branch(screen, row);
@@ -195,6 +195,7 @@ static void handle_choice(struct screen *screen, int key)
     case '1':
     case '2':
     case '3':
+    case '4':
         choices->view = (enum top_view)(key - '1');
         break;
     case '\t':

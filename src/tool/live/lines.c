@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/table.h"
+#include "format/format.h"
 #include "live/cells.h"
 #include "live/describe.h"
 #include "text/inert.h"
@@ -97,6 +98,9 @@ void lines_print_choices(FILE *out, const struct snapshot *snapshot, const struc
     }
     if (choices->view == TOP_THREADS) {
         fprintf(out, "%zu thread%s", rows->count, plural(rows->count));
+    } else if (choices->view == TOP_REGIONS) {
+        fprintf(out, "passes in %s %s", choices->is_cumulative ? "all" : "the last",
+                duration_text(rows->regions_period_ns).text);
     } else {
         enum metric metric = choices->metric;
         static const char *const words[METRIC_COUNT] = {
@@ -165,6 +169,12 @@ static int name_cells(int width)
 
 void lines_print_heading(FILE *out, const struct choices *choices, int width)
 {
+    if (choices->view == TOP_REGIONS) {
+        fprintf(out,
+                width >= MEDIUM_WIDTH ? "%10s %9s %9s %9s  REGION" : "%10s %.0s%9s%.0s  REGION",
+                "PER SECOND", "MEDIAN", "99TH", "MAX");
+        return;
+    }
     if (choices->view != TOP_THREADS) {
         int cells = width >= MEDIUM_WIDTH ? 16 : 6;
         fprintf(out, "%*s %*s  FUNCTION", cells, "OWN", cells, "TOTAL");
@@ -231,12 +241,33 @@ static void print_thread(FILE *out, const struct thread_row *row, int width)
     }
 }
 
+static void print_region(FILE *out, const struct region_row *region, uint64_t period_ns, int width)
+{
+    const struct pass_figures *figures = &region->counted;
+    double rate = (double)figures->count * (double)NS_PER_SECOND / (double)period_ns;
+    fprintf(out, "%10.*f ", rate < 100, rate);
+    fprintf(out, width >= MEDIUM_WIDTH ? "%9s %9s %9s  " : "%.0s%9s%.0s  ",
+            duration_text(figures_percentile_ns(figures, 50)).text,
+            duration_text(figures_percentile_ns(figures, 99)).text,
+            duration_text(figures->max_ns).text);
+    const char *names[FORMAT_MAX_REGIONS];
+    struct prof_tags path = {.region_count = region->depth + 1, .regions = names};
+    for (; region; region = region->parent) {
+        names[region->depth] = region->name;
+    }
+    describe_regions(out, &path);
+}
+
 void lines_print_row(FILE *out, const struct top_rows *rows, size_t index,
                      const struct choices *choices, int width)
 {
     const struct top_row *row = &rows->list[index];
     if (row->thread) {
         print_thread(out, row->thread, width);
+        return;
+    }
+    if (row->region) {
+        print_region(out, row->region, rows->regions_period_ns, width);
         return;
     }
     print_time(out, choices->metric, row->group ? row->node->total_ns : row->node->self_ns,
@@ -309,6 +340,8 @@ void lines_print_emptiness(FILE *out, const struct snapshot *snapshot,
     } else if ((choices->metric == METRIC_WALL || choices->view == TOP_THREADS) &&
                !snapshot->has_waits) {
         fputs("This log has no waits; record with --wall or PROF_WALL.", out);
+    } else if (choices->view == TOP_REGIONS && !snapshot->has_spans) {
+        fputs("Regions are not timed; record with --spans or PROF_SPANS.", out);
     } else if (metric_is_of_heap(choices->metric) && !is_filtered) {
         fputs("No allocation was sampled.", out);
     } else if (is_filtered) {
@@ -316,7 +349,7 @@ void lines_print_emptiness(FILE *out, const struct snapshot *snapshot,
         for (size_t filter = 0; filter < BY_SEARCH; filter++) {
             explain_filter(out, snapshot, choices, filter);
         }
-    } else if (choices->view != TOP_THREADS && choices->metric == METRIC_CPU) {
+    } else if (choices->view < TOP_THREADS && choices->metric == METRIC_CPU) {
         fputs("No CPU time was sampled; wall time and the threads show what waits.", out);
     } else {
         fputs("Nothing was recorded in this time.", out);

@@ -6,7 +6,7 @@
 
 enum { STUB_SIZE = 16, LONGEST_BLIND_NS = 100000000, ENOUGH_CPU_NS = 250000000 };
 
-static bool is_system_code(const struct prof_function *function)
+bool is_system_code(const struct prof_function *function)
 {
     static const char *const libraries[] = {"libc.so",   "libc-",    "libpthread", "libm.so",
                                             "ld-linux",  "[vdso]",   "libgcc_s",   "libstdc++",

@@ -46,6 +46,9 @@ const struct loop_level *loop_current(const struct loop *loop, int64_t shortest_
 
 void loop_release(struct loop *loop);
 
+/* Whether it is in the C library, or another of the system's. */
+bool is_system_code(const struct prof_function *function);
+
 /* The innermost part of a stack that is outside the system's libraries; else the stack itself. */
 const struct prof_stack *own_code_of(const struct prof_stack *stack);
 

@@ -17,6 +17,7 @@ static void drop_snapshot(struct model *model)
 {
     pool_free(model->snapshot.buckets);
     pool_free(model->snapshot.threads);
+    pass_snapshot_free(&model->snapshot.passes);
     model->snapshot = (struct snapshot){0};
 }
 
@@ -24,6 +25,7 @@ static void forget_events(struct model *model)
 {
     drop_snapshot(model);
     tracker_finish(&model->tracker);
+    pass_window_clear(&model->passes);
     aggregate_clear(&model->aggregate);
 }
 
@@ -41,6 +43,9 @@ void model_close(struct model *model)
 
 static void add_event(struct model *model, const struct prof_event *event)
 {
+    if (event->span) {
+        return; /* the histograms count it */
+    }
     if (event->type == PROF_EVENT_BEGIN && model->feed.kind == FEED_PROCESS) {
         tracker_finish(&model->tracker); /* anything may have happened since the last connection */
     }
@@ -53,13 +58,16 @@ static void add_event(struct model *model, const struct prof_event *event)
     bool has_waits =
         event->recording->is_wall && !metric_is_of_heap(model->feed.invocation->metric);
     model->has_waits |= has_waits;
+    model->has_spans |= event->recording->has_spans;
     const struct prof_tags *tags = aggregate_keep_tags(&model->aggregate, event->tags);
     /* Filters by time let these two through, and they would stretch the time on show. */
     bool is_boundary = event->type == PROF_EVENT_BEGIN || event->type == PROF_EVENT_END;
     if (!is_boundary || !feed_is_filtered(&model->feed)) {
         aggregate_add(&model->aggregate, event, tags);
     }
-    if (has_waits) {
+    if (event->counts) {
+        pass_window_add(&model->passes, event, tags);
+    } else if (has_waits) {
         tracker_add(&model->tracker, event, tags);
     }
 }
@@ -74,7 +82,7 @@ bool model_read(struct model *model, bool keeps_snapshot)
     }
     if (model->feed.needs_restart) {
         feed_restart(&model->feed);
-        model->has_waits = false;
+        model->has_waits = model->has_spans = false;
         model->note[0] = '\0';
     }
     uint64_t deadline_ns = clock_now() + LONGEST_READ_NS;
@@ -197,6 +205,8 @@ void model_take_snapshot(struct model *model, int64_t window_ns)
         .damaged_bytes = summary->damaged_bytes,
         .recording = main_recording(&model->feed),
         .has_waits = model->has_waits,
+        .has_spans = model->has_spans,
+        .passes = pass_window_copy(&model->passes, since_ns, aggregate->last_ns),
     };
     aggregate_copy(aggregate, model->snapshot.since_ns, model->snapshot.buckets);
     for (size_t i = 0; i < thread_count; i++) {

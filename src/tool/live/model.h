@@ -5,6 +5,7 @@
 
 #include "live/aggregate.h"
 #include "live/feed.h"
+#include "live/pass_window.h"
 #include "live/tracker.h"
 
 /* From this length on, a state stands out. */
@@ -20,6 +21,7 @@ struct snapshot {
     size_t bucket_count;
     struct thread_row *threads;
     size_t thread_count;
+    struct pass_snapshot passes;
     int64_t first_ns;
     int64_t since_ns;  /* where the recent time starts */
     int64_t last_ns;   /* 0: there is no data */
@@ -29,15 +31,18 @@ struct snapshot {
     uint64_t damaged_bytes;
     const struct prof_recording_info *recording; /* the oldest that goes on, else the last to end */
     bool has_waits;
+    bool has_spans;
 };
 
 struct model {
     struct feed feed;
     struct aggregate aggregate;
     struct tracker tracker;
+    struct pass_window passes;
     struct snapshot snapshot;
     char note[256]; /* the library's latest, or empty */
     bool has_waits;
+    bool has_spans;
 };
 
 /* Returns an exit status, having said why. The model must not move afterwards. */

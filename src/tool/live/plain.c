@@ -60,7 +60,7 @@ static void print_view(const struct model *model, const struct choices *choices)
     top_rows_release(&rows);
 }
 
-static void print_snapshot(struct model *model, const struct choices *choices, bool adds_threads)
+static void print_snapshot(struct model *model, const struct choices *choices, bool adds_views)
 {
     model_take_snapshot(model, choices->window_ns);
     fputs("== ", stdout);
@@ -71,7 +71,12 @@ static void print_snapshot(struct model *model, const struct choices *choices, b
     printf("\n%s%s", alert, alert[0] ? "\n" : "");
     free(alert);
     print_view(model, choices);
-    if (adds_threads && model->snapshot.has_waits) {
+    if (adds_views && model->snapshot.has_spans) {
+        struct choices regions = *choices;
+        regions.view = TOP_REGIONS;
+        print_view(model, &regions);
+    }
+    if (adds_views && model->snapshot.has_waits) {
         struct choices threads = *choices;
         threads.view = TOP_THREADS;
         print_view(model, &threads);

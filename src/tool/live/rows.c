@@ -82,12 +82,37 @@ int compare_stalls_of_rows(const void *left_row, const void *right_row)
     return order ? order : compare_tids(left_row, right_row);
 }
 
+static const struct region_row *region_of(const void *row)
+{
+    return ((const struct top_row *)row)->region;
+}
+
+static int compare_region_names(const void *left, const void *right)
+{
+    return then_by(strcmp(region_of(left)->name, region_of(right)->name),
+                   COMPARE(row_number(region_of(left)), row_number(region_of(right))));
+}
+
+static int compare_region_totals(const void *left, const void *right)
+{
+    return then_by(COMPARE(region_of(right)->counted.total_ns, region_of(left)->counted.total_ns),
+                   compare_region_names(left, right));
+}
+
+static int compare_region_tails(const void *left, const void *right)
+{
+    return then_by(COMPARE(figures_percentile_ns(&region_of(right)->counted, 99),
+                           figures_percentile_ns(&region_of(left)->counted, 99)),
+                   compare_region_names(left, right));
+}
+
 static void sort_rows(struct top_row *list, size_t count, const struct choices *choices)
 {
     static int (*const comparisons[TOP_VIEWS][TOP_ORDERS])(const void *, const void *) = {
         {compare_own, compare_total, compare_function_names},
         {compare_total, compare_own, compare_function_names},
         {compare_stalls_of_rows, compare_tids, compare_thread_names},
+        {compare_region_totals, compare_region_tails, compare_region_names},
     };
     if (count) {
         qsort(list, count, sizeof *list,
@@ -114,6 +139,33 @@ static void add_threads(struct top_rows *rows, const struct snapshot *snapshot,
         }
     }
     sort_rows(rows->list, rows->count, choices);
+}
+
+static void add_regions(struct top_rows *rows, const struct snapshot *snapshot,
+                        const struct choices *choices)
+{
+    const struct pass_snapshot *passes = &snapshot->passes;
+    for (size_t i = 0; i < passes->count; i++) {
+        const struct pass_sum *sum = &passes->sums[i];
+        if (choices_take(choices, sum->thread, sum->tags)) {
+            figures_add(&region_table_row(&rows->regions, sum->tags)->counted,
+                        choices->is_cumulative ? &sum->total : &sum->recent);
+        }
+    }
+    for (uint32_t i = 0; i < rows->regions.rows.count; i++) {
+        const struct region_row *region = rows->regions.rows.rows[i];
+        uint64_t key = 0;
+        for (const struct region_row *each = region; each; each = each->parent) {
+            key = hash_bytes(key, each->name, strlen(each->name));
+        }
+        if (region->counted.count && choices_find(choices, region->name)) {
+            add_row(rows, (struct top_row){.key = key, .region = region});
+        }
+    }
+    sort_rows(rows->list, rows->count, choices);
+    bool is_all = choices->is_cumulative || passes->since_ns < snapshot->first_ns;
+    int64_t period_ns = passes->until_ns - (is_all ? snapshot->first_ns : passes->since_ns);
+    rows->regions_period_ns = period_ns > 0 ? (uint64_t)period_ns : 1;
 }
 
 static uint64_t key_of(uint64_t parent_key, const struct prof_function *function)
@@ -251,6 +303,8 @@ void top_rows_build(struct top_rows *rows, const struct model *model, const stru
     rows->profile = NULL;
     rows->root = NULL;
     rows->count = 0;
+    region_table_clear(&rows->regions);
+    rows->regions_period_ns = 0;
     /* Elapsed time that leaves out the waits would be false. */
     if (!model->snapshot.last_ns ||
         (choices->metric == METRIC_WALL && !model->snapshot.has_waits)) {
@@ -258,6 +312,8 @@ void top_rows_build(struct top_rows *rows, const struct model *model, const stru
     }
     if (choices->view == TOP_THREADS) {
         add_threads(rows, &model->snapshot, choices);
+    } else if (choices->view == TOP_REGIONS) {
+        add_regions(rows, &model->snapshot, choices);
     } else {
         load_profile(rows, model, choices);
         (choices_split(choices) ? add_groups : add_functions)(rows, choices);
@@ -279,6 +335,7 @@ uint64_t top_rows_open_hot_path(struct top_rows *rows, const struct top_row *fro
 void top_rows_release(struct top_rows *rows)
 {
     prof_profile_free(rows->profile);
+    region_table_clear(&rows->regions);
     table_clear(&rows->branches);
     pool_free(rows->list);
     *rows = (struct top_rows){0};

@@ -11,6 +11,7 @@ struct top_row {
     const struct thread_row *thread; /* in that of threads */
     bool is_open;
     const char *group; /* its name, if the row heads one; the node is then the group's root */
+    const struct region_row *region; /* in that of regions */
 };
 
 /* All zeros is empty. */
@@ -20,8 +21,10 @@ struct top_rows {
     size_t capacity;
     prof_profile *profile;
     const struct prof_node *root; /* NULL in the view of threads */
-    struct table branches;        /* which are open; this outlasts the snapshots */
-    bool opens_all;               /* that are not tiny, where there are no keys to open them */
+    struct region_table regions;
+    uint64_t regions_period_ns; /* that their passes ended in */
+    struct table branches;      /* which are open; this outlasts the snapshots */
+    bool opens_all;             /* that are not tiny, where there are no keys to open them */
 };
 
 void top_rows_build(struct top_rows *rows, const struct model *model,

@@ -183,6 +183,15 @@ export async function dragTimeline(page, from, to) {
     await page.mouse.up();
 }
 
+/** Points at the strip of passes above a track, and returns what the tooltip said. */
+export async function clickPass(page, index, share) {
+    const [x, y] = await trackPoint(page, index, share);
+    await page.mouse.move(x, y - TRACK_HEIGHT / 3);
+    const text = await tooltipText(page);
+    await page.mouse.click(x, y - TRACK_HEIGHT / 3);
+    return text;
+}
+
 export async function clickTrack(page, index) {
     await page.mouse.click(...await trackPoint(page, index, 'name'));
 }

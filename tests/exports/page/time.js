@@ -11,6 +11,7 @@ const {
     assertText,
     chips,
     clickBox,
+    clickPass,
     clickText,
     clickTrack,
     colorOfTrack,
@@ -34,6 +35,15 @@ test('the timeline selects a time range and a thread, and clips waits', async ()
 
     await page.locator('.chip').first().click();
     await assertText(page, '#summary', /^2\.00 s of wall time/);
+});
+
+test('a click on a pass shows what happened in it', async () => {
+    const page = await open('export', 'passes.log');
+    assert.match(
+        await clickPass(page, 0, 0.42 / 0.5),
+        /^request Length 40(\.0)? ms Thread main \(100\) route \/search$/);
+    await assertText(page, '#summary', /^40(\.0)? ms of wall time · 10 samples/);
+    assert.match((await tableRows(page))[0], /^36(\.0)? ms .* query app$/);
 });
 
 test('a time on the timeline is the same moment for --from', async () => {

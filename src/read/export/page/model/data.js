@@ -53,6 +53,17 @@ import {metric, setMetric} from './numbers.js';
  */
 
 /**
+ * @typedef {object} Pass Through the last of its regions.
+ * @property {Thread} thread
+ * @property {string[]} regions
+ * @property {Map<string, string>} labels
+ * @property {number} from
+ * @property {number} to
+ * @property {number} ns Its length, without pauses.
+ * @property {boolean} incomplete It was longer than that.
+ */
+
+/**
  * @typedef {object} Timing The time of a row is spread evenly from its start to its end.
  * @property {number} originMs The Unix time of time 0.
  * @property {number} sliceNs Rows start and end at multiples of this. 1 if each sample has its own.
@@ -60,6 +71,7 @@ import {metric, setMetric} from './numbers.js';
  * @property {boolean} hasWall
  * @property {boolean} opensOnWall
  * @property {Group[]} groups
+ * @property {Pass[]} regionPasses
  * @property {number[]} group This and the rest are by row.
  * @property {Float64Array} start
  * @property {Float64Array} end
@@ -191,10 +203,30 @@ function parseThreads(writtenProcesses, writtenThreads) {
 
 /**
  * @param {any} written
+ * @param {Thread[]} threads
+ * @returns {Pass[]}
+ */
+function parsePasses({passes, contexts}, threads) {
+    return Array.from(passes.from, (/** @type {number} */ from, index) => {
+        const {regions, labels} = contexts[passes.context[index]];
+        return {
+            thread: threads[passes.thread[index]],
+            regions,
+            labels: new Map(labels),
+            from,
+            to: from + passes.ns[index] + passes.pausedNs[index],
+            ns: passes.ns[index],
+            incomplete: passes.incomplete[index] === 1,
+        };
+    });
+}
+
+/**
+ * @param {any} written
+ * @param {Thread[]} threads
  * @returns {Group[]}
  */
-function parseGroups({processes, threads: writtenThreads, contexts, recordings, groups, ...rest}) {
-    const threads = parseThreads(processes, writtenThreads);
+function parseGroups({contexts, recordings, groups, ...rest}, threads) {
     const titleOfTid =
         new Map(threads.map(({process, tid, title}) => [process.title + tid, title]));
     /** @type {number[][]} */
@@ -225,7 +257,8 @@ function parseGroups({processes, threads: writtenThreads, contexts, recordings, 
  */
 function parseTiming(written) {
     const {originMs, sliceNs, prefersCpu, rows, memory} = written;
-    const groups = parseGroups(written);
+    const threads = parseThreads(written.processes, written.threads);
+    const groups = parseGroups(written, threads);
     const start = new Float64Array(rows.step.length);
     const end = new Float64Array(rows.step.length);
     const span = {from: Infinity, to: -Infinity};
@@ -255,6 +288,7 @@ function parseTiming(written) {
         hasWall,
         opensOnWall: hasWall && !onWall.includes(false) && !prefersCpu,
         groups,
+        regionPasses: parsePasses(written, threads),
         group: rows.group,
         start,
         end,

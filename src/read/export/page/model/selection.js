@@ -16,7 +16,7 @@ import {ERROR_SIGMAS} from './weights.js';
  * @property {string[]} only Parts of splits.
  */
 
-/** @param {Group} group */
+/** @param {Pick<Group, 'labels'>} group */
 export function labelTexts(group) {
     return Array.from(group.labels, ([key, value]) => `${key}=${value}`);
 }

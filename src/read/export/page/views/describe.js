@@ -7,7 +7,7 @@ import {changeOf, errorOf, isEmpty, sumOf} from '../model/weights.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
 /** @import {Box} from '../model/boxes.js' */
-/** @import {Func, Group, Timing} from '../model/data.js' */
+/** @import {Func, Group, Pass, Timing} from '../model/data.js' */
 /** @import {Run} from '../model/runs.js' */
 /** @import {Track} from '../model/tracks.js' */
 /** @import {Sum} from '../model/weights.js' */
@@ -214,6 +214,16 @@ export function describeTrack({title, thread, nsByState, timing}) {
         return [name, formatAmount(ns) + (state === RUNNING && thread ? busy : '')];
     });
     return {title, facts: thread ? [['Process', thread.process.title], ...facts] : facts};
+}
+
+/**
+ * @param {Pass} pass
+ * @returns {Description}
+ */
+export function describePass({regions, labels, thread, ns, incomplete}) {
+    const length = (incomplete ? 'more than ' : '') + formatTime(ns);
+    const facts = [['Length', length], ['Thread', thread.title], ...labels];
+    return {title: regions.join(' > '), facts};
 }
 
 /** @param {Analysis} analysis */

@@ -1,7 +1,8 @@
-// One track per thread, on which a time range and a thread are chosen.
+// One track per thread, on which a time range, a thread or a pass are chosen.
 
 import {Memo} from '../model/analysis.js';
 import {clamp, formatSpan, formatTime} from '../model/numbers.js';
+import {passAt, passesByThread} from '../model/passes.js';
 import {lengthOf, moveSpan, parseSpan, roundSpan, spanText} from '../model/spans.js';
 import {onlyEntry, parseOnlyEntry} from '../model/splits.js';
 import {foldSmallTracks} from '../model/tracks.js';
@@ -10,12 +11,12 @@ import {dispatchKey, element, typedElement} from '../ui/dom.js';
 import {Surface} from '../ui/surface.js';
 import {hideTooltip, showTooltip} from '../ui/tooltip.js';
 
-import {describeMoment, describeTrack} from './describe.js';
+import {describeMoment, describePass, describeTrack} from './describe.js';
 import {paintMemory} from './memory.js';
-import {paintTimeline, TRACK_HEIGHT} from './timeline_paint.js';
+import {paintTimeline, PASS_HEIGHT, TRACK_HEIGHT} from './timeline_paint.js';
 
 /** @import {Analysis} from '../model/analysis.js' */
-/** @import {Span, Timing} from '../model/data.js' */
+/** @import {Pass, Span, Timing} from '../model/data.js' */
 /** @import {Update} from '../model/state.js' */
 /** @import {Track} from '../model/tracks.js' */
 
@@ -68,6 +69,39 @@ export class Timeline {
 
     tracks() {
         return this.analysis.state.allTracks ? this.analysis.tracks() : this.folded().shown;
+    }
+
+    passes() {
+        const {region, label} = this.analysis.state;
+        return this.memo.get(
+            'passes', [region, label], () => passesByThread(this.timing, {region, label}));
+    }
+
+    /**
+     * @param {Track|undefined} track
+     * @param {number} x
+     */
+    passAt(track, x, pixels = 2) {
+        const passes = track?.thread && this.passes().get(track.thread);
+        return passAt(passes ?? [], this.timeAt(x), pixels * this.pixelNs(), this.window());
+    }
+
+    /** @param {{x: number, y: number}} point */
+    passUnder({x, y}) {
+        const isInStrip = x >= this.nameWidth() && y % TRACK_HEIGHT < PASS_HEIGHT;
+        return isInStrip ? this.passAt(this.tracks()[Math.floor(y / TRACK_HEIGHT)], x) : undefined;
+    }
+
+    /** The views then show its thread, region and time. */
+    choosePass(/** @type {Pass|undefined} */ pass) {
+        if (pass) {
+            const only = [...this.onlyOfOtherSplits(), onlyEntry('thread', pass.thread.title)];
+            this.update({only, range: spanText(pass), region: pass.regions.at(-1)});
+        }
+    }
+
+    onlyOfOtherSplits() {
+        return this.analysis.state.only.filter(entry => parseOnlyEntry(entry).split !== 'thread');
     }
 
     window() {
@@ -133,8 +167,7 @@ export class Timeline {
 
     /** @param {Track|undefined} track */
     toggleThread(track) {
-        const only =
-            this.analysis.state.only.filter(entry => parseOnlyEntry(entry).split !== 'thread');
+        const only = this.onlyOfOtherSplits();
         if (track?.thread === null) {
             this.update({allTracks: true});
         } else if (track) {
@@ -158,7 +191,8 @@ export class Timeline {
     movePointer(event) {
         const {x, y} = this.surface.pointOf(event);
         const track = this.tracks()[Math.floor(y / TRACK_HEIGHT)];
-        this.surface.canvas.style.cursor = x < this.nameWidth() ? 'pointer' : '';
+        const pass = this.passUnder({x, y});
+        this.surface.canvas.style.cursor = pass || x < this.nameWidth() ? 'pointer' : '';
         hideTooltip();
         if (this.drag) {
             const range = this.drag.range = this.rangeBetween(this.drag.x, x);
@@ -167,6 +201,8 @@ export class Timeline {
                 const facts = [['Length', formatTime(lengthOf(range))]];
                 showTooltip(event, {title: formatSpan(range), facts});
             }
+        } else if (pass) {
+            showTooltip(event, describePass(pass));
         } else if (track) {
             showTooltip(
                 event, x < this.nameWidth() ? describeTrack(track) : this.describe(track, x));
@@ -181,10 +217,14 @@ export class Timeline {
         return describeMoment(this.analysis, track, this.timeAt(x), this.pixelNs());
     }
 
-    /** A click outside the selected range clears it. */
+    /** A click on a pass chooses it. Another outside the selected range clears that. */
     endDrag(/** @type {PointerEvent} */ event) {
-        if (this.drag) {
-            const {x} = this.surface.pointOf(event);
+        const {x, y} = this.surface.pointOf(event);
+        const pass = this.drag && !this.rangeBetween(this.drag.x, x) && this.passUnder({x, y});
+        if (pass) {
+            this.drag = null;
+            this.choosePass(pass);
+        } else if (this.drag) {
             const [old, ns] = [this.analysis.range(), this.timeAt(x)];
             const kept = old && ns >= old.from && ns < old.to ? old : null;
             const range = spanText(this.rangeBetween(this.drag.x, x) ?? kept);
@@ -201,6 +241,9 @@ export class Timeline {
             'ArrowUp': () => this.moveCursor(-1, 0, false),
             'ArrowDown': () => this.moveCursor(1, 0, false),
             'Enter': () => this.toggleThread(this.tracks()[this.cursor.track]),
+            'p': () => this.choosePass(this.passAt(
+                this.tracks()[this.cursor.track], this.xOfStep(this.cursor.step),
+                (this.xOfStep(1) - this.xOfStep(0)) / 2)),
             '+': () => this.zoomIn(),
             '=': () => this.zoomIn(),
             '-': () => this.move({factor: 4}),
@@ -250,6 +293,7 @@ export class Timeline {
         const [window, nameWidth] = [this.window(), this.nameWidth()];
         paintTimeline(this.surface, {
             tracks: this.tracks(),
+            passes: this.passes(),
             window,
             nameWidth,
             range: this.drag?.range ?? this.analysis.range(),

@@ -1,0 +1,5 @@
+prof_add_test(spans_test.c LINK test-recording prof::prof LABELS concurrent)
+prof_add_test(span_hosts_test.c LINK test-recording prof::prof LABELS unsanitized)
+add_dependencies(span_hosts_test prof-program example-slow_server)
+prof_add_test(span_views_test.c LINK test-export-logs)
+add_dependencies(concurrent-tests prof-program)
