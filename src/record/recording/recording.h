@@ -2,16 +2,16 @@
  *
  * A recording passes through each of these states, in this order:
  *
- *   STARTING  It has its output, and waits for timers at its rate.
- *      |      boundary_begin: on the calling thread if nothing has to change, or else the
- * collector. RUNNING   It takes every event in its scope. |      boundary_end, once end_reason is
- * set: by a stop, an exit or a limit. Likewise. ENDING    Its time is over, but it still takes the
- * earlier samples that rings hold. |      recording_write_end, by whoever finds those rings
- * drained. ENDED     Its last chunk is queued. One that has ended itself stays here until it is
- * stopped. |      recording_close, by the thread that stops it or exits. CLOSING   That thread is
- * waiting for the output, without the lock.
- *      |
- *   CLOSED    Only its result is left. The thread that stops it destroys it.
+ * - STARTING: it has its output, and waits for timers at its rate. boundary_begin moves it on: on
+ *   the calling thread if nothing has to change, or else on the collector.
+ * - RUNNING: it takes every event in its scope. Once a stop, an exit or a limit has set end_reason,
+ *   boundary_end moves it on, on either thread likewise.
+ * - ENDING: its time is over, but it still takes the earlier samples that rings hold. Whoever finds
+ *   those rings drained calls recording_write_end.
+ * - ENDED: its last chunk is queued. One that has ended itself stays here until the thread that
+ *   stops it, or exits, calls recording_close.
+ * - CLOSING: that thread is waiting for the output, without the lock.
+ * - CLOSED: only its result is left. The thread that stops it destroys it.
  *
  * So whenever the lock is let go, another thread may destroy any recording but one that the caller
  * itself is stopping. A caller that needs it afterwards finds it again by its handle. */
