@@ -2,6 +2,7 @@
 #ifndef PROF_BASE_SIGNAL_NAMES_H
 #define PROF_BASE_SIGNAL_NAMES_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -12,6 +13,16 @@
 static inline uint64_t signal_bit(int number)
 {
     return UINT64_C(1) << (number - 1);
+}
+
+static inline uint64_t signals_of_set(const sigset_t *set)
+{
+    return set ? set->__val[0] : 0;
+}
+
+static inline uint64_t signals_of_number(long number)
+{
+    return number > 0 && number < NSIG ? signal_bit((int)number) : 0;
 }
 
 bool is_request_signal(int number);

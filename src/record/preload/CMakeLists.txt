@@ -8,6 +8,7 @@ prof_add_part(preload
   constructor.c
   confinement.c
   exec.c
+  handler_guard.c
   launch.c
   kept_directory.c
   privilege.c

@@ -6,6 +6,7 @@
 #include "api/lifecycle.h"
 #include "base/signal_names.h"
 #include "preload/activation.h"
+#include "preload/handler_guard.h"
 #include "preload/interpose.h"
 #include "sampler/handler.h"
 #include "sampler/signal_setup.h"
@@ -53,8 +54,12 @@ void public_signal_yield_if_in_use(void)
                   signals_of_number(number))
 
 #define CHANGES_MASK(name)                                                                         \
-    NAMES_SIGNALS(int, name, (int how, const sigset_t *set, sigset_t *before), (how, set, before), \
-                  how == SIG_UNBLOCK ? 0 : signals_of_set(set))
+    INTERPOSE(name);                                                                               \
+    int name(int how, const sigset_t *set, sigset_t *before)                                       \
+    {                                                                                              \
+        (how == SIG_UNBLOCK ? handler_guard_release : public_signal_yield)(signals_of_set(set));   \
+        return next_##name()(how, set, before);                                                    \
+    }
 
 /* clang-format off */
 SETS_HANDLER(signal)

@@ -4,22 +4,10 @@
 
 #include "base/signal_names.h"
 
-#include <signal.h>
-
 /* The host is about to handle, block or wait for these signals. Safe in its signal handlers. */
 void public_signal_yield(uint64_t signals);
 
 /* For a program or a thread that starts, and may have inherited an action or a mask. */
 void public_signal_yield_if_in_use(void);
-
-static inline uint64_t signals_of_set(const sigset_t *set)
-{
-    return set ? set->__val[0] : 0;
-}
-
-static inline uint64_t signals_of_number(long number)
-{
-    return number > 0 && number < NSIG ? signal_bit((int)number) : 0;
-}
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "api/lifecycle.h"
 #include "preload/activation.h"
+#include "preload/handler_guard.h"
 #include "preload/interpose.h"
 #include "preload/public_signal.h"
 #include "sampler/handler.h"
@@ -34,15 +35,14 @@ enum fact {
     HAS_BEGUN = 1 << 0,
     HAS_ALTERNATE_STACK = 1 << 1,
     HAS_NO_ROOM_FOR_TWO = 1 << 2, /* on some alternate stack: for a sample within a handler */
-    HAS_NO_ROOM_FOR_ONE = 1 << 3,
-    HAS_SMALL_THREAD_STACK = 1 << 4,
-    IS_LIKE_GO = 1 << 5, /* it takes SIGURG on alternate stacks, as that comes at any moment too */
+    HAS_NO_ROOM_FOR_TWO_FRAMES = 1 << 3, /* even if that handler needs next to nothing */
+    HAS_NO_ROOM_FOR_ONE = 1 << 4,
+    HAS_SMALL_THREAD_STACK = 1 << 5,
+    IS_LIKE_GO = 1 << 6, /* it takes SIGURG on alternate stacks, as that comes at any moment too */
 };
 
-/* Relaxed: the recorder's lock orders what follows from them. A race between two threads' calls of
- * sigaction is the host's own. */
+/* Relaxed: the recorder's lock orders what follows from them. */
 static _Atomic unsigned facts;
-static _Atomic uint64_t guarded_actions; /* whose masks we have added the reserved signal to */
 
 static _Thread_local struct thread_stack own_stack;
 
@@ -79,36 +79,6 @@ static bool applies(void)
     return activation_applies() && lifecycle_is_own_process();
 }
 
-typedef int action_call(int number, const struct sigaction *action, struct sigaction *before);
-
-/* Keeps samples out of a handler that runs on a small alternate stack. */
-static int change_action(action_call *next, int number, const struct sigaction *action,
-                         struct sigaction *before)
-{
-    uint64_t bit = signals_of_number(number);
-    bool was_guarded = atomic_load_explicit(&guarded_actions, memory_order_relaxed) & bit;
-    bool is_guarded =
-        action && action->sa_flags & SA_ONSTACK && known_facts() & HAS_NO_ROOM_FOR_TWO;
-    struct sigaction guarded;
-    if (is_guarded) {
-        guarded = *action;
-        guarded.sa_mask.__val[0] |= signal_bit(RESERVED_SIGNAL);
-    }
-    if (next(number, is_guarded ? &guarded : action, before) != 0) {
-        return -1;
-    }
-    if (is_guarded) {
-        atomic_fetch_or_explicit(&guarded_actions, bit, memory_order_relaxed);
-    } else if (action) {
-        atomic_fetch_and_explicit(&guarded_actions, ~bit, memory_order_relaxed);
-    }
-    if (before) {
-        before->sa_mask.__val[0] &= ~(was_guarded ? signal_bit(RESERVED_SIGNAL) : 0);
-        handler_hide(before);
-    }
-    return 0;
-}
-
 static int host_sigaction(action_call *next, int number, const struct sigaction *action,
                           struct sigaction *before)
 {
@@ -119,7 +89,7 @@ static int host_sigaction(action_call *next, int number, const struct sigaction 
         public_signal_yield(signals_of_number(number) | signals_of_set(&action->sa_mask));
         learn(number == SIGURG && action->sa_flags & SA_ONSTACK ? IS_LIKE_GO : 0);
     }
-    return change_action(next, number, action, before);
+    return handler_guard_change_action(next, number, action, before);
 }
 
 int sigaction(int number, const struct sigaction *action, struct sigaction *before)
@@ -142,18 +112,13 @@ static void note_hosts_stack(size_t size)
 {
     size_t frame = getauxval(AT_MINSIGSTKSZ);
     frame = frame > HANDLER_ROOM ? frame : HANDLER_ROOM;
+    bool fits_two_frames = size >= 2 * frame + HANDLER_ROOM;
     unsigned more = HAS_ALTERNATE_STACK | (size < frame + HANDLER_ROOM ? HAS_NO_ROOM_FOR_ONE : 0U) |
+                    (fits_two_frames ? 0U : HAS_NO_ROOM_FOR_TWO_FRAMES) |
                     (size < ROOM_FOR_TWO_HANDLERS ? HAS_NO_ROOM_FOR_TWO : 0U);
-    if (!(learn(more) & HAS_NO_ROOM_FOR_TWO)) {
-        return;
-    }
-    public_signal_yield(UINT64_MAX); /* only the reserved one can be hidden in a mask */
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-        if (number != CANCEL_SIGNAL && number != RESERVED_SIGNAL &&
-            next___sigaction()(number, NULL, &action) == 0 && action.sa_flags & SA_ONSTACK) {
-            change_action(next___sigaction(), number, &action, NULL);
-        }
+    if (learn(more) & (HAS_NO_ROOM_FOR_TWO | HAS_NO_ROOM_FOR_TWO_FRAMES)) {
+        public_signal_yield(UINT64_MAX); /* only the reserved one can be hidden in a mask */
+        handler_guards_begin(next___sigaction(), fits_two_frames);
     }
 }
 
@@ -165,16 +130,16 @@ static void use_own_stack(void)
     }
 }
 
-int sigaltstack(const stack_t *stack, stack_t *before)
+int signal_stack_change(sigaltstack_call *next, const stack_t *stack, stack_t *before)
 {
     if (!applies()) {
-        return next_sigaltstack()(stack, before);
+        return next(stack, before);
     }
     bool disables = stack && stack->ss_flags & SS_DISABLE;
     if (stack && !disables) {
         note_hosts_stack(stack->ss_size);
     }
-    int result = next_sigaltstack()(stack, before);
+    int result = next(stack, before);
     if (result == 0 && disables) {
         use_own_stack();
     }
@@ -182,6 +147,11 @@ int sigaltstack(const stack_t *stack, stack_t *before)
         *before = (stack_t){.ss_flags = SS_DISABLE};
     }
     return result;
+}
+
+int sigaltstack(const stack_t *stack, stack_t *before)
+{
+    return signal_stack_change(next_sigaltstack(), stack, before);
 }
 
 struct thread_stack signal_stack_create(const pthread_attr_t *attributes)

@@ -10,6 +10,8 @@
 
 #include "base/thread_stack.h"
 
+#include <signal.h>
+
 /* For a thread that is about to be started with these attributes, which may be NULL. The mapping is
  * NULL if there is no memory, and the thread then does without. */
 struct thread_stack signal_stack_create(const pthread_attr_t *attributes);
@@ -17,5 +19,9 @@ struct thread_stack signal_stack_create(const pthread_attr_t *attributes);
 /* The calling thread takes over the stack, and frees it when it ends. */
 void signal_stack_install(struct thread_stack stack);
 void signal_stack_remove(void);
+
+/* The host's sigaltstack, whichever way it comes. `next` makes the system call. */
+typedef int sigaltstack_call(const stack_t *stack, stack_t *before);
+int signal_stack_change(sigaltstack_call *next, const stack_t *stack, stack_t *before);
 
 #endif

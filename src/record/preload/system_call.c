@@ -6,6 +6,7 @@
 #include "preload/confinement.h"
 #include "preload/interpose.h"
 #include "preload/public_signal.h"
+#include "preload/signal_stacks.h"
 #include "sampler/handler.h"
 
 #include <errno.h>
@@ -43,6 +44,11 @@ long __wrap_syscall(long number, long a, long b, long c, long d, long e, long f)
     return atomic_load_explicit(&next, memory_order_relaxed)(number, a, b, c, d, e, f);
 }
 
+static int bare_sigaltstack(const stack_t *stack, stack_t *before)
+{
+    return (int)__wrap_syscall(SYS_sigaltstack, (long)stack, (long)before, 0, 0, 0, 0);
+}
+
 long hosts_system_call(long number, long a, long b, long c, long d, long e, long f)
 {
     switch (number) {
@@ -64,6 +70,8 @@ long hosts_system_call(long number, long a, long b, long c, long d, long e, long
     case SYS_rt_sigtimedwait:
         public_signal_yield(UINT64_MAX);
         break;
+    case SYS_sigaltstack:
+        return signal_stack_change(bare_sigaltstack, (const stack_t *)a, (stack_t *)b);
     case SYS_seccomp:
         before_seccomp((unsigned)a, (unsigned)b, (const void *)c);
         break;
