@@ -34,7 +34,7 @@ TEST(a_missing_or_mistyped_format_is_explained)
 {
     const struct command_result *result = run(EXPORT "-o a.json shop.log");
     assert_int_equal(result->status, 2);
-    assert_contains(result->err, "html, folded, pprof, speedscope, firefox or callgrind");
+    assert_contains(result->err, "html, folded, pprof, speedscope, firefox, trace or callgrind");
 
     result = run(EXPORT "--format speedscop shop.log");
     assert_int_equal(result->status, 2);

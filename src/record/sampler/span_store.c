@@ -1,5 +1,7 @@
 #include "sampler/span_store.h"
 
+#include "sampler/slot.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stddef.h>
@@ -92,12 +94,17 @@ static struct span_store *map_store(void)
 static struct span_store *find_or_map(uint64_t session)
 {
     uint32_t count = atomic_load_explicit(&span_stores.count, memory_order_relaxed);
+    bool has_unharvested = false;
     for (uint32_t i = 0; i < count; i++) {
         /* Pairs with map_store. */
         struct span_store *store = atomic_load_explicit(&span_stores.all[i], memory_order_acquire);
         if (store && take_over(store, session)) {
             return store;
         }
+        has_unharvested |= store && !atomic_load_explicit(&store->is_owned, memory_order_relaxed);
+    }
+    if (has_unharvested) { /* or brief threads would each map one until the next round */
+        wakeup_send(&sampler.collector_wakeup);
     }
     return map_store();
 }

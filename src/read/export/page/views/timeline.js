@@ -96,7 +96,9 @@ export class Timeline {
     choosePass(/** @type {Pass|undefined} */ pass) {
         if (pass) {
             const only = [...this.onlyOfOtherSplits(), onlyEntry('thread', pass.thread.title)];
-            this.update({only, range: spanText(pass), region: pass.regions.at(-1)});
+            // A sample stands for the time before it, so one at the very end is within the pass.
+            const range = spanText({from: pass.from + 1, to: pass.to + 1});
+            this.update({only, range, region: pass.regions.at(-1)});
         }
     }
 
