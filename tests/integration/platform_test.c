@@ -112,6 +112,18 @@ static void *wait_in_read(void *fd)
     return NULL;
 }
 
+/* glibc's function jumps to its helper. */
+static void *wait_in_join(void *thread)
+{
+    require(pthread_join(*(pthread_t *)thread, NULL) == 0);
+    return NULL;
+}
+
+static bool has_every_wait(const char *stacks)
+{
+    return strstr(stacks, "in_poll;") && strstr(stacks, "in_read;") && strstr(stacks, "in_join;");
+}
+
 TEST(a_wait_ends_in_the_function_that_was_called)
 {
     if (access("/proc/thread-self/syscall", R_OK) != 0) {
@@ -119,9 +131,10 @@ TEST(a_wait_ends_in_the_function_that_was_called)
     }
     int ends[2];
     require(pipe(ends) == 0);
-    pthread_t threads[] = {spawn(wait_in_poll, ends), spawn(wait_in_read, ends)};
+    pthread_t reader = spawn(wait_in_read, ends);
+    pthread_t threads[] = {spawn(wait_in_poll, ends), spawn(wait_in_join, &reader)};
     const char *stacks = "";
-    for (int i = 0; i < 100 && !(strstr(stacks, "in_poll;") && strstr(stacks, "in_read;")); i++) {
+    for (int i = 0; i < 100 && !has_every_wait(stacks); i++) {
         int fd = begin(0, PROF_WALL);
         usleep(50000);
         end(fd);
@@ -129,6 +142,7 @@ TEST(a_wait_ends_in_the_function_that_was_called)
     }
     assert_contains(stacks, ";wait_in_poll;poll ");
     assert_contains(stacks, ";wait_in_read;read ");
+    assert_contains(stacks, ";wait_in_join;pthread_join ");
     close(ends[1]);
     join(threads[0]);
     join(threads[1]);

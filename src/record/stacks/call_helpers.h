@@ -6,7 +6,8 @@
 #include "format/log_event.h"
 #include "unwind/walker.h"
 
-/* Takes them off a stack that is in a system call. `raw` has the frames that it was named from. */
+/* Takes them off a stack that is in a system call, and may overwrite a frame of it. `raw` has the
+ * frames that it was named from. */
 struct log_stack without_call_helpers(struct log_stack stack, const raw_frame *raw);
 
 #endif

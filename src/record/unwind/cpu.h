@@ -70,4 +70,7 @@ bool cpu_may_grow_frame(const uint8_t *code, size_t size);
  * these CPU_RETURN_SIZE bytes. */
 bool cpu_is_return(const uint8_t *code);
 
+/* Where the PLT stub with these CPU_LONGEST_STUB bytes finds its target, or 0 if it is none. */
+uintptr_t cpu_slot_of_stub(const uint8_t *code, uintptr_t address);
+
 #endif

@@ -126,3 +126,17 @@ bool cpu_is_return(const uint8_t *code)
 {
     return is_return(instruction_at(code));
 }
+
+/* adrp x16, page; ldr x17, [x16, #offset], perhaps after bti c. */
+uintptr_t cpu_slot_of_stub(const uint8_t *code, uintptr_t address)
+{
+    size_t at = instruction_at(code) == 0xd503245fU ? sizeof(instruction) : 0;
+    instruction page = instruction_at(code + at);
+    instruction load = instruction_at(code + at + sizeof(instruction));
+    if ((page & 0x9f00001fU) != 0x90000010U || (load & 0xffc003ffU) != 0xf9400211U) {
+        return 0;
+    }
+    intptr_t pages = (intptr_t)signed_bits_of(page, 5, 19) * 4 + (intptr_t)bits_of(page, 29, 2);
+    return ((address + at) / SMALLEST_PAGE + (uintptr_t)pages) * SMALLEST_PAGE +
+           bits_of(load, 10, 12) * sizeof(uintptr_t);
+}

@@ -183,3 +183,15 @@ bool cpu_is_return(const uint8_t *code)
 {
     return code[0] == RETURN;
 }
+
+/* jmp *slot(%rip), perhaps after endbr64 and a prefix. */
+uintptr_t cpu_slot_of_stub(const uint8_t *code, uintptr_t address)
+{
+    enum { LANDING_PAD_SIZE = 4, BOUNDS_PREFIX = 0xf2, JUMP_SIZE = 6 };
+    size_t at = code[0] == REPEAT_PREFIX ? LANDING_PAD_SIZE : 0;
+    at += code[at] == BOUNDS_PREFIX;
+    int32_t distance;
+    __builtin_memcpy(&distance, code + at + 2, sizeof distance);
+    bool is_jump = code[at] == 0xff && code[at + 1] == 0x25;
+    return is_jump ? address + at + JUMP_SIZE + (uintptr_t)(intptr_t)distance : 0;
+}
