@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 enum { PROBE_SIZE = 64 << 10, SPARE = 512, ROOM_FOR_A_HANDLER = 1536 };
+enum { SMALLEST_ALLOWED = 2048 }; /* a frame is smaller on an x86-64 without AVX */
 
 /* Defined when the library is linked, where leaving room for one more frame is the host's duty. */
 extern const int host_is_linked __attribute__((weak));
@@ -42,6 +43,7 @@ int main(int argc, char **argv)
     CHECK(raise(SIGUSR1) == 0);
     size_t frame = top - handler_frame;
     size_t size = frame + SPARE + (&host_is_linked ? frame + ROOM_FOR_A_HANDLER : 0);
+    size = size < SMALLEST_ALLOWED ? SMALLEST_ALLOWED : size;
     use_stack_of(size);
 
     while (now() < deadline) {

@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 #include <unwind.h>
 
 enum { MAX_FRAMES = 64 };
@@ -168,12 +169,13 @@ static void on_step(const ucontext_t *context)
     seen.through_signal_frames += expected.signal_frames > 1;
 }
 
+/* Not by raise, which before glibc 2.34 blocks the signal of each step. */
 static void step_through_subject(int number)
 {
     (void)number;
-    raise(SIGUSR1);
+    kill(getpid(), SIGUSR1);
     run_subject();
-    raise(SIGUSR1);
+    kill(getpid(), SIGUSR1);
 }
 
 static void raise_inner_signal(int number)
