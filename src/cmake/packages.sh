@@ -32,6 +32,7 @@ TEST_PACKAGES="
   xz-utils
   zstd
   jq
+  curl
   libdebuginfod1
   libjemalloc2
   libmimalloc2.0

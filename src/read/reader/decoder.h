@@ -123,6 +123,7 @@ struct decoder {
     struct list histories;
     size_t epoch_text_bytes;     /* of all live epochs */
     bool has_matching_recording; /* that the filters take */
+    bool has_outside_recording;  /* among those */
     bool has_metric;             /* one of those has what the flags ask for */
 
     struct chunk_cursor cursor;

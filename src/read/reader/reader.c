@@ -165,6 +165,13 @@ static void explain_emptiness(prof_reader *reader)
         filter_explain(&reader->filter, &reader->reporter);
         spans_explain(decoder);
     }
+    const struct named_filter *named = reader->filter.named;
+    bool asks_for_tags =
+        named[PROF_FILTER_REGION].wanted.count || named[PROF_FILTER_LABEL].wanted.count;
+    if (decoder->has_outside_recording && (lacks_metric || asks_for_tags)) {
+        report_warning(&reader->reporter, "what was sampled from outside has only CPU time: no "
+                                          "waits, labels, regions or heap");
+    }
 }
 
 int prof_reader_give_live(prof_reader *reader)

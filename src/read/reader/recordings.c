@@ -121,6 +121,7 @@ static int apply_header(struct decoder *decoder, struct recording *recording)
     decoder->spans.has_recording |= info->has_spans && passes_filters;
     is_in_view &= info->has_spans || !decoder->filter->has_slower_than;
     decoder->has_matching_recording |= passes_filters;
+    decoder->has_outside_recording |= passes_filters && info->is_outside;
     bool only_has_note = info->has_header && !info->max_depth; /* of a program that was left out */
     recording->is_taken |=
         passes_filters && (is_in_view || (only_has_note && decoder->flags & HEAP_METRICS));

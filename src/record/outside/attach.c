@@ -15,6 +15,9 @@
  * threads come all the time there is always a new one, but by then it has inherited. */
 enum { MOST_PASSES = 3 };
 
+/* For the log, and the files of modules. */
+enum { SPARE_DESCRIPTORS = 256 };
+
 static struct {
     pid_t pid; /* the last one */
     pid_t parent_pid;
@@ -31,7 +34,7 @@ static int attach_thread(pid_t pid, pid_t tid, bool awaits_exec)
     struct family *family;
     int result = family_found(tid, awaits_exec, &family);
     if (result != 0) {
-        return result == -ESRCH || !target_is_alive(tid) ? 0 : result;
+        return result == -ESRCH || (result == -EACCES && !target_is_alive(tid)) ? 0 : result;
     }
     struct target_process *process = targets_find_process(pid);
     if (!process) {
@@ -48,8 +51,9 @@ static int attach_thread(pid_t pid, pid_t tid, bool awaits_exec)
 /* Returns how many threads were new, or a negative errno. */
 static int attach_threads(pid_t pid, bool awaits_exec)
 {
+    errno = 0;
     pid_t *tids = target_list_threads(pid);
-    int count = 0;
+    int count = !*tids && errno == EMFILE ? -EMFILE : 0;
     for (const pid_t *tid = tids; *tid && count >= 0; tid++) {
         int result = attach_thread(pid, *tid, awaits_exec);
         count = result < 0 ? result : count + result;
@@ -133,11 +137,11 @@ static int attach_descendants(bool is_first_pass)
     return total;
 }
 
-static void allow_all_descriptors(void)
+static void allow_all_descriptors_but(rlim_t spare)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
+        limit.rlim_cur = limit.rlim_max - (spare < limit.rlim_max / 2 ? spare : limit.rlim_max / 2);
         setrlimit(RLIMIT_NOFILE, &limit);
     }
 }
@@ -147,7 +151,7 @@ int attach_processes(const pid_t *pids, size_t count, bool awaits_exec)
     if (!proc_is_usable()) {
         return failure(ENOENT, "/proc is missing, or is that of another PID namespace; mount it");
     }
-    allow_all_descriptors();
+    allow_all_descriptors_but(SPARE_DESCRIPTORS);
     int found = 1;
     for (int pass = 0; pass < MOST_PASSES && found > 0; pass++) {
         found = 0;
@@ -160,6 +164,7 @@ int attach_processes(const pid_t *pids, size_t count, bool awaits_exec)
             found = result < 0 ? result : found + result;
         }
     }
+    allow_all_descriptors_but(0);
     /* Only now, as from here on the rings tell of every change. */
     for (struct target_thread *each = targets_first_thread(); each; each = each->next) {
         struct target_process *process = each->process;

@@ -41,13 +41,15 @@ static struct target_thread *discover(const struct perf_record *record, const st
     return thread;
 }
 
-/* A full ring may have dropped mappings too, or an exec. If the process has ended by now, /proc has
- * nothing, and what we know is the best that there is. */
+/* A full ring may have dropped mappings too, or an exec. If the process has ended by now, its last
+ * samples get no names, which is better than those of another program. */
 static void refresh_space(struct target_process *process, pid_t tid)
 {
     process->space_read_ns = clock_now();
-    if (target_is_alive(tid)) {
-        address_space_read(&process->space, tid);
+    address_space_clear(&process->space);
+    address_space_read(&process->space, tid);
+    if (!process->recording) {
+        target_read_command(tid, process->command);
     }
 }
 
@@ -213,8 +215,19 @@ static void take_mapping(const struct perf_record *record)
     }
 }
 
+static void note_first_overflow(const struct perf_record *record)
+{
+    if (!has_noted_overflow && perf_events_overflow_ns() && targets_find_process(record->pid)) {
+        has_noted_overflow = true;
+        targets_note(targets_find_process(record->pid), record->time_ns, NOTE_MISSING_ABILITY,
+                     "prof fell behind, so processes that began and ended meanwhile may be "
+                     "missing; lower --hz, or give prof more of the CPU");
+    }
+}
+
 void follow_record(struct perf_record *record)
 {
+    note_first_overflow(record);
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         take_sample(record);
@@ -246,12 +259,6 @@ void follow_tidy_up(uint64_t drained_ns)
 {
     bool has_overflowed = perf_events_overflow_ns() >= tidied_at_ns;
     tidied_at_ns = clock_now();
-    if (has_overflowed && !has_noted_overflow && targets_first_thread()) {
-        has_noted_overflow = true;
-        targets_note(targets_first_thread()->process, drained_ns, NOTE_MISSING_ABILITY,
-                     "prof fell behind, so processes that began and ended meanwhile may be "
-                     "missing; lower --hz, or give prof more of the CPU");
-    }
     for (struct target_thread *each = targets_first_thread(), *next; each; each = next) {
         next = each->next;
         if (has_overflowed && !each->ended_ns && !target_is_alive((pid_t)each->log.tid)) {

@@ -128,10 +128,9 @@ static bool is_shared_memory(const char *path)
     return strncmp(path, "/memfd:", strlen("/memfd:")) == 0 || strcmp(path, "/dev/zero") == 0;
 }
 
-enum image_source mapped_image_open(pid_t tid, pid_t relative, const struct mapping *mapping,
+static enum image_source open_image(pid_t tid, pid_t relative, const struct mapping *mapping,
                                     struct image *image, uintptr_t *end)
 {
-    *image = (struct image){.file = OWN_FD_NONE};
     struct search search = {.tid = tid, .mapping = mapping};
     subject_select(tid);
     if (!mapping->inode) {
@@ -156,4 +155,21 @@ enum image_source mapped_image_open(pid_t tid, pid_t relative, const struct mapp
         (struct image_segment){.memory_size = image->end, .is_code = true};
     *end = mapping->end;
     return IMAGE_UNREADABLE;
+}
+
+/* Some JITs map pieces of one memfd all the time, and each search would read /proc/PID/maps. */
+enum image_source mapped_image_open(pid_t tid, pid_t relative, const struct mapping *mapping,
+                                    struct image *image, uintptr_t *end)
+{
+    static ino_t last_plain_memory;
+    *image = (struct image){.file = OWN_FD_NONE};
+    bool is_memory = is_shared_memory(mapping->path);
+    if (is_memory && mapping->inode == last_plain_memory) {
+        return IMAGE_NONE;
+    }
+    enum image_source source = open_image(tid, relative, mapping, image, end);
+    if (is_memory && source == IMAGE_NONE && image->segment_count == 0) {
+        last_plain_memory = mapping->inode;
+    }
+    return source;
 }

@@ -18,6 +18,7 @@
 static struct {
     struct outside_options options;
     bool is_started;
+    bool awaits_exec;
     int log_fd; /* or -1 */
     uint64_t deadline_ns;
     uint64_t flush_ns;
@@ -40,10 +41,19 @@ int outside_open(const struct outside_options *options)
     return result;
 }
 
-int outside_attach(const pid_t *pids, size_t count, bool awaits_exec)
+static void start_countdown(void)
 {
     uint64_t duration_ns = session.options.duration_ns;
     session.deadline_ns = duration_ns ? clock_now() + duration_ns : NEVER;
+}
+
+int outside_attach(const pid_t *pids, size_t count, bool awaits_exec)
+{
+    session.deadline_ns = NEVER;
+    session.awaits_exec = awaits_exec;
+    if (!awaits_exec) {
+        start_countdown();
+    }
     return attach_processes(pids, count, awaits_exec);
 }
 
@@ -102,6 +112,10 @@ bool outside_step(int wake_fd)
         return false;
     }
     outside_log_tend(clock_now() >= session.flush_ns ? drain_and_flush() : drain());
+    if (session.awaits_exec && outside_log_totals().recordings > 0) {
+        session.awaits_exec = false;
+        start_countdown();
+    }
     return targets_have_named_process();
 }
 

@@ -146,6 +146,11 @@ void outside_log_write(struct outside_recording *recording, const struct log_eve
     switch_by_size(recording->encoder.writer.size);
 }
 
+void outside_log_set_title(struct outside_recording *recording, const char *title)
+{
+    encoder_set_title(&recording->encoder, title);
+}
+
 void outside_log_end(struct outside_recording *recording, uint64_t time_ns, enum end_reason reason)
 {
     encoder_end(&recording->encoder, time_ns, reason);

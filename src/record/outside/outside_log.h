@@ -37,6 +37,7 @@ int outside_log_open(const struct outside_options *options,
 /* `header` needs the pids, the command and the monotonic start. */
 struct outside_recording *outside_log_begin(struct log_header header);
 void outside_log_write(struct outside_recording *recording, const struct log_event *event);
+void outside_log_set_title(struct outside_recording *recording, const char *title);
 void outside_log_end(struct outside_recording *recording, uint64_t time_ns, enum end_reason reason);
 
 /* Switches segments if that is due. Every sample from before `drained_ns` has been written. */

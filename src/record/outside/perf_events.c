@@ -42,7 +42,8 @@ struct owned_ring {
 struct cpu {
     int number;
     struct owned_ring rings[EVENT_KINDS];
-    uint64_t next_ns; /* of the oldest record in its sampling ring, during a drain */
+    uint64_t next_ns;    /* of the oldest record in its sampling ring, during a drain */
+    size_t bytes_to_gap; /* if not 0, records may be missing after this many more */
 };
 
 struct family {
@@ -211,6 +212,13 @@ static struct perf_event_attr sampling_event(uint32_t hz, bool has_kernel_frames
 
 int perf_events_open(uint32_t hz, bool has_kernel_frames)
 {
+    char limit[16];
+    if (read_small_file("/proc/sys/kernel/perf_event_max_sample_rate", limit, sizeof limit) &&
+        strtoul(limit, NULL, 10) < hz) {
+        return failure(EINVAL,
+                       "kernel.perf_event_max_sample_rate allows %lu Hz at most; lower --hz",
+                       strtoul(limit, NULL, 10));
+    }
     list_cpus();
     events.polled = pool_alloc(events.cpu_count + MOST_OTHER_DESCRIPTORS, sizeof *events.polled);
     size_t size = LARGEST_RING;
@@ -320,6 +328,18 @@ static struct cpu *cpu_with_oldest_record(void)
     return oldest;
 }
 
+/* The kernel's own word of dropped records comes only with the next one that fits. */
+static void watch_for_gap(struct cpu *cpu, size_t used, size_t taken)
+{
+    if (!cpu->bytes_to_gap && used + LARGEST_PERF_RECORD >= cpu->rings[SAMPLING].ring.size) {
+        cpu->bytes_to_gap = used;
+    }
+    if (cpu->bytes_to_gap && cpu->bytes_to_gap <= taken) {
+        events.overflow_ns = clock_now();
+    }
+    cpu->bytes_to_gap -= cpu->bytes_to_gap < taken ? cpu->bytes_to_gap : taken;
+}
+
 /* A cause is in its ring before its effect is given a time. So whatever led to a record from before
  * `until_ns` can be seen by now, on whichever CPU it happened. */
 void perf_events_drain(uint64_t until_ns, void (*visit)(struct perf_record *record))
@@ -331,11 +351,8 @@ void perf_events_drain(uint64_t until_ns, void (*visit)(struct perf_record *reco
     }
     for (struct cpu *cpu; (cpu = cpu_with_oldest_record())->next_ns < until_ns;) {
         struct perf_ring *ring = &cpu->rings[SAMPLING].ring;
-        /* The kernel's own count of dropped records comes only with the next one that fits. */
-        if (perf_ring_used(ring) + LARGEST_PERF_RECORD >= ring->size) {
-            events.overflow_ns = clock_now();
-        }
-        perf_record_take(ring, has_kernel_frames, &record);
+        size_t used = perf_ring_used(ring);
+        watch_for_gap(cpu, used, perf_record_take(ring, has_kernel_frames, &record));
         cpu->next_ns = perf_record_peek_time(ring);
         record.cpu = (unsigned)(cpu - events.cpus);
         visit(&record);

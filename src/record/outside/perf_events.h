@@ -45,7 +45,7 @@ void perf_events_await(struct pollfd *others, size_t count, uint64_t timeout_ns)
  * before it: the mapping before the sample, and the exit before the total. */
 void perf_events_drain(uint64_t until_ns, void (*visit)(struct perf_record *record));
 
-/* The last time that a ring was found so full that records may have been dropped; or 0. */
+/* When a drain last came to a place where a full ring may have dropped records; or 0. */
 uint64_t perf_events_overflow_ns(void);
 
 /* Ends sampling and counting. What is in the rings can still be drained. */

@@ -135,7 +135,7 @@ static void take_mapping(struct cursor *cursor, struct mapping *mapping)
     proc_drop_deleted_mark(mapping->path);
 }
 
-void perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct perf_record *record)
+size_t perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct perf_record *record)
 {
     struct cursor cursor = {.ring = ring};
     struct perf_event_header header;
@@ -177,4 +177,5 @@ void perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct per
         break;
     }
     perf_ring_pop(ring, header.size);
+    return header.size;
 }

@@ -48,7 +48,7 @@ struct perf_record {
 /* The time of the oldest record, or NEVER if there is none. */
 uint64_t perf_record_peek_time(const struct perf_ring *ring);
 
-/* Decodes and removes the oldest record. There must be one. */
-void perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct perf_record *record);
+/* Decodes and removes the oldest record. There must be one. Returns its size. */
+size_t perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct perf_record *record);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/pool.h"
+#include "recording/title.h"
 #include "runtimes/perf_map.h"
 
 #include <dirent.h>
@@ -131,6 +132,18 @@ void target_read_command(pid_t tid, char command[LOG_COMMAND_SIZE])
         text[i] = (char)(text[i] ? text[i] : ' ');
     }
     snprintf(command, LOG_COMMAND_SIZE, "%.*s", LOG_COMMAND_SIZE - 1, slash ? slash + 1 : text);
+}
+
+/* What was there before is unknown, but only a title or a path has a space in its first argument.
+ */
+bool target_read_title(pid_t tid, char title[LOG_TITLE_SIZE])
+{
+    size_t size = read_small_file(path_of(tid, "cmdline").text, title, LOG_TITLE_SIZE);
+    if (title[strcspn(title, " /")] != ' ') {
+        title[0] = '\0';
+    }
+    title_cut_details(title);
+    return size > 0;
 }
 
 static pid_t *list_numbers(const char *path)

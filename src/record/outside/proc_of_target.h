@@ -40,6 +40,9 @@ uint64_t target_cpu_ns(pid_t pid, pid_t tid);
 void target_read_name(pid_t tid, char name[LOG_THREAD_NAME_SIZE]);
 void target_read_command(pid_t tid, char command[LOG_COMMAND_SIZE]);
 
+/* Empty unless the process has written one over its arguments. Returns false if it has ended. */
+bool target_read_title(pid_t tid, char title[LOG_TITLE_SIZE]);
+
 /* These give an array from the pool, which ends with 0. */
 pid_t *target_list_threads(pid_t pid);
 pid_t *target_list_processes(void);

@@ -1,5 +1,6 @@
 #include "outside/targets.h"
 
+#include "base/clock.h"
 #include "base/number_map.h"
 #include "base/pool.h"
 
@@ -111,6 +112,7 @@ void targets_begin_recording(struct target_process *process)
     };
     memcpy(header.command, process->command, sizeof header.command);
     process->recording = outside_log_begin(header);
+    process->title_due_ns = 0;
 }
 
 void targets_end_recording(struct target_process *process, uint64_t time_ns, enum end_reason reason)
@@ -121,9 +123,22 @@ void targets_end_recording(struct target_process *process, uint64_t time_ns, enu
     process->recording = NULL;
 }
 
+/* A server's child sets its title early, so the intervals start short. */
+static void refresh_title(const struct target_thread *thread, uint64_t time_ns)
+{
+    struct target_process *process = thread->process;
+    char title[LOG_TITLE_SIZE];
+    if (time_ns >= process->title_due_ns && target_read_title((pid_t)thread->log.tid, title)) {
+        uint64_t age_ns = time_ns - process->start_ns;
+        process->title_due_ns = time_ns + (age_ns < NS_PER_SECOND ? age_ns : NS_PER_SECOND);
+        outside_log_set_title(process->recording, title);
+    }
+}
+
 void targets_write(struct target_thread *thread, struct log_event *event)
 {
     targets_begin_recording(thread->process);
+    refresh_title(thread, event->time_ns);
     event->thread = &thread->log;
     outside_log_write(thread->process->recording, event);
 }

@@ -15,6 +15,7 @@ struct target_process {
     size_t running_count; /* of threads that have not ended */
     uint64_t start_ns;    /* of its present program, as far as we have seen it */
     char command[LOG_COMMAND_SIZE];
+    uint64_t title_due_ns;  /* when it is worth reading again */
     uint64_t space_read_ns; /* when `space` was last known to lack nothing */
     struct address_space space;
     struct outside_recording *recording; /* NULL until it has something to say */

@@ -47,9 +47,7 @@ static bool is_detail(const char *word, size_t size)
     return digits > MOST_DIGITS_IN_A_WORD || strchr("[(/-", word[0]);
 }
 
-/* Keeps the role, so that "postgres: ann shop 10.0.0.7(5121) idle" is one title for all of ann's
- * sessions, whatever they do. */
-static void cut_details(char *text)
+void title_cut_details(char *text)
 {
     char *end = text + strcspn(text, " ");
     for (char *word; *(word = end + strspn(end, " ")) && !is_detail(word, strcspn(word, " "));) {
@@ -70,7 +68,7 @@ bool title_refresh(void)
     if (strncmp(text, title.original, strlen(text)) == 0) {
         text[0] = '\0';
     }
-    cut_details(text);
+    title_cut_details(text);
     if (strcmp(text, title.text) == 0) {
         return false;
     }

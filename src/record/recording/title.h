@@ -6,6 +6,10 @@
 
 void title_watch(const char *first_argument);
 
+/* Keeps the role, so that "postgres: ann shop 10.0.0.7(5121) idle" is one title for all of ann's
+ * sessions, whatever they do. */
+void title_cut_details(char *text);
+
 /* These two need the recorder's lock. */
 
 /* Reads it again. Returns whether it has changed. */
