@@ -86,6 +86,7 @@ add_subdirectory(runtimes)
 add_subdirectory(heap)
 add_subdirectory(live)
 add_subdirectory(spans)
+add_subdirectory(outside)
 add_subdirectory(adoption)
 add_subdirectory(abi)
 
