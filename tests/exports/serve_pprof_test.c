@@ -28,6 +28,7 @@ TEST(from_a_directory)
     assert_contains(top, "Duration: 200s, Total samples = 1800ms");
     assert_contains(top, "600ms 33.33%  parse\n");
     assert_contains(fetch("wall?seconds=200")->out, "Total samples = 3800ms");
+    assert_contains(fetch("heap")->err, "the heap was not sampled");
 
     const struct command_result *refused = fetch("profile?seconds=1");
     assert_int_not_equal(refused->status, 0);
@@ -87,6 +88,33 @@ TEST(a_directory_being_recorded_gives_all_of_a_long_wait)
     assert_int_equal(prof_stop(recording), 0);
 }
 
+TEST(the_heap_has_the_blocks_from_before_the_request)
+{
+    skip_unless("go version");
+    struct prof_options options = {sizeof options, PROF_HEAP, .heap_interval = 1};
+    prof_recording *recording;
+    prof_recording *listener;
+    assert_int_equal(prof_start_directory("heap", &options, NULL, &recording), 0);
+    assert_int_equal(prof_listen("socket", &options, &listener), 0);
+    prof_heap_allocated(&recording, 2 << 20);
+    prof_heap_allocated(&listener, 3 << 20);
+    prof_heap_freed(&listener);
+    assert_int_equal(prof_flush(), 0);
+
+    server_start("socket");
+    const char *top = fetch("heap")->out;
+    assert_contains(top, "Type: inuse_space\n");
+    assert_contains(top, " of 2MB total");
+    assert_int_equal(server_stop(NULL), 0);
+    server_start("heap");
+    assert_contains(fetch("heap")->out, " of 2MB total");
+    top = fetch("allocs?seconds=300")->out;
+    assert_contains(top, "Type: alloc_space\n");
+    assert_contains(top, " of 5MB total");
+    assert_int_equal(prof_stop(listener), 0);
+    assert_int_equal(prof_stop(recording), 0);
+}
+
 static double wall_ms_of_page(const char *page)
 {
     const char *rows = strstr(page, "\"ns\":[");
@@ -120,6 +148,7 @@ int main(void)
         cmocka_unit_test_teardown(from_a_directory, server_stop),
         cmocka_unit_test_teardown(from_this_process_by_its_pid, server_stop),
         cmocka_unit_test_teardown(a_directory_being_recorded_gives_all_of_a_long_wait, server_stop),
+        cmocka_unit_test_teardown(the_heap_has_the_blocks_from_before_the_request, server_stop),
         cmocka_unit_test_teardown(and_so_does_its_page, server_stop),
     };
     return cmocka_run_group_tests(tests, logs_enter, scratch_leave);

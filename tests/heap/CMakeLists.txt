@@ -15,6 +15,8 @@ endforeach()
 # Sanitizers have allocators of their own, which come before prof-heap.
 prof_add_test(allocators_test.c LABELS unsanitized)
 add_dependencies(allocators_test ${programs} prof-program)
+prof_add_test(linked_test.c LINK prof::heap LABELS unsanitized)
+add_dependencies(linked_test prof-program)
 
 prof_add_test(blocks_test.c LINK test-logs prof::prof LABELS concurrent)
 target_compile_options(blocks_test PRIVATE -fno-optimize-sibling-calls)

@@ -85,7 +85,7 @@ bool boundary_end(struct recording *recording)
     boundaries_write_posted_notes();
     rates_note_missed_threads(recording, true);
     if (recording->options.flags & PROF_HEAP) {
-        heap_note_memory();
+        heap_note_memory(true);
     }
     uint64_t now_ns = cut_spans_for(recording);
     if (recording->options.flags & PROF_SPANS) {

@@ -71,7 +71,7 @@ static void do_periodic_work(void)
     run->flush_at_ns = clock_now() + FLUSH_INTERVAL_NS;
     rates_review_quota();
     accounting_tend();
-    heap_note_memory();
+    heap_note_memory(false);
     recordings_flush();
     if (run->has_lingering_timers && has_lingered()) {
         run->has_lingering_timers = false;

@@ -1,5 +1,6 @@
 #include "collector/heap.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "collector/drain.h"
 #include "collector/heap_origins.h"
@@ -11,6 +12,8 @@
 
 /* For a thread that has come and gone unnoticed. No other serial gets this high. */
 #define UNKNOWN_THREAD_SERIAL (UINT64_C(1) << 40)
+
+#define LONGEST_SILENCE_NS NS_PER_SECOND
 
 struct live_block {
     uint64_t number;
@@ -72,7 +75,7 @@ static void deliver(const struct log_event *event)
     }
 }
 
-void heap_note_memory(void)
+void heap_note_memory(bool even_if_unchanged)
 {
     if (!heap->blocks) {
         return;
@@ -80,12 +83,19 @@ void heap_note_memory(void)
     struct log_event event = {.type = RECORD_MEMORY, .time_ns = clock_now()};
     proc_read_memory(&event.memory.resident, &event.memory.anonymous);
     event.memory.live = heap->live_bytes;
+    heap_lanes_trim();
+    uint64_t figures = hash_bytes(0, &event.memory, sizeof event.memory);
+    if (!even_if_unchanged && figures == heap->noted_figures &&
+        event.time_ns < heap->noted_ns + LONGEST_SILENCE_NS) {
+        return;
+    }
+    heap->noted_figures = figures;
+    heap->noted_ns = event.time_ns;
     for (struct recording *each = recordings_first(); each; each = each->next) {
         if (takes_heap_events(each) && event.time_ns <= each->end_ns) {
             recording_write(each, &event);
         }
     }
-    heap_lanes_trim();
 }
 
 void heap_begin(struct recording *recording)
@@ -96,6 +106,7 @@ void heap_begin(struct recording *recording)
     const struct heap_front *front = heap_sampler_front();
     heap->blocks = heap->blocks ? heap->blocks : memory_alloc(BLOCKS_SIZE);
     heap_sampler_switch(heap->blocks != NULL);
+    heap_note_memory(true);
     if (!heap->blocks) {
         recording_note(recording, SHORTCOMING_NO_MALLOC, 0,
                        "there was no memory to sample the heap");

@@ -16,9 +16,11 @@
 /* Before a recording with these options is made. Returns false if there is no memory. */
 bool heap_prepare(const struct prof_options *options, const struct heap_front *front);
 
-/* After a recording has begun, and before its time ends. */
+/* For any recording that has just begun. */
 void heap_begin(struct recording *recording);
-void heap_note_memory(void);
+
+/* Records resident and live memory: if they have changed, and else once a second. */
+void heap_note_memory(bool even_if_unchanged);
 
 /* Delivers what has happened, and lets go of the lock meanwhile. */
 void heap_drain(void);

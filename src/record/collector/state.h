@@ -72,6 +72,8 @@ struct heap_state {
     struct number_map copies;
     uint64_t live_bytes;
     uint64_t last_number;
+    uint64_t noted_figures; /* a hash of the latest reading of memory */
+    uint64_t noted_ns;
 };
 
 struct collector {
