@@ -96,21 +96,21 @@ TEST(the_heap_has_the_blocks_from_before_the_request)
     prof_recording *listener;
     assert_int_equal(prof_start_directory("heap", &options, NULL, &recording), 0);
     assert_int_equal(prof_listen("socket", &options, &listener), 0);
-    prof_heap_allocated(&recording, 2 << 20);
-    prof_heap_allocated(&listener, 3 << 20);
+    prof_heap_allocated(&recording, 20 << 20);
+    prof_heap_allocated(&listener, 30 << 20);
     prof_heap_freed(&listener);
     assert_int_equal(prof_flush(), 0);
 
     server_start("socket");
     const char *top = fetch("heap")->out;
     assert_contains(top, "Type: inuse_space\n");
-    assert_contains(top, " of 2MB total");
+    assert_contains(top, " of 20MB total");
     assert_int_equal(server_stop(NULL), 0);
     server_start("heap");
-    assert_contains(fetch("heap")->out, " of 2MB total");
+    assert_contains(fetch("heap")->out, " of 20MB total");
     top = fetch("allocs?seconds=300")->out;
     assert_contains(top, "Type: alloc_space\n");
-    assert_contains(top, " of 5MB total");
+    assert_contains(top, " of 50MB total");
     assert_int_equal(prof_stop(listener), 0);
     assert_int_equal(prof_stop(recording), 0);
 }

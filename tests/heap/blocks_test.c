@@ -182,7 +182,7 @@ static void *pass_blocks_on(void *first)
 TEST(no_free_is_lost_between_threads_or_in_a_signal_handler)
 {
     int fd = begin("a.log", 1);
-    signal(SIGALRM, allocate_in_handler);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = allocate_in_handler}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     pthread_t threads[THREADS];
     for (uintptr_t i = 1; i < THREADS; i++) {

@@ -127,7 +127,7 @@ static struct log_event allocation_of(const struct live_block *block)
         .thread = &origin->thread,
         .context = origin->context,
         .stack = origin->stack,
-        .block = {block->size, heap_weight(block->size, origin->interval)},
+        .block = {.size = block->size, .bytes = heap_weight(block->size, origin->interval)},
     };
 }
 

@@ -45,6 +45,7 @@ static int parse_options(const struct command *command)
 /* One log is both runs: up to that time, and up to its end. */
 static int parse_growth(const struct invocation *invocation, struct comparison *comparison)
 {
+    *comparison = (struct comparison){0};
     if (invocation->metric != METRIC_LIVE || invocation->operand_count != 1 ||
         invocation->operand_groups[0] || strcmp(invocation->operands[0], "-") == 0) {
         return usage_error(invocation->command,

@@ -236,7 +236,7 @@ static int apply_reading_option(struct invocation *invocation, const struct read
         invocation->read_flags |= option->detail;
         break;
     case SETS_METRIC:
-        return set_metric(invocation, option->argument ? optarg : option->name);
+        return set_metric(invocation, option->argument && optarg ? optarg : option->name);
     case ADDS_DEBUG_DIR:
         invocation->debug_dirs[invocation->debug_dir_count++] = optarg;
         break;
