@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ enum {
 static struct {
     _Atomic size_t size; /* 0: the entry is free */
     _Atomic(void *) mapping;
+    _Atomic pid_t adopter;
 } stacks[MOST_STACKS];
 static _Atomic size_t first_free; /* a hint */
 static _Atomic size_t stacks_ever_used;
@@ -98,6 +100,7 @@ bool thread_stack_create(struct thread_stack *stack, size_t room, pthread_attr_t
 void thread_stack_unmap(struct thread_stack *stack)
 {
     if (stack->mapping) {
+        stacks[stack->index].adopter = 0;
         stacks[stack->index].mapping = NULL;
         stacks[stack->index].size = 0;
         if (stack->index < first_free) {
@@ -125,6 +128,19 @@ void call_on_roomy_stack(void (*run)(void *argument), void *argument)
 void thread_stack_adopt(const struct thread_stack *stack)
 {
     adopted = stack->mapping;
+    if (adopted) {
+        stacks[stack->index].adopter = (pid_t)syscall(SYS_gettid);
+    }
+}
+
+void thread_stacks_visit_adopters(void (*visit)(pid_t tid))
+{
+    for (size_t i = 0; i < stacks_ever_used; i++) {
+        pid_t tid = stacks[i].adopter;
+        if (tid) {
+            visit(tid);
+        }
+    }
 }
 
 void thread_stacks_unmap_parents(void)
@@ -133,7 +149,9 @@ void thread_stacks_unmap_parents(void)
         struct thread_stack stack = {stacks[i].mapping, stacks[i].size, i};
         /* The keeper forks if the host's exit handlers do. */
         bool is_under_foot = (uintptr_t)pthread_self() - (uintptr_t)stack.mapping < stack.size;
-        if (stack.mapping != adopted && !is_under_foot) {
+        if (stack.mapping == adopted) {
+            thread_stack_adopt(&stack);
+        } else if (!is_under_foot) {
             thread_stack_unmap(&stack);
         }
     }

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 struct thread_stack {
     void *mapping; /* NULL: none */
@@ -36,6 +37,9 @@ void call_on_roomy_stack(void (*run)(void *argument), void *argument);
 
 /* The calling thread keeps this stack if it forks. */
 void thread_stack_adopt(const struct thread_stack *stack);
+
+/* Visits each thread that has adopted one. It may have ended by then. */
+void thread_stacks_visit_adopters(void (*visit)(pid_t tid));
 
 /* Unmaps the rest, in a child that glibc's fork has made. */
 void thread_stacks_unmap_parents(void);

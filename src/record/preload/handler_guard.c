@@ -1,6 +1,7 @@
 #include "preload/handler_guard.h"
 
 #include "base/signal_names.h"
+#include "base/thread_stack.h"
 #include "sampler/handler.h"
 #include "sampler/signal_setup.h"
 
@@ -13,6 +14,7 @@ enum guarded_kind { DEFERRING_HANDLERS = 1 << 0, NESTING_HANDLERS = 1 << 1 };
 /* Relaxed: each stands alone. A race between two threads' calls of sigaction is the host's own. */
 static _Atomic unsigned guarded_kinds;
 static _Atomic uint64_t guarded_actions;
+static _Atomic(sighandler_t) cancel_handler; /* glibc's, from the first pthread_cancel on */
 
 static bool guards(enum guarded_kind kind)
 {
@@ -71,5 +73,53 @@ void handler_guard_release(uint64_t signals)
         !(guards(NESTING_HANDLERS) && is_on_alternate_stack())) {
         uint64_t guard = signal_bit(RESERVED_SIGNAL);
         syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &guard, NULL, sizeof guard);
+    }
+}
+
+static void on_cancel_signal(int number, siginfo_t *info, void *context)
+{
+    struct sigaction theirs = {.sa_handler =
+                                   atomic_load_explicit(&cancel_handler, memory_order_relaxed)};
+    if (info->si_code == SI_QUEUE && info->si_value.sival_ptr == &guarded_kinds) {
+        ((ucontext_t *)context)->uc_sigmask.__val[0] &= ~signal_bit(RESERVED_SIGNAL);
+    } else if (theirs.sa_handler != SIG_DFL && theirs.sa_handler != SIG_IGN) {
+        theirs.sa_sigaction(number, info, context);
+    }
+}
+
+/* glibc may install its handler at any moment, and that one ignores our messages. */
+static bool share_cancel_signal(void)
+{
+    sighandler_t handler = (struct sigaction){.sa_sigaction = on_cancel_signal}.sa_handler;
+    struct kernel_action ours;
+    struct kernel_action theirs;
+    if (syscall(SYS_rt_sigaction, RESERVED_SIGNAL, NULL, &ours, sizeof ours.mask) != 0 ||
+        !(ours.flags & SA_SIGINFO) ||
+        syscall(SYS_rt_sigaction, CANCEL_SIGNAL, NULL, &theirs, sizeof ours.mask) != 0) {
+        return false;
+    }
+    ours = (struct kernel_action){handler, ours.flags, ours.restorer, 0};
+    while (theirs.handler != handler) {
+        atomic_store_explicit(&cancel_handler, theirs.handler, memory_order_relaxed);
+        if (syscall(SYS_rt_sigaction, CANCEL_SIGNAL, &ours, &theirs, sizeof ours.mask) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void send_lift(pid_t tid)
+{
+    siginfo_t info = {.si_signo = CANCEL_SIGNAL, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = &guarded_kinds;
+    if (tid != syscall(SYS_gettid)) {
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, CANCEL_SIGNAL, &info);
+    }
+}
+
+void handler_guards_lift(void)
+{
+    if (guards(DEFERRING_HANDLERS) && share_cancel_signal()) {
+        thread_stacks_visit_adopters(send_lift);
     }
 }

@@ -2,6 +2,7 @@
 #include "api/lifecycle.h"
 #include "base/own_thread.h"
 #include "preload/activation.h"
+#include "preload/handler_guard.h"
 #include "preload/interpose.h"
 
 #include <errno.h>
@@ -85,6 +86,7 @@ static struct user_change before_changing_ids(struct user_ids wanted)
     if (change.user) {
         activation_before_user_change(&change);
     }
+    handler_guards_lift();
     host_call_end(&call);
     return change;
 }

@@ -20,13 +20,6 @@ extern int __sigaction(int number, const struct sigaction *action, struct sigact
 #define __sigaction sigaction /* an instrumented handler must be run by the sanitizer */
 #endif
 
-struct kernel_action {
-    sighandler_t handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 /* Relaxed: each stands alone. */
 static _Atomic int public_number;
 static atomic_bool uses_reserved;
@@ -57,7 +50,6 @@ int sampling_signal(void)
                                                                       : public_signal();
 }
 
-/* glibc's sigaction refuses the reserved signal. */
 static int get_action(struct sigaction *action)
 {
     if (sampling_signal() != RESERVED_SIGNAL) {

@@ -18,6 +18,15 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
+
+/* What rt_sigaction takes. glibc's sigaction refuses the signals that it keeps for itself. */
+struct kernel_action {
+    sighandler_t handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
 
 /* Each returns a failure() if PROF_SIGNAL names no usable signal. */
 int public_signal(void);
