@@ -28,7 +28,7 @@ TEST(present_and_future_threads_and_children_are_sampled_undisturbed)
     assert_int_equal(log->summary.recordings, 2);
     assert_int_equal(log->summary.unfinished_recordings, 0);
     assert_adds_up(log, 0.7);
-    assert_between(log->totals.truncated_ns, 0, log->totals.cpu_ns / 50);
+    assert_between(log->totals.truncated_ns, 0, 0.02 * (double)log->totals.cpu_ns);
     assert_between(seconds_in(WHOLE_HOT_STACK), 0.16, 0.26);
     assert_adds_up(measure_only("prof.log", PROF_FILTER_THREAD, "worker"), 0.5);
     assert_contains(run_ok("bin/prof info prof.log"), "work 100 (from outside)\n");
@@ -75,7 +75,7 @@ TEST(samples_that_are_dropped_while_prof_is_stopped_are_counted)
     assert_adds_up(log, 0.6);
     assert_between(log->totals.lost_ns, 0.1e9, 0.75e9);
     assert_between(log->totals.lost_samples + log->totals.samples, 580, 770);
-    assert_int_equal(log->totals.loss_ns[PROF_LOSS_KERNEL_TIME] / 20000000, 0);
+    assert_between(log->totals.loss_ns[PROF_LOSS_KERNEL_TIME], 0, 0.02e9);
     assert_contains(log->notes, "prof fell behind");
 }
 
@@ -172,6 +172,8 @@ TEST(each_refusal_names_its_cause_and_leaves_no_log)
     assert_refused("bin/prof record --pid \"\"", target, 2, "no pid");
     assert_refused("bin/prof record --pid $P -- true", target, 2, "nor a command");
     assert_refused("bin/prof record --pid $P --wall", target, 2, "--wall needs the library");
+    assert_refused("bin/prof record --pid $P --spans", target, 2, "--spans needs the library");
+    assert_refused("bin/prof record --outside --heap true", target, 2, "--heap needs the library");
     assert_refused("ulimit -n 100; bin/prof record --pid $P", target, 1, "raise ulimit -Hn");
     pid_t private = start_target("private ready await");
     assert_refused("bin/prof record --pid $P", private, 1, "not dumpable");

@@ -67,7 +67,7 @@ TEST(a_builds_time_goes_to_its_compilers)
     const struct measured *log = measure("prof.log");
     double seconds = log->seconds;
     assert_between(seconds / charged, 0.7, 1.25); /* prof's own time is charged too */
-    assert_between(log->totals.truncated_ns, 0, log->totals.cpu_ns / 20);
+    assert_between(log->totals.truncated_ns, 0, 0.05 * (double)log->totals.cpu_ns);
     log = measure_only("prof.log", PROF_FILTER_PROCESS, "cc1");
     assert_int_equal(log->summary.recordings, 3);
     assert_between(log->seconds / seconds, 0.7, 1.001);

@@ -99,12 +99,12 @@ static struct shared_module *open_module(pid_t tid, pid_t relative, const struct
     uintptr_t end;
     enum image_source source = mapped_image_open(tid, relative, mapping, &image, &end);
     size_t id = source == IMAGE_NONE ? 0 : find_free_id();
-    if (!id) {
+    struct module *module =
+        id ? module_create_from(&image, mapping->start, end, mapping->path) : NULL;
+    if (!module) {
         image_close(&image);
         return NULL;
     }
-    struct module *module = module_create_from(&image, mapping->start, end, mapping->path);
-    pool_require(module != NULL);
     module->range.transient_id = (uint16_t)id;
     code_map.transient[id] = &module->range;
     spaces.by_id[id] = (struct shared_module){

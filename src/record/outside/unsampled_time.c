@@ -58,7 +58,8 @@ static void write_loss(struct target_thread *thread, uint64_t time_ns, uint64_t 
         .type = RECORD_LOSS,
         .time_ns = time_ns,
         .weight_us = account_us(thread, ns),
-        .loss = {reason, reason == LOSS_RING_FULL ? (ns + period_ns / 2) / period_ns : 0},
+        .loss.reason = reason,
+        .loss.samples = reason == LOSS_RING_FULL ? (ns + period_ns / 2) / period_ns : 0,
     };
     if (loss.weight_us) {
         targets_write(thread, &loss);

@@ -179,6 +179,7 @@ static const char *option_needing_library(void)
     } needs[] = {
         {is_wall, "--wall"},
         {has_heap || heap_interval, "--heap"},
+        {has_spans || span_threshold, "--spans"},
         {socket_path, "--listen"},
         {signal_name, "--signal"},
         {continuous[SETTING_SIZE_LIMIT], "--size-limit"},
