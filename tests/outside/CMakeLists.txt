@@ -9,6 +9,7 @@ foreach(fruit apple berry)
   add_library(outside-${fruit} MODULE plugin.c)
   set_target_properties(outside-${fruit} PROPERTIES PREFIX "" OUTPUT_NAME ${fruit})
   target_compile_definitions(outside-${fruit} PRIVATE HOT=hot_${fruit})
+  target_link_options(outside-${fruit} PRIVATE LINKER:--build-id=none) # so they start alike
   list(APPEND subjects outside-${fruit})
 endforeach()
 

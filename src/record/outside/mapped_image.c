@@ -57,6 +57,10 @@ static bool is_mapped_file(struct search *search, const struct own_fd *file)
     if (file->number < 0 || fstat(file->number, &status) != 0) {
         return false;
     }
+    /* It is plainly another file then, though its first bytes may well be the same. */
+    if (status.st_dev == search->mapping->device && status.st_ino != search->mapping->inode) {
+        return false;
+    }
     uint8_t first_bytes[FINGERPRINTED_SIZE] = {0};
     return has_inode_of(&status, search->mapping) ||
            (look_in_memory(search) && pread(file->number, first_bytes, sizeof first_bytes, 0) > 0 &&
