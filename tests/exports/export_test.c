@@ -9,7 +9,7 @@
 
 #define EXPORT PROF_PROGRAM " export "
 
-static const char *const formats[] = {"folded",     "pprof",   "html",
+static const char *const formats[] = {"folded",     "pprof",   "html",     "trace",
                                       "speedscope", "firefox", "callgrind"};
 
 /* Unpacked and without zero bytes, so that any format can be searched as text. */

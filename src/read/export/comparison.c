@@ -36,6 +36,12 @@ static double variance_of(const struct prof_event *event)
  * difference. It takes back what it added the first time. */
 static double added_variance(struct comparison *comparison, const struct prof_event *event)
 {
+    /* A wait for a CPU has the stack of one sample. A run averages that out; a few passes do not.
+     */
+    if (comparison->is_per_pass && event->type == PROF_EVENT_WAIT &&
+        event->code == PROF_WAIT_FOR_CPU) {
+        return fmax(variance_of(event), pow((double)event->weight_ns, 2));
+    }
     if (event->type != PROF_EVENT_LIVE || comparison_has_spread(comparison)) {
         return variance_of(event);
     }
