@@ -68,9 +68,8 @@ TEST(the_guides_commands_find_why_the_example_is_slow)
     assert_int_equal(figure(json, "request", "count"), 2000);
     assert_int_equal(figure(json, "search", "count"), 2000);
     assert_int_equal(figure(regions_of("--by label:route"), "/search", "count"), 668);
-    assert_contains(run_ok(PROF_PROGRAM " diff --all --region request --slower-than 5ms | "
-                                        "grep -A1 'own time'"),
-                    "sign_batch");
+    run_ok(PROF_PROGRAM " diff --all --region request --slower-than 5ms | "
+                        "grep -E ' 0 +[0-9.]+ [mu]s  sign_batch'"); /* none of it in the others */
     assert_contains(run_ok(PROF_PROGRAM " report --region request --slowest 100"),
                     "running in sign_batch < audit < handle_request");
 }

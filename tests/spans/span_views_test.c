@@ -2,6 +2,7 @@
 #include "exports/logs.h"
 #include "format/span_buckets.h"
 #include "support/command.h"
+#include "support/log_builder.h"
 #include "support/scratch.h"
 #include "support/test.h"
 
@@ -85,6 +86,35 @@ TEST(merging_keeps_the_passes_and_counts_them_once)
     assert_contains(run_ok(PROF " report --regions merged.log passes.log"), " 102 ");
 }
 
+static bool refuse(void *context, const uint8_t *chunk, size_t size, bool is_last)
+{
+    (void)context, (void)chunk, (void)size, (void)is_last;
+    return false;
+}
+
+TEST(passes_that_a_full_output_refuses_are_shown_as_uncounted)
+{
+    struct test_log log = {0};
+    struct log_header header = test_header();
+    header.flags = HEADER_SPANS;
+    struct test_recording *recording = test_recording_begin(&log, "", &header);
+    test_set_tags(recording, "request", "");
+    struct log_bucket bucket = {span_bucket_of(1000), 70};
+    struct log_event counts = {RECORD_SPAN_COUNTS, .counts = {.buckets = &bucket, 1}};
+    struct chunk_sink sink = recording->encoder.writer.sink;
+    recording->encoder.writer.sink.take = refuse;
+    test_event(recording, NULL, counts);
+    test_flush(recording);
+    test_event(recording, NULL, counts);
+    test_event(recording, NULL, (struct log_event){RECORD_SPAN, .span = {1, 30000000}});
+    recording->encoder.writer.sink = sink;
+    test_recording_end(recording);
+    test_log_save(&log, "full.log");
+    const char *text = run_ok(PROF " report --regions full.log | tr -s ' '");
+    assert_contains(text, "Uncounted 140 passes");
+    assert_contains(text, "Not kept 1 pass of up to 30.0 ms");
+}
+
 TEST(top_shows_rates_and_percentiles)
 {
     assert_contains(
@@ -114,6 +144,7 @@ int main(void)
         cmocka_unit_test(the_slowest_have_their_waits_and_the_holder),
         cmocka_unit_test(diff_sets_a_slow_pass_against_another),
         cmocka_unit_test(merging_keeps_the_passes_and_counts_them_once),
+        cmocka_unit_test(passes_that_a_full_output_refuses_are_shown_as_uncounted),
         cmocka_unit_test(top_shows_rates_and_percentiles),
         cmocka_unit_test(the_trace_and_the_firefox_profile_hold_the_passes),
     };

@@ -141,13 +141,14 @@ static void print_findings(FILE *out, const struct findings *findings,
     const struct region_table *whole = &findings->whole;
     if (whole->uncounted) {
         summary_print_label(out, "Uncounted");
-        fprintf(out, "%" PRIu64 " passes, for lack of memory or of room in the output\n",
-                whole->uncounted);
+        fprintf(out, "%" PRIu64 " pass%s, for lack of memory or of room in the output\n",
+                whole->uncounted, whole->uncounted == 1 ? "" : "es");
     }
     if (whole->dropped) {
         summary_print_label(out, "Not kept");
-        fprintf(out, "%" PRIu64 " passes of up to %s came too fast to be kept singly\n",
-                whole->dropped, duration_text(whole->longest_dropped_ns).text);
+        fprintf(out, "%" PRIu64 " pass%s of up to %s came too fast to be kept singly\n",
+                whole->dropped, whole->dropped == 1 ? "" : "es",
+                duration_text(whole->longest_dropped_ns).text);
     }
     if (whole->rows.count == 0) {
         fputs("\nThere was no pass through a region.\n", out);
