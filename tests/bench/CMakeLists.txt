@@ -22,6 +22,7 @@ endfunction()
 
 prof_add_benchmark(allocate Threads::Threads)
 prof_add_benchmark(plain bench-workloads)
+prof_add_benchmark(gaps bench-workloads)
 prof_add_benchmark(calls bench-workloads prof::prof)
 prof_add_benchmark(spans prof::prof prof::reader Threads::Threads)
 prof_add_benchmark(idle_threads prof::prof Threads::Threads)
