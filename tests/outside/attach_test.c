@@ -110,7 +110,7 @@ TEST(a_directory_is_switched_and_kept_within_its_bounds)
     pid_t recorder = start_command("%s bin/prof record --dir segments --rotate 50ms --max-files 3 "
                                    "--pid %d",
                                    without_privilege(), target);
-    eventually(run("ls segments | grep -q '00000[6-9]\\|0000[1-9]'")->status == 0);
+    eventually(run("ls segments | grep -E '0([6-9]|[1-9][0-9]+)[.]open'")->status == 0);
     assert_int_equal(finish_process(recorder, SIGTERM), 0);
     assert_between(strtol(run_ok("ls segments/*.log | wc -l"), NULL, 10), 2, 3);
     assert_string_equal(run("for each in segments/*; do bin/prof info $each; done")->err, "");
