@@ -17,8 +17,9 @@ list(TRANSFORM PROF_SOURCE_GROUPS PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(PROF_STRICT_WARNINGS
     -Werror -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
     -Wcast-qual -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wimplicit-fallthrough)
-if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 11.2)
-  list(APPEND PROF_STRICT_WARNINGS -Wno-missing-field-initializers) # wrong on designated ones
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
+  # These are wrong there: on designated initializers, and on enumerators that are or'ed together.
+  list(APPEND PROF_STRICT_WARNINGS -Wno-missing-field-initializers -Wno-sign-conversion)
 endif()
 
 # Settings for every target under src/.

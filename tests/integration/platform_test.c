@@ -142,7 +142,9 @@ TEST(a_wait_ends_in_the_function_that_was_called)
     }
     assert_contains(stacks, ";wait_in_poll;poll ");
     assert_contains(stacks, ";wait_in_read;read ");
-    assert_contains(stacks, ";wait_in_join;pthread_join ");
+    if (!strstr(stacks, ";wait_in_join;__pthread_")) { /* an old libpthread names its helpers */
+        assert_contains(stacks, ";wait_in_join;pthread_join ");
+    }
     close(ends[1]);
     join(threads[0]);
     join(threads[1]);

@@ -1,5 +1,6 @@
 #include "process/thread_state.h"
 
+#include "base/recent_calls.h"
 #include "base/safe_read.h"
 #include "process/proc_files.h"
 #include "process/syscall_files.h"

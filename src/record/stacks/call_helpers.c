@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { MOST_HELPERS = 3, SYSTEM_CALL_SIZE = CPU_SIGNAL_RETURN_SIZE - CPU_SIGNAL_RETURN_CALL };
+enum { MOST_HELPERS = 5, SYSTEM_CALL_SIZE = CPU_SIGNAL_RETURN_SIZE - CPU_SIGNAL_RETURN_CALL };
 
 static struct module *module_of(raw_frame frame)
 {
