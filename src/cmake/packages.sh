@@ -73,6 +73,18 @@ CROSS_PACKAGES="
   git
 "
 
+PLATFORM_PACKAGES="
+  bubblewrap
+  runsc
+  debian-archive-keyring
+"
+
+GUEST_PACKAGES="
+  qemu-system-x86
+  qemu-system-arm
+  cpio
+"
+
 LINT_PACKAGES="
   clang-format
   clang-tidy

@@ -3,8 +3,7 @@
 
 step "aarch64: build, with signed return addresses"
 export PROF_SYSROOT=$work/sysroot
-tests/cross/make_sysroot "$PROF_SYSROOT" libc6 libgcc-s1 libstdc++6 libunwind8 libunwind-dev \
-  liblzma5 liblzma-dev libcmocka0 libcmocka-dev zlib1g zlib1g-dev
+tests/cross/make_sysroot "$PROF_SYSROOT"
 arm=$work/aarch64
 hosts=$arm/tests/hosts/programs
 configure "$arm" --toolchain "$PWD/tests/cross/aarch64.cmake" \
@@ -65,30 +64,13 @@ for test in format base rules weigher ring text filter recordings reader_memory 
   TEST_IS_EMULATED=1 "${new_cpu[@]}" "$arm/tests/${test}_test"
 done
 
-step "aarch64: hosts"
-# host NAME REGEX
-host() {
-  record "$log" "${new_cpu[@]}" "$hosts/$1-linked" 1
-  expect_stack "$log" "$2"
-}
-host bad_unwind_data '_start;.*;main;call_spinner;hot_no_data'
+step "aarch64: code with no unwind data"
+record "$log" "${new_cpu[@]}" "$hosts/bad_unwind_data-linked" 1
+expect_stack "$log" '_start;.*;main;call_spinner;hot_no_data'
 expect_stack "$log" '_start;.*;main;call_spinner;hot_no_data_no_frame'
 expect_stack "$log" '_start;.*;main;call_spinner;hot_frame_pointer'
 expect_no_stack "$log" '\[lost\]'
 expect_no_stack "$log" '.*(never_a_caller|main;hot_|(hot_own_caller;){2}).*'
-host cxx_throw 'libc.*;hot_cxx_throw;.*'
-host deep_recursion '\[truncated\];descend;.*;descend;hot_deep_recursion'
-host dlopen_storm 'libc.*;worker;run_plugin;hot_plugin_.'
-expect_no_stack "$log" '\[truncated\].*hot_plugin_.'
-host jit_code '.*hot_jit_code'
-host keeps_errno 'libc.*;worker;hot_keeps_errno'
-host longjmp_alloca '_start;.*;hot_longjmp_alloca'
-host malloc_storm '.*hot_malloc_storm.*'
-host small_altstack '.*;on_signal;hot_small_altstack'
-host vdso_calls '_start;.*;main;hot_vdso_calls;.*'
-# With 64 KB pages, qemu 7.2 fails this host's getcontext, profiled or not.
-record "$log" "${old_cpu[@]}" "$hosts/coroutines-linked" 1
-expect_stack "$log" '.*run_coroutine;hot_coroutines'
 
 step "aarch64: lazy binding, whose unwind data is wrong"
 record "$log" "${new_cpu[@]}" -E LD_BIND_NOT=1 "$hosts/vdso_calls-linked" 1

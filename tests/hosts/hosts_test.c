@@ -22,7 +22,6 @@ enum trait {
     NEVER_LINKED = 1 << 3,
     /* Its hot function is in the kernel, which some kernels cannot sample. */
     HOT_IN_KERNEL = 1 << 4,
-    FAILS_ON_EINTR = 1 << 5,
 };
 
 struct host {
@@ -71,7 +70,7 @@ static const struct host hosts[] = {
     {.name = "masked_event_loop",
      .traits = LINKED_UNSAMPLED,
      .linked_loss = PROF_LOSS_SIGNAL_BLOCKED},
-    {.name = "no_eintr", .traits = WHOLE_STACKS | FAILS_ON_EINTR},
+    {.name = "no_eintr", .traits = WHOLE_STACKS},
     {.name = "own_sigprof", .traits = WHOLE_STACKS},
     {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
     {.name = "reset_signals", .traits = WHOLE_STACKS},
@@ -85,6 +84,16 @@ static const struct host hosts[] = {
     {.name = "thread_churn", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_NOT_COVERED},
     {.name = "vdso_calls", .traits = WHOLE_STACKS, .hot = "*;main;hot_vdso_calls;*"},
     {.name = "wakeups_by_urg", .traits = WHOLE_STACKS | NEVER_LINKED | NO_SANITIZER},
+};
+
+static const char *const not_on_gvisor[][2] = {
+    {"blocked_signals", "does not show which signals a thread blocks"},
+    {"daemonize", "has no subreapers"},
+    {"dlopen_storm", "spends nearly all of this host's time in the loader"},
+    {"many_threads", "is too slow for 2,000 threads"},
+    {"no_eintr", "has timers that cause EINTR"},
+    {"own_sigprof", "drops ticks of the host's own timer on a busy machine"},
+    {"wakeups_by_urg", "has timers that cause EINTR"},
 };
 
 struct way {
@@ -195,8 +204,10 @@ static void host_is_unharmed_and_profiled(void **state)
     if (IS_SANITIZED && host->traits & NO_SANITIZER) {
         skip_because("the host cannot live with a sanitizer");
     }
-    if (is_gvisor() && host->traits & FAILS_ON_EINTR) {
-        skip_because("gVisor's timers cause EINTR");
+    for (size_t i = 0; is_gvisor() && i < COUNT_OF(not_on_gvisor); i++) {
+        if (strcmp(host->name, not_on_gvisor[i][0]) == 0) {
+            skip_because("gVisor %s", not_on_gvisor[i][1]);
+        }
     }
     if (access(path, X_OK) != 0) {
         skip_because("the host was not built, for want of a library");

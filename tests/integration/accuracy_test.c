@@ -16,6 +16,8 @@ DEFINE_WORK(work_a)
 DEFINE_WORK(work_b)
 DEFINE_WORK(hidden_work)
 
+#define LONGEST_SAMPLE (is_gvisor() ? 0.06 : 0.024) /* six ticks, in seconds */
+
 static int fd;
 static double start_seconds;
 
@@ -35,14 +37,14 @@ static const struct measured *end_with_balanced_books(void)
     close(fd);
     const struct measured *log = measure("log");
     double reported = log->seconds + (double)log->totals.overhead_ns / 1e9;
-    assert_between(reported, 0.98 * charged - 0.024, 1.02 * charged + 0.024);
+    assert_between(reported, 0.98 * charged - LONGEST_SAMPLE, 1.02 * charged + LONGEST_SAMPLE);
     return log;
 }
 
 /* The books would balance with no sample at all, so most of the time must be where it was spent. */
 static void assert_mostly_sampled(const char *pattern, double spent)
 {
-    assert_between(seconds_in(pattern), 0.75 * spent, spent + 0.024);
+    assert_between(seconds_in(pattern), 0.75 * spent, spent + LONGEST_SAMPLE);
 }
 
 /* Five standard deviations of a share that is estimated from so many independent samples. */
@@ -158,9 +160,10 @@ TEST(kernel_time_goes_to_the_function_that_spent_it)
         const struct measured *log = end_with_balanced_books();
         double unsampled = (double)log->totals.unsampled_ns / 1e9;
         /* A sample of the longest kind may fall across either end. */
-        assert_between(seconds_in("*in_kernel*"), kernel - unsampled - 0.024, kernel + 0.024);
+        assert_between(seconds_in("*in_kernel*"), kernel - unsampled - LONGEST_SAMPLE,
+                       kernel + LONGEST_SAMPLE);
         if (strstr(log->notes, "time in system calls")) { /* an old kernel */
-            assert_between(unsampled, 0.75 * kernel, kernel + 0.024);
+            assert_between(unsampled, 0.75 * kernel, kernel + LONGEST_SAMPLE);
         } else {
             assert_mostly_sampled("*in_kernel*", kernel);
         }
