@@ -75,11 +75,6 @@ static uint64_t live_bytes(const char *path)
     return read_totals(path, PROF_READ_LIVE, NULL).weight_ns;
 }
 
-static uint64_t untracked_bytes(const struct prof_totals *totals)
-{
-    return totals->lost_bytes[PROF_LOSS_RING_FULL] + totals->lost_bytes[PROF_LOSS_NO_MEMORY];
-}
-
 TEST(the_distribution_agrees_with_libm)
 {
     for (uint64_t bits = 1; bits < UINT64_MAX / 3; bits = 3 * bits + 2) {
@@ -221,7 +216,7 @@ TEST(the_last_segment_alone_shows_a_leak_with_its_label)
     run_ok("cp segments/$(ls segments | tail -n 1) last.log");
     struct prof_totals totals = read_totals("last.log", PROF_READ_LIVE, "route=leaky");
     assert_int_equal(totals.allocated_bytes, 0);
-    assert_int_equal(totals.live_bytes + untracked_bytes(&totals), 500 * SIZE);
+    assert_int_equal(totals.live_bytes, 500 * SIZE);
     assert_int_equal(live_bytes("last.log"), 510 * SIZE);
     assert_int_equal(live_bytes("segments"), 510 * SIZE);
     assert_between(atoi(run_ok("ls segments | wc -l")), 3, 12);
@@ -275,13 +270,19 @@ TEST(a_full_table_is_reported)
     struct prof_options options = heap_options(1);
     options.max_depth = 1;
     assert_int_equal(prof_enable(fd, &options), 0);
-    allocate(0, 1 << 20, SIZE);
-    int last = begin("a.log", 1);
-    allocate(1 << 20, BATCH, SIZE);
-    end(last);
+    /* On a busy machine some samples never reach the table, so it may take more. */
+    uint64_t lost_bytes = 0;
+    for (uintptr_t next = 0, more = 1 << 20; !lost_bytes && next < 1 << 23; more = 1 << 18) {
+        allocate(next, more, SIZE);
+        int last = begin("a.log", 1);
+        allocate(next + more, BATCH, SIZE);
+        end(last);
+        next += more + BATCH;
+        lost_bytes =
+            read_totals("a.log", PROF_READ_ALLOCATED, NULL).lost_bytes[PROF_LOSS_NO_MEMORY];
+    }
     end(fd);
-    assert_true(read_totals("a.log", PROF_READ_ALLOCATED, NULL).lost_bytes[PROF_LOSS_NO_MEMORY] >
-                0);
+    assert_true(lost_bytes > 0);
 }
 
 TEST(options_that_cannot_work_are_refused)

@@ -160,6 +160,7 @@ struct origin *origin_keep(struct number_map *copies, const struct origin *model
     }
     *kept = (struct origin){kept->copy, model->interval, model->thread, *context, model->stack};
     kept->context.text = memcpy(kept + 1, context->text, context->size);
+    kept->context.span_ids = NULL; /* they are in the ring, and a block has no use for them */
     if (!(kept->stack.frames = keep_frames(copies, stack_key, &model->stack))) {
         release(copies, &kept->copy);
         return NULL;
