@@ -187,7 +187,8 @@ export class FlameGraph {
             hideTooltip();
         } else if (placed.count > 1) {
             showTooltip(
-                event, {title: this.nameOf(placed), facts: [['Together', formatAmount(placed.ns)]]});
+                event,
+                {title: this.nameOf(placed), facts: [['Together', formatAmount(placed.ns)]]});
         } else {
             showTooltip(event, describeBox(this.analysis, placed.box));
         }

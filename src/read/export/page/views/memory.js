@@ -24,7 +24,8 @@ export function paintMemory(canvas, memory, {window, nameWidth, width}) {
     const context = resetCanvas(canvas, width, MEMORY_HEIGHT);
     const top = Math.max(1, ...memory.resident, ...memory.live);
     const pixelNs = lengthOf(window) / (width - nameWidth);
-    const titles = MEMORY_SERIES.map(({key}) => `${key} ≤ ${formatBytes(Math.max(...memory[key]))}`);
+    const titles =
+        MEMORY_SERIES.map(({key}) => `${key} ≤ ${formatBytes(Math.max(...memory[key]))}`);
     canvas.setAttribute('aria-label', titles.join(', '));
     MEMORY_SERIES.forEach(({key, color}, index) => {
         context.fillStyle = context.strokeStyle = themeColor(color);
