@@ -93,7 +93,9 @@ TEST(the_books_balance_and_the_rate_is_reached_above_it)
 TEST(one_hertz_takes_a_sample_a_second)
 {
     begin(1);
-    work_a(1100);
+    for (double end = thread_seconds() + 1.1; thread_seconds() < end;) {
+        work_a(100);
+    }
     assert_int_equal(prof_disable(fd), 0);
     close(fd);
     const struct measured *log = measure("log");
