@@ -88,6 +88,12 @@ TEST(a_directory_being_recorded_gives_all_of_a_long_wait)
     assert_int_equal(prof_stop(recording), 0);
 }
 
+static const char *fetch_bytes(const char *route)
+{
+    return run_ok(GO_PPROF "-top -unit=B 'http://127.0.0.1:%u/debug/pprof/%s'", server_port(),
+                  route);
+}
+
 TEST(the_heap_has_the_blocks_from_before_the_request)
 {
     skip_unless("go version");
@@ -96,21 +102,21 @@ TEST(the_heap_has_the_blocks_from_before_the_request)
     prof_recording *listener;
     assert_int_equal(prof_start_directory("heap", &options, NULL, &recording), 0);
     assert_int_equal(prof_listen("socket", &options, &listener), 0);
-    prof_heap_allocated(&recording, 20 << 20);
-    prof_heap_allocated(&listener, 30 << 20);
+    prof_heap_allocated(&recording, 2000000);
+    prof_heap_allocated(&listener, 3000000);
     prof_heap_freed(&listener);
     assert_int_equal(prof_flush(), 0);
 
     server_start("socket");
-    const char *top = fetch("heap")->out;
+    const char *top = fetch_bytes("heap");
     assert_contains(top, "Type: inuse_space\n");
-    assert_contains(top, " of 20MB total");
+    assert_contains(top, " of 2000000B total");
     assert_int_equal(server_stop(NULL), 0);
     server_start("heap");
-    assert_contains(fetch("heap")->out, " of 20MB total");
-    top = fetch("allocs?seconds=300")->out;
+    assert_contains(fetch_bytes("heap"), " of 2000000B total");
+    top = fetch_bytes("allocs?seconds=300");
     assert_contains(top, "Type: alloc_space\n");
-    assert_contains(top, " of 50MB total");
+    assert_contains(top, " of 5000000B total");
     assert_int_equal(prof_stop(listener), 0);
     assert_int_equal(prof_stop(recording), 0);
 }

@@ -45,14 +45,13 @@ static int parse_options(const struct command *command)
 /* One log is both runs: up to that time, and up to its end. */
 static int parse_growth(const struct invocation *invocation, struct comparison *comparison)
 {
-    *comparison = (struct comparison){0};
+    *comparison = (struct comparison){pool_alloc(SIDE_COUNT, sizeof(struct run)), SIDE_COUNT,
+                                      .is_total_sampled = true};
     if (invocation->metric != METRIC_LIVE || invocation->operand_count != 1 ||
         invocation->operand_groups[0] || strcmp(invocation->operands[0], "-") == 0) {
         return usage_error(invocation->command,
                            "--since takes --metric live and one log, which is not standard input");
     }
-    *comparison = (struct comparison){pool_alloc(SIDE_COUNT, sizeof(struct run)), SIDE_COUNT,
-                                      .is_total_sampled = true};
     for (enum side side = BEFORE; side < SIDE_COUNT; side++) {
         comparison->runs[side] =
             (struct run){side, invocation->operands[0],

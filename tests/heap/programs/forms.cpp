@@ -52,8 +52,9 @@ extern "C" __attribute__((noinline)) void keep_all()
     keep(operator new(next_size(), WIDE, std::nothrow), 256);
     keep(operator new[](next_size(), WIDE, std::nothrow), 256);
 
-    block = malloc(next_size());
-    CHECK(!realloc(block, too_much) && !malloc(too_much) && !calloc(too_much, 8));
+    keep(malloc(next_size()));
+    CHECK(!(kept = realloc(kept, too_much)));
+    CHECK(!(kept = malloc(too_much)) && !(kept = calloc(too_much, 8)));
     CHECK(!operator new(too_much, std::nothrow));
 }
 
