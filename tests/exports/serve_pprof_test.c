@@ -123,7 +123,8 @@ TEST(the_heap_has_the_blocks_from_before_the_request)
 
 static double wall_ms_of_page(const char *page)
 {
-    const char *rows = strstr(page, "\"ns\":[");
+    const char *table = strstr(page, "\"rows\":{"); /* passes have lengths too */
+    const char *rows = table ? strstr(table, "\"ns\":[") : NULL;
     require(rows);
     double ns = 0;
     for (char *next = strchr(rows, '['); *next != ']';) {
