@@ -76,7 +76,7 @@ TEST(bash_completes_commands_options_and_their_arguments)
     assert_string_equal(completions("report --tr"), "--tree");
     assert_string_equal(completions("export a.log --reg"), "--region");
     assert_string_equal(completions("export -f ''"),
-                        "html folded pprof speedscope firefox callgrind");
+                        "html folded pprof speedscope firefox trace callgrind");
     assert_string_equal(completions("export --format = f"), "folded firefox");
     assert_string_equal(completions("diff --format ''"), "text html");
     assert_string_equal(completions("top --view ''"), "flat tree threads");
