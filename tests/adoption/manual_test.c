@@ -79,7 +79,7 @@ TEST(bash_completes_commands_options_and_their_arguments)
                         "html folded pprof speedscope firefox trace callgrind");
     assert_string_equal(completions("export --format = f"), "folded firefox");
     assert_string_equal(completions("diff --format ''"), "text html");
-    assert_string_equal(completions("top --view ''"), "flat tree threads");
+    assert_string_equal(completions("top --view ''"), "flat tree threads regions");
     assert_string_equal(completions("report --by ''"),
                         "recording program process thread module mode state region label: time:");
     assert_string_equal(completions("report --mode ''"), "user kernel");

@@ -116,5 +116,5 @@ class Process:
         """The kernel's figure. Once the process has ended, it includes the children."""
         if self.usage:
             return self.usage.ru_utime + self.usage.ru_stime
-        user, system = status_fields(self.child.pid)[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        # As clock_getcpuclockid makes it. /proc would round off up to 20 ms.
+        return time.clock_gettime(~self.child.pid << 3 | 2)

@@ -122,7 +122,7 @@ test('source lines have their times, follow the filters, and stay text', async (
     assert.match((await tableRows(page, '#source'))[4], /^14 /);
 
     await dragTimeline(page, 0.1, 0.2);
-    await assertText(page, '#callees', /no time that passes/);
+    await assertText(page, '#callees', /nothing that passes/);
 
     const bare = await open('export', '--no-source', 'mill.log', '#view=function&func=step');
     assert.deepEqual(
