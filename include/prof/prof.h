@@ -34,7 +34,10 @@ enum prof_flag {
     /* Also count and time every pass through a region, which is called a span. */
     PROF_SPANS = 1 << 2,
     /* Also sample allocations: see "The heap" below. Not with PROF_THIS_THREAD. */
-    PROF_HEAP = 1 << 3
+    PROF_HEAP = 1 << 3,
+    /* Show the frames of the CPython, 3.11 to 3.15, that the program is linked with. Recordings
+     * that run at the same time get them too. */
+    PROF_PYTHON = 1 << 4
 };
 
 /* Start from PROF_OPTIONS_INIT. Zero means the default in every field. */

@@ -25,6 +25,7 @@ TEST_PACKAGES="
   libcmocka-dev
   sqlite3
   python3
+  python3-dev
   clang
   lld
   mold

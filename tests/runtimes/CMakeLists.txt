@@ -19,3 +19,6 @@ if(TARGET example-lua_host)
   add_dependencies(lua_test example-lua_host prof-program)
   target_compile_definitions(lua_test PRIVATE LUA_HOST="$<TARGET_FILE:example-lua_host>")
 endif()
+
+prof_add_script_test(runtimes/python python3 python/check.py --prof $<TARGET_FILE:prof-program>
+                     /usr/bin/python3)

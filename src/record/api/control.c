@@ -9,6 +9,7 @@
 #include "collector/discovery.h"
 #include "collector/listener.h"
 #include "collector/requests.h"
+#include "sampler/python_runtime.h"
 #include "writer/descriptor_output.h"
 
 #include <errno.h>
@@ -103,6 +104,14 @@ static int join_or_begin(const struct start_request *request)
     return result;
 }
 
+static int prepare_for(const struct prof_options *options)
+{
+    if (options->flags & PROF_PYTHON) {
+        python_runtime_prepare();
+    }
+    return collector_prepare();
+}
+
 static int start(int fd, const struct prof_options *options, struct start_request request,
                  prof_recording **out)
 {
@@ -116,7 +125,7 @@ static int start(int fd, const struct prof_options *options, struct start_reques
         result = destination_borrow(&request.destination, fd);
         request.destination.shares_timeout = request.mode == START_DETACHED;
     }
-    result = result ? result : collector_prepare();
+    result = result ? result : prepare_for(&request.options);
     if (result == 0) {
         lifecycle_lock();
         result = request.mode == START_COUNTED ? join_or_begin(&request) : begin_new(&request, out);
@@ -161,7 +170,7 @@ int control_listen(const char *path, const struct prof_options *given, prof_reco
     if (result == 0 && options.flags & PROF_THIS_THREAD) {
         result = failure(EINVAL, "viewers see every thread; leave PROF_THIS_THREAD out");
     }
-    result = result ? result : collector_prepare();
+    result = result ? result : prepare_for(&options);
     if (result == 0) {
         lifecycle_lock();
         result = heap_prepare_for(&options);

@@ -6,6 +6,7 @@
 #include "collector/sampling_rates.h"
 #include "collector/span_harvest.h"
 #include "recording/left_out.h"
+#include "sampler/python_runtime.h"
 #include "sampler/script_stack.h"
 #include "waits/waits.h"
 
@@ -59,8 +60,19 @@ void boundaries_begin_all(void *unused)
     discovery_expect_threads();
 }
 
+static void note_missing_python_frames(void)
+{
+    const char *text = python_runtime_shortcoming();
+    for (struct recording *each = recordings_first(); each && text; each = each->next) {
+        if (each->options.flags & PROF_PYTHON) {
+            recording_note(each, SHORTCOMING_NO_PYTHON_FRAMES, 0, text);
+        }
+    }
+}
+
 void boundaries_write_posted_notes(void)
 {
+    note_missing_python_frames();
     left_out_write_notes();
     bool has_imbalance = script_take_imbalance();
     for (struct recording *each = recordings_first(); each && has_imbalance; each = each->next) {

@@ -31,8 +31,20 @@ static uint32_t deepest_walk(void)
     return depth;
 }
 
+static bool is_python_wanted(void)
+{
+    for (const struct recording *each = recordings_first(); each; each = each->next) {
+        if (recording_is_active(each) && each->options.flags & PROF_PYTHON) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void rates_publish_depth(void)
 {
+    atomic_store_explicit(&sampler.wants_python, is_python_wanted(),
+                          memory_order_relaxed); /* python_is_sampled */
     atomic_store_explicit(&sampler.max_depth, deepest_walk(),
                           memory_order_relaxed); /* take_sample */
 }

@@ -144,6 +144,7 @@ int settings_read(struct settings *settings)
     uint32_t is_wall = 0;
     uint32_t has_heap = 0;
     uint32_t heap_interval = 0;
+    uint32_t wants_python = 1;
     uint32_t output_fd = UINT32_MAX;
     int result = read_path(ENV_OUTPUT, settings->output);
     result = result ? result : read_socket(settings);
@@ -151,6 +152,7 @@ int settings_read(struct settings *settings)
     result = result ? result : read_number(ENV_OUTPUT_FD, parse_count, &output_fd);
     result = result ? result : read_number(ENV_HZ, parse_rate, &options->hz);
     result = result ? result : read_number(ENV_MAX_DEPTH, parse_count, &options->max_depth);
+    result = result ? result : read_number(ENV_PYTHON, parse_switch, &wants_python);
     result = result ? result : read_number(ENV_WALL, parse_switch, &is_wall);
     result = result ? result : read_number(ENV_HEAP, parse_switch, &has_heap);
     result = result ? result : read_number(ENV_HEAP_INTERVAL, parse_size, &heap_interval);
@@ -159,6 +161,7 @@ int settings_read(struct settings *settings)
     options->flags = is_wall ? PROF_WALL : 0;
     options->flags |= has_heap ? PROF_HEAP : 0;
     result = result ? result : read_spans(options);
+    options->flags |= wants_python ? PROF_PYTHON : 0;
     return result ? result : settings->output[0] || settings->directory[0] || settings->listens;
 }
 

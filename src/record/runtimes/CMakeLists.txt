@@ -5,4 +5,5 @@ prof_add_part(runtimes
   interleave.c
   jit_ranges.c
   perf_map.c
+  python_lines.c
   script_functions.c)

@@ -1,6 +1,7 @@
 #include "runtimes/interleave.h"
 
 #include "process/module.h"
+#include "runtimes/python_lines.h"
 #include "runtimes/script_functions.h"
 #include "sampler/capture.h"
 
@@ -15,6 +16,19 @@ struct merge {
 
 static struct log_frame frames[2 * MAX_WALK_DEPTH + 1];
 
+static struct log_frame frame_for_log(const struct script_frame *frame)
+{
+    if (frame->is_overflow) {
+        return (struct log_frame){.function = with_function_key(&overflow)};
+    }
+    if (frame->is_python) {
+        return (struct log_frame){with_function_key(&frame->python_code->log),
+                                  python_line_of(frame->python_code, frame->line) & INT32_MAX, false};
+    }
+    return (struct log_frame){script_function_for_log(frame->function), frame->line & INT32_MAX,
+                              false};
+}
+
 static void add_scripts_below(struct merge *merge, uintptr_t limit)
 {
     for (; merge->scripts_done < merge->script->count; merge->scripts_done++) {
@@ -22,10 +36,7 @@ static void add_scripts_below(struct merge *merge, uintptr_t limit)
         if (frame->anchor > limit) {
             return;
         }
-        frames[merge->depth++] = frame->is_overflow
-                                     ? (struct log_frame){.function = with_function_key(&overflow)}
-                                     : (struct log_frame){script_function_for_log(frame->function),
-                                                          frame->line & INT32_MAX, false};
+        frames[merge->depth++] = frame_for_log(frame);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/safe_read.h"
 #include "sampler/context.h"
+#include "sampler/python_stack.h"
 #include "unwind/quick_walk.h"
 
 #include <pthread.h>
@@ -28,7 +29,8 @@ static const prof_script_stack *script_stack(void)
 
 size_t capture_most_size(uint32_t max_depth)
 {
-    size_t for_scripts = script_stack() ? sizeof(struct script_frame) + sizeof(uintptr_t) : 0;
+    bool may_have_scripts = script_stack() || python_is_linked();
+    size_t for_scripts = may_have_scripts ? sizeof(struct script_frame) + sizeof(uintptr_t) : 0;
     return sizeof(struct capture) + aligned(CONTEXT_MAX_TEXT) +
            max_depth * (sizeof(raw_frame) + for_scripts) + sizeof(struct unfinished_walk) +
            MAX_STACK_COPY;
@@ -146,6 +148,20 @@ static const uint8_t *pack_stack_pointers(struct capture *capture)
     return (const uint8_t *)(packed + capture->depth);
 }
 
+/* The room for a copy of the stack is free until the walk. */
+static struct script_trace python_frames(struct slot *slot, uintptr_t sp,
+                                         struct script_frame *frames, uint32_t max_depth)
+{
+    _Static_assert(sizeof(struct python_scratch) <= MAX_STACK_COPY, "it must fit there");
+    struct python_request request = {.thread = (uintptr_t)pthread_self(),
+                                     .scratch = (void *)(frames + max_depth)};
+    uintptr_t top = stack_top_of(slot);
+    if (is_above(&slot->proven_stack_low, sp, top)) {
+        request.stack = (struct stack_window){sp, top, (const uint8_t *)sp};
+    }
+    return python_snapshot(&request, frames, max_depth);
+}
+
 size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext_t *context,
                       uint32_t max_depth)
 {
@@ -157,6 +173,9 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     struct script_frame *scripts =
         (void *)(text + aligned(capture->context.size + log_span_ids_size(&capture->context)));
     capture->script = script_snapshot(script_stack(), scripts, max_depth);
+    if (!capture->script.count && python_is_sampled()) {
+        capture->script = python_frames(slot, cpu_context_sp(context), scripts, max_depth);
+    }
     capture->frames = (raw_frame *)(scripts + capture->script.count);
     bool has_script = capture->script.count > 0;
     capture->stack_pointers = has_script ? capture->frames + max_depth : NULL;

@@ -30,9 +30,13 @@ struct prof_script_stack {
 extern _Thread_local _Atomic(prof_script_stack *) current_script_stack;
 
 struct script_frame {
-    const prof_script_function *function;
+    union {
+        const prof_script_function *function;
+        struct python_code *python_code;
+    };
     uintptr_t anchor;
     uint32_t line;
+    bool is_python;   /* so it has `python_code`, and `line` is the index of an instruction */
     bool is_overflow; /* it stands for the frames that did not fit */
 };
 

@@ -64,6 +64,7 @@ struct sampler {
 
     /* Written by the recorder. */
     _Atomic uint32_t max_depth; /* 0: nothing records */
+    atomic_bool wants_python;
 
     /* Written by handlers. */
     _Atomic uint64_t weighed_us; /* all that signals stood for, outside pauses of the process */

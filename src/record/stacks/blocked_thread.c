@@ -8,9 +8,13 @@
 #include "runtimes/interleave.h"
 #include "sampler/capture.h"
 #include "sampler/context.h"
+#include "sampler/python_runtime.h"
+#include "sampler/python_stack.h"
 #include "stacks/blocked_walk.h"
 #include "stacks/call_helpers.h"
 #include "stacks/naming.h"
+
+#include <sys/syscall.h>
 
 enum {
     LARGEST_COPY = 256 * 1024,
@@ -27,6 +31,7 @@ static struct workspace {
     struct log_frame frames[MAX_WALK_DEPTH];
     struct code_view view;
     uint8_t context_text[CONTEXT_MAX_TEXT];
+    struct python_scratch python;
 } * workspace;
 
 /* A created thread's stack ends below its thread pointer. On any other, such as a coroutine's, the
@@ -58,6 +63,21 @@ static struct log_stack unwind(const struct kernel_entry *entry, const struct st
     return (struct log_stack){workspace->frames, named, end != WALK_AT_ROOT || named < walk.depth};
 }
 
+/* A wait for the GIL ends in a frame that says so, since most interpreters are stripped. */
+static struct script_trace python_frames(const struct blocked_thread *thread,
+                                         const struct stack_window *window, uint32_t max_depth)
+{
+    static struct python_code gil = {
+        .log = {.kind = FUNCTION_SCRIPT, .name = "[waiting for the GIL]"}};
+    struct script_frame *frames = workspace->script_frames;
+    uint32_t added =
+        thread->entry.call == SYS_futex && python_runtime_is_gil(thread->entry.arguments[0]);
+    frames[0] = (struct script_frame){.python_code = &gil, .is_python = true};
+    struct python_request request = {thread->thread_pointer, *window, true, &workspace->python};
+    struct script_trace trace = python_snapshot(&request, frames + added, max_depth - added);
+    return (struct script_trace){frames, trace.count + added, trace.is_cut && trace.count};
+}
+
 static bool has_run(const struct blocked_thread *thread)
 {
     return clock_read(clock_of_thread(thread->tid)) != thread->cpu_ns;
@@ -73,6 +93,9 @@ bool blocked_thread_capture(struct blocked_thread *thread, uint32_t max_depth)
     thread->context = thread_context(thread->thread_pointer, workspace->context_text);
     struct script_trace script =
         blocked_script_snapshot(thread->thread_pointer, workspace->script_frames, max_depth);
+    if (!script.count && python_is_sampled()) {
+        script = python_frames(thread, &window, max_depth);
+    }
     generated_code_look_at(clock_now()); /* a moment at which the thread is known to be there */
     if (has_run(thread)) {
         return false;

@@ -35,6 +35,7 @@ static const char *socket_path;
 static const char *span_threshold;
 static bool has_no_log;
 static bool is_wall;
+static bool has_no_python;
 static bool has_heap;
 static bool has_spans;
 static bool is_quiet;
@@ -117,6 +118,9 @@ static int pass_on_settings(void)
     }
     unsetenv(ENV_OUTPUT);
     unsetenv(ENV_OUTPUT_FD);
+    if (has_no_python ? setenv(ENV_PYTHON, "0", 1) : unsetenv(ENV_PYTHON)) {
+        return fail_no_memory();
+    }
     if (status == STATUS_DONE &&
         (setenv(ENV_WALL, is_wall ? "1" : "0", 1) != 0 ||
          setenv(ENV_SPANS, has_spans || span_threshold ? "1" : "0", 1) != 0)) {
@@ -322,6 +326,7 @@ static const struct command_option options[] = {
     {"heap", 0, NULL, "also sample allocations; read them with --metric", NULL, &has_heap},
     {"heap-interval", 0, "SIZE", "mean bytes between those samples (default 512K)", &heap_interval,
      NULL},
+    {"no-python", 0, NULL, "leave out Python's frames", NULL, &has_no_python},
     {"view", 0, NULL, "when the command ends, show the profile as prof view does", NULL,
      &wants_view},
     {"spans", 0, NULL, "also count and time every pass through a region", NULL, &has_spans},

@@ -1,0 +1,104 @@
+/* Our copies of Python's code objects. Safe in a signal handler, and free of locks.
+ *
+ * A code object may die, and another take its address, before the collector sees a sample. So
+ * whoever first meets one copies its name, file and line table. Copies are found by their content
+ * and never freed: they outlast recordings and forks, and code that is compiled again and again
+ * has just one.
+ *
+ * A cache leads from an object's address to its copy, so that most samples read no code object at
+ * all. The code type's deallocator is wrapped (python_runtime.c) to clear an object's entry. */
+#ifndef PROF_SAMPLER_PYTHON_CODE_H
+#define PROF_SAMPLER_PYTHON_CODE_H
+
+#include "base/safe_read.h"
+#include "format/log_event.h"
+#include "sampler/python_layout.h"
+
+#include <stdatomic.h>
+
+enum {
+    PYTHON_MAX_TEXT = 1024,           /* characters of a name or a path */
+    PYTHON_MAX_LINE_TABLE = 32 << 10, /* bytes; the code past them has no lines */
+    PYTHON_CACHE_BITS = 16,
+    PYTHON_BUCKETS = 1 << 12,
+    PYTHON_STORE_SIZE = 32 << 20,
+};
+
+struct python_code {
+    struct python_code *next;
+    uint64_t hash;
+    uint32_t bytecode_size;
+    uint32_t line_table_size;
+    bool is_hidden; /* a shim of the interpreter's */
+
+    /* For the collector to change. */
+    struct log_function log;
+    uint32_t last_instruction, last_line;
+
+    uint8_t content[]; /* the line table, the name and the file */
+};
+
+struct python_store {
+    _Atomic uint64_t cache[1 << PYTHON_CACHE_BITS]; /* an address's high bits, a copy's offset */
+    _Atomic(struct python_code *) buckets[PYTHON_BUCKETS];
+    _Atomic uint64_t deaths;
+    _Atomic size_t used;
+    _Alignas(struct python_code) uint8_t copies[PYTHON_STORE_SIZE];
+};
+
+/* Weak, so the loader finds it at no cost to a host that has no Python. */
+#define FROM_PYTHON __attribute__((weak, visibility("default"))) extern
+FROM_PYTHON char PyCode_Type[]; /* NOLINT(readability-identifier-naming) */
+
+static inline bool python_is_linked(void)
+{
+    return PyCode_Type != NULL;
+}
+
+/* The other members are fixed before `layout` is set. */
+extern struct python {
+    _Atomic(const struct python_layout *) layout;
+    struct python_store *store;
+    uintptr_t (*first_thread_state)(void);
+} python;
+
+static inline const struct python_layout *python_known_layout(void)
+{
+    return atomic_load_explicit(&python.layout, memory_order_acquire); /* pairs with attach */
+}
+
+static inline uintptr_t python_word(const void *object, size_t offset)
+{
+    uintptr_t word;
+    __builtin_memcpy(&word, (const uint8_t *)object + offset, sizeof word);
+    return word;
+}
+
+/* With no fallback: another thread may free what a plain copy is reading. */
+static inline bool python_read(void *out, uintptr_t address, size_t size)
+{
+    size_t copied = 0;
+    return vm_read_some(out, address, size, &copied) && copied == size;
+}
+
+/* Room to put a copy together. */
+struct python_code_draft {
+    uint8_t object[PYTHON_CODE_SIZE];
+    uint32_t characters[PYTHON_MAX_TEXT];
+    uint8_t content[PYTHON_MAX_LINE_TABLE + 2 * (4 * PYTHON_MAX_TEXT + 1)];
+};
+
+/* How many code objects have died. */
+uint64_t python_code_deaths(void);
+
+/* The copy of the code object at `address`, or NULL if there is no such object. `deaths` is the
+ * count from before the address was read. */
+struct python_code *python_code_at(const struct python_layout *layout, uintptr_t address,
+                                   uint64_t deaths, struct python_code_draft *draft);
+
+/* For an object that is about to be freed. */
+void python_code_forget(uintptr_t address);
+
+bool python_code_has_overflowed(void);
+
+#endif

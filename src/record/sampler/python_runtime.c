@@ -1,0 +1,145 @@
+#include "sampler/python_runtime.h"
+
+#include "base/safe_read.h"
+#include "sampler/python_code.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+/* NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier): CPython's names */
+FROM_PYTHON const unsigned long Py_Version; /* from 3.11 on */
+FROM_PYTHON char _PyRuntime[];
+FROM_PYTHON void *PyInterpreterState_Main(void);
+FROM_PYTHON void *PyInterpreterState_ThreadHead(void *interpreter);
+/* NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier) */
+
+enum { RELEASE_LEVEL_MASK = 0xf0, RELEASE_CANDIDATE = 0xc0 }; /* layouts change until then */
+
+typedef void deallocator(void *object);
+
+static _Atomic(deallocator *) *dealloc_member;
+static deallocator *pythons_dealloc;
+static size_t runtime_size;
+static char refusal_text[200];
+static _Atomic(const char *) refusal;
+
+static void dealloc_code(void *code)
+{
+    python_code_forget((uintptr_t)code);
+    pythons_dealloc(code);
+}
+
+/* Both calls only load a pointer from static memory. */
+static uintptr_t first_thread_state(void)
+{
+    void *interpreter = PyInterpreterState_Main();
+    return interpreter ? (uintptr_t)PyInterpreterState_ThreadHead(interpreter) : 0;
+}
+
+/* The size of a code object tells apart the builds of one version, and rules out odd ones. */
+static const struct python_layout *find_layout(void)
+{
+    if (!&Py_Version || !PyInterpreterState_Main || !PyInterpreterState_ThreadHead ||
+        (Py_Version & RELEASE_LEVEL_MASK) < RELEASE_CANDIDATE) {
+        return NULL;
+    }
+    for (size_t i = 0; i < python_layout_count; i++) {
+        const struct python_layout *layout = &python_layouts[i];
+        if (layout->version == Py_Version >> 16 &&
+            python_word(PyCode_Type, layout->type_basic_size) == layout->code_bytecode) {
+            return layout;
+        }
+    }
+    return NULL;
+}
+
+static void refuse(const char *text)
+{
+    atomic_store_explicit(&refusal, text, memory_order_release); /* python_runtime_shortcoming */
+}
+
+static void refuse_version(void)
+{
+    char version[32] = "older than 3.11";
+    if (&Py_Version) {
+        snprintf(version, sizeof version, "an unknown build of %lu.%lu", Py_Version >> 24 & 0xff,
+                 Py_Version >> 16 & 0xff);
+    }
+    snprintf(refusal_text, sizeof refusal_text,
+             "this Python is %s, so its stacks have native frames only; use a release of CPython "
+             "3.11 to 3.15, or if free-threaded, 3.13 or 3.14",
+             version);
+    refuse(refusal_text);
+}
+
+static void attach(void)
+{
+    const struct python_layout *layout = find_layout();
+    if (!layout) {
+        refuse_version();
+        return;
+    }
+    /* Not from memory_alloc: a forked child goes on using it. */
+    void *store = mmap(NULL, sizeof *python.store, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (store == MAP_FAILED) {
+        refuse("there was no memory for Python's names, so its stacks have native frames only");
+        return;
+    }
+    madvise(store, sizeof *python.store, MADV_NOHUGEPAGE);
+    python.store = store;
+    python.first_thread_state = first_thread_state;
+
+    Dl_info info;
+    void *symbol = NULL;
+    if (_PyRuntime && dladdr1(_PyRuntime, &info, &symbol, RTLD_DL_SYMENT) && symbol) {
+        runtime_size = ((const ElfW(Sym) *)symbol)->st_size;
+    }
+
+    dealloc_member = (void *)(PyCode_Type + layout->type_dealloc);
+    pythons_dealloc = atomic_load(dealloc_member);
+    atomic_store(dealloc_member, dealloc_code);
+    atomic_store_explicit(&python.layout, layout, memory_order_release); /* python_known_layout */
+}
+
+void python_runtime_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (python_is_linked()) {
+        pthread_once(&once, attach);
+    }
+}
+
+/* The library may be part of a plug-in that is being unloaded. */
+__attribute__((destructor(101))) static void detach(void)
+{
+    deallocator *ours = dealloc_code;
+    if (atomic_exchange(&python.layout, NULL)) {
+        atomic_compare_exchange_strong(dealloc_member, &ours, pythons_dealloc);
+    }
+}
+
+const char *python_runtime_shortcoming(void)
+{
+    if (!python_known_layout()) {
+        return atomic_load_explicit(&refusal, memory_order_acquire); /* pairs with refuse */
+    }
+    if (is_vm_read_refused()) {
+        return "process_vm_readv is refused, so Python's stacks have native frames only; allow it "
+               "in the seccomp filter";
+    }
+    return python_code_has_overflowed()
+               ? "the 32 MiB for Python's names are full, so code that is first seen from now on "
+                 "shows as [unknown]"
+               : NULL;
+}
+
+/* The main interpreter's lock is the only thing in _PyRuntime that a thread sleeps on: Python's
+ * other locks sleep on the heap or the stack. */
+bool python_runtime_is_gil(uintptr_t futex)
+{
+    return python_known_layout() && futex - (uintptr_t)_PyRuntime < runtime_size;
+}

@@ -1,0 +1,115 @@
+"""Checks Python's frames on real interpreters: check.py --prof PROF [--seconds N] PYTHON...
+
+Each interpreter needs its headers. --seconds is the CPU time of the stress."""
+
+import argparse
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SOURCES = HERE.parents[2] / "src/record"
+SUBJECT = HERE / "subject.py"
+CALLERS = {
+    "numbers": "generators",
+    "numbers.<locals>.<genexpr>": "numbers",
+    "generators.<locals>.<lambda>": "generators",
+    "generators": "repeat",
+    "churn": "repeat",
+    "unlocked": "repeat",
+    "recurse": "repeat|recurse",
+    "task": "Handle._run",
+    "repeat": "Thread.run|stress",
+}
+
+
+def run(*command: object) -> str:
+    return subprocess.check_output([str(word) for word in command], text=True)
+
+
+def stacks(*options: str) -> dict[str, int]:
+    text = run(PROF, "export", "--format", "folded", *options, "-o", "-", "prof.log")
+    return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in text.splitlines()}
+
+
+def weight(profile: dict[str, int], pattern: str) -> int:
+    return sum(value for stack, value in profile.items() if re.search(pattern, stack))
+
+
+def check_layout(python: str) -> None:
+    headers = run(python, "-c", "import sysconfig; print(sysconfig.get_path('include'), end='')")
+    run("cc", "-w", "-I", SOURCES, "-I", headers, HERE / "layout.c",
+        SOURCES / "sampler/python_layout.c", "-o", "layout")
+    run("./layout")
+
+
+def check_split(python: str) -> None:
+    truth = float(run(PROF, "record", "--", python, SUBJECT, "split", 2))
+    profile = stacks()
+    direct = weight(profile, r"Py_BytesMain;.*;<module>;.*split;.*Job.__init__;Job.compute;spin")
+    through_c = weight(profile, r";split;.+;_PyEval_EvalFrameDefault[^;]*;größe;spin")
+    share = direct / (direct + through_c)
+    print(f"  split: {share:.1%}, truly {truth:.1%}")
+    assert abs(share - truth) < 0.03
+    assert not weight(stacks("--script-only"), r"split;__init__")
+    assert re.search(r"subject.py:1[56]\b", run(PROF, "report", "--lines", "prof.log"))  # the loop
+    assert re.search(r"%.*# the line of the call", run(PROF, "annotate", "Job.compute", "prof.log"))
+
+
+def check_option(python: str) -> None:
+    run(PROF, "record", "--no-python", "--", python, SUBJECT, "spin", 0.2)
+    profile = stacks()
+    assert weight(profile, "_PyEval_EvalFrameDefault") and not weight(profile, ";spin")
+
+
+def check_waits(python: str) -> None:
+    run(PROF, "record", "--wall", "--", python, SUBJECT, "waits", 0.3)
+    profile = stacks("--wall", "--script-only")
+    assert weight(profile, r"<module>;waits;sleeper$") > 0.25e9
+    has_gil = run(python, "-c", "import sys; print('free-threading' not in sys.version)")
+    assert bool(weight(profile, r"spin;\[waiting for the GIL\]$")) == (has_gil == "True\n")
+
+
+def check_stress(python: str, seconds: float) -> None:
+    run(PROF, "record", "--hz", 5000, "--", python, SUBJECT, "stress", seconds)
+    profile = stacks("--script-only")
+    for stack in profile:
+        frames = ["", *stack.split(";")]
+        for caller, callee in zip(frames, frames[1:]):
+            expected = callee.replace("made_", "via_") if "made_" in callee else CALLERS.get(callee)
+            assert not expected or re.fullmatch(expected, caller), stack
+    for part in "made_", "<genexpr>", "unlocked", "recurse", "task", "Process.run;spin":
+        assert weight(profile, part), part
+    # Only the main thread has work to do outside Python.
+    whole = weight(profile, r"^Thread._bootstrap;")
+    total = weight(stacks(), r"^(?!_start;|\[(unsampled|lost|libprof))")
+    print(f"  stress: {whole / total:.2%} of the threads' {total / 1e9:.1f} s in whole stacks")
+    assert whole / total >= 0.98
+
+
+def check_old(python: str) -> None:
+    run(PROF, "record", "--", python, SUBJECT, "spin", 0.2)
+    assert not weight(stacks(), ";spin")
+    assert "older than 3.11" in run("sh", "-c", '"$0" info prof.log 2>&1', PROF)
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--prof", required=True, type=os.path.abspath)
+parser.add_argument("--seconds", type=float, default=3)
+parser.add_argument("pythons", nargs="+", type=os.path.abspath)
+arguments = parser.parse_args()
+PROF = arguments.prof
+with tempfile.TemporaryDirectory() as directory:
+    os.chdir(directory)
+    for each in arguments.pythons:
+        print(each, flush=True)
+        if run(each, "-c", "import sys; print(sys.version_info < (3, 11))") == "True\n":
+            check_old(each)
+            continue
+        check_stress(each, arguments.seconds)
+        check_layout(each)
+        check_split(each)
+        check_option(each)
+        check_waits(each)

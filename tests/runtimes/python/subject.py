@@ -1,0 +1,109 @@
+"""Programs for check.py to profile: subject.py NAME SECONDS. Each knows its own true stacks."""
+
+import asyncio
+import hashlib
+import itertools
+import multiprocessing
+import sys
+import threading
+import time
+
+
+def spin(seconds: float) -> float:
+    start = time.thread_time()
+    while time.thread_time() < start + seconds:
+        for _ in range(2000):
+            pass
+    return time.thread_time() - start
+
+
+class Job:
+    def __init__(self) -> None:
+        self.spent = self.compute()
+
+    def compute(self) -> float:
+        return spin(0.06)  # the line of the call
+
+
+def größe(_: int) -> float:
+    return spin(0.04)
+
+
+def split(seconds: float) -> None:
+    direct = through_c = 0.0
+    while direct + through_c < seconds:
+        direct += Job().spent
+        through_c += sum(map(größe, [0]))
+    print(direct / (direct + through_c))
+
+
+def sleeper() -> None:
+    time.sleep(0.5)
+
+
+def waits(seconds: float) -> None:
+    threads = [threading.Thread(target=spin, args=(seconds,)) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    sleeper()
+
+
+def numbers():
+    yield from (n * n for n in range(500))
+
+
+def generators() -> None:
+    sorted(numbers(), key=lambda n: -n)
+
+
+async def task() -> None:
+    for _ in range(20):
+        await asyncio.sleep(0)
+
+
+async def tasks() -> None:
+    await asyncio.gather(task(), task())
+
+
+def coroutines() -> None:
+    asyncio.run(tasks())
+
+
+serials = itertools.count()
+
+
+def churn() -> None:
+    """Each made_N is called by via_N alone, and soon gives its address to another."""
+    n = next(serials) % 1000
+    text = f"def made_{n}():\n for _ in range(3000): pass\ndef via_{n}(): made_{n}()\nvia_{n}()"
+    names: dict = {}
+    exec(compile(text, "<churn>", "exec"), names)
+    names.clear()
+
+
+def unlocked() -> None:
+    hashlib.sha256(bytes(1 << 18))
+
+
+def recurse(depth: int = 300) -> int:
+    return depth and recurse(depth - 1)
+
+
+def repeat(work, seconds: float) -> None:
+    while time.process_time() < seconds:
+        work()
+
+
+def stress(seconds: float) -> None:
+    child = multiprocessing.get_context("fork").Process(target=spin, args=(0.1,))
+    child.start()
+    child.join()
+    assert child.exitcode == 0
+    for work in generators, coroutines, churn, churn, unlocked, unlocked, recurse:
+        # They are still running when the interpreter shuts down.
+        threading.Thread(target=repeat, args=(work, 1e9), daemon=True).start()
+    repeat(generators, seconds)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](float(sys.argv[2]))
