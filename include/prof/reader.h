@@ -74,7 +74,9 @@ enum prof_read_flag {
     PROF_READ_ALLOCATED = 1 << 14, /* bytes allocated, whether freed or not */
     PROF_READ_ALLOCATIONS = 1 << 15, /* the number of allocations */
     /* With a metric of time: give the heap's events too, as the log has them and with no weight. */
-    PROF_READ_HEAP = 1 << 16
+    PROF_READ_HEAP = 1 << 16,
+    /* Leave out CPython's own native frames from each stack that has a script frame. */
+    PROF_READ_FOLD_INTERPRETER = 1 << 17
 };
 
 /* Opens a file, a named pipe or a directory of segments. gzip and zstd are recognised. */

@@ -186,6 +186,7 @@ static int write_html(FILE *out, struct export_source *source)
 const struct export_format html_format = {
     .name = "html",
     .suffix = ".html",
-    .read_flags = PROF_READ_HEAP | PROF_READ_SPANS | PROF_READ_WAITS | PROF_READ_DUPLICATES,
+    .read_flags = PROF_READ_HEAP | PROF_READ_SPANS | PROF_READ_WAITS | PROF_READ_DUPLICATES |
+                  PROF_READ_FOLD_INTERPRETER,
     .write = write_html,
 };

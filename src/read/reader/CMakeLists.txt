@@ -3,7 +3,8 @@ set(sources
   ../../common/text/quantity.c
   code.c decoder.c definitions.c diagnose.c event_text.c events.c filter.c grouping.c
   heap_events.c heap_ledger.c
-  input.c input_queue.c intern.c memory.c profile.c range_set.c reader.c recordings.c report.c
+  input.c input_queue.c intern.c
+  interpreter.c memory.c profile.c range_set.c reader.c recordings.c report.c
   scanner.c span_events.c span_table.c store.c stream.c times.c totals.c views.c)
 set(libraries "")
 set(include_dirs "")

@@ -1,4 +1,5 @@
 #include "reader/decoder.h"
+#include "reader/interpreter.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -160,11 +161,15 @@ static int define_location(struct definition *definition)
     return add_entry(definition, TABLE_LOCATIONS, location);
 }
 
-static const struct prof_stack *extend_stack(struct store *store, const struct prof_stack *stack,
+static const struct prof_stack *extend_stack(struct decoder *decoder,
+                                             const struct prof_stack *stack,
                                              const struct location *location)
 {
     for (uint32_t i = 0; stack && i < location->count; i++) {
-        stack = store_stack(store, stack == &empty_stack ? NULL : stack, location->frames[i]);
+        const struct prof_stack *caller = stack == &empty_stack ? NULL : stack;
+        stack = decoder->flags & PROF_READ_FOLD_INTERPRETER
+                    ? stack_without_interpreter(decoder->store, caller, location->frames[i])
+                    : store_stack(decoder->store, caller, location->frames[i]);
     }
     return stack;
 }
@@ -185,7 +190,7 @@ static int define_stacks(struct definition *definition)
     while (result == DECODED_NOTHING && fields_left(definition->fields) > 0) {
         const struct location *location =
             take_entry(definition, TABLE_LOCATIONS, field_number(definition->fields));
-        stack = is_usable(definition) ? extend_stack(decoder->store, stack, location) : NULL;
+        stack = is_usable(definition) ? extend_stack(decoder, stack, location) : NULL;
         if (stack && stack->depth - stack->is_truncated > max_depth) {
             return refuse_size(decoder, "frames in a stack", FORMAT_MAX_FRAMES);
         }

@@ -5,7 +5,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { KNOWN_FLAGS = (2 * PROF_READ_SPANS - 1) | HEAP_METRICS | PROF_READ_HEAP };
+enum {
+    KNOWN_FLAGS =
+        (2 * PROF_READ_SPANS - 1) | HEAP_METRICS | PROF_READ_HEAP | PROF_READ_FOLD_INTERPRETER
+};
 
 int prof_reader_new(unsigned flags, prof_reader **out)
 {

@@ -23,7 +23,8 @@ static struct log_frame frame_for_log(const struct script_frame *frame)
     }
     if (frame->is_python) {
         return (struct log_frame){with_function_key(&frame->python_code->log),
-                                  python_line_of(frame->python_code, frame->line) & INT32_MAX, false};
+                                  python_line_of(frame->python_code, frame->line) & INT32_MAX,
+                                  false};
     }
     return (struct log_frame){script_function_for_log(frame->function), frame->line & INT32_MAX,
                               false};

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Makes its frames readable from now on, if its version is known. Call it on a thread of the host's,
- * before each recording that wants them. */
+/* Makes its frames readable from now on, if its version is known. Call it on a thread of the
+ * host's, before each recording that wants them. */
 void python_runtime_prepare(void);
 
 /* Why some or all Python frames are missing, for a note; or NULL. */

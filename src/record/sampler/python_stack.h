@@ -2,9 +2,9 @@
  *
  * The interpreter does not expect to be read between two instructions. Before 3.13 its chain of
  * frames is half built in up to 2% of samples, and at shutdown it frees the frames of threads that
- * are still running. So no pointer is trusted: all but the thread's C stack is copied by the kernel,
- * and a chain counts only if it holds together to its root. No Python function that takes a lock or
- * uses thread-local storage is called.
+ * are still running. So no pointer is trusted: all but the thread's C stack is copied by the
+ * kernel, and a chain counts only if it holds together to its root. No Python function that takes a
+ * lock or uses thread-local storage is called.
  *
  * Each call of the C evaluator runs a group of Python frames. The group ends at an entry frame, or
  * in 3.11 belongs to a _PyCFrame; either lies in the evaluator's own C frame, and so its address is

@@ -344,5 +344,6 @@ const struct command report_command = {
             {0},
         },
     .reads_logs = true,
+    .folds_interpreter = true,
     .run = run_report,
 };

@@ -161,5 +161,6 @@ const struct command top_command = {
             {0},
         },
     .reads_logs = true,
+    .folds_interpreter = true,
     .run = run_top,
 };

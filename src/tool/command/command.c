@@ -23,7 +23,7 @@ enum {
     HELP_COLUMN = 29,
 };
 
-enum reading_effect { SETS_FILTER, SETS_FLAG, SETS_METRIC, ADDS_DEBUG_DIR };
+enum reading_effect { SETS_FILTER, SETS_FLAG, SETS_METRIC, SHOWS_INTERPRETER, ADDS_DEBUG_DIR };
 
 /* The options of every command that reads logs. */
 static const struct reading_option {
@@ -48,6 +48,8 @@ static const struct reading_option {
     {"metric", "METRIC", METRIC_NAMES, SETS_METRIC, 0},
     {"wall", NULL, "elapsed time instead of CPU time: --metric wall", SETS_METRIC, 0},
     {"script-only", NULL, "only script and JIT frames", SETS_FLAG, PROF_READ_SCRIPT_ONLY},
+    {"interpreter", NULL, "keep Python's own C functions in reports, top and the page",
+     SHOWS_INTERPRETER, 0},
     {"inlines", NULL, "show inlined calls, from debug information", SETS_FLAG, PROF_READ_INLINES},
     {"debug-dir", "DIR", "look for binaries and debug files here too", ADDS_DEBUG_DIR, 0},
 };
@@ -237,6 +239,9 @@ static int apply_reading_option(struct invocation *invocation, const struct read
         break;
     case SETS_METRIC:
         return set_metric(invocation, option->argument && optarg ? optarg : option->name);
+    case SHOWS_INTERPRETER:
+        invocation->shows_interpreter = true;
+        break;
     case ADDS_DEBUG_DIR:
         invocation->debug_dirs[invocation->debug_dir_count++] = optarg;
         break;

@@ -39,6 +39,7 @@ struct invocation {
         *operand_groups; /* for each, the name of the option that started its group, or NULL */
     /* The rest is set only for commands that read logs. */
     unsigned read_flags;
+    bool shows_interpreter;
     enum metric metric; /* its flag is among those */
     bool has_metric;    /* the user has chosen it */
     struct filter_argument *filters;
@@ -57,6 +58,7 @@ struct command {
     const struct command_option *options; /* ends with a NULL name; or NULL */
     bool reads_logs;                      /* it takes the filters, --inlines and --debug-dir */
     bool keeps_logged_names;              /* it names stripped functions only if asked to */
+    bool folds_interpreter;               /* unless --interpreter is given */
     bool chooses_time;                    /* it refuses --from, --to and --wall */
     bool runs_program;                    /* options end at the first operand */
     int (*run)(const struct invocation *invocation); /* returns an exit status */

@@ -57,6 +57,8 @@ static int configure(const struct invocation *invocation, prof_reader *reader)
 int input_new(const struct invocation *invocation, unsigned flags, prof_reader **reader)
 {
     flags |= invocation->read_flags | (invocation->debug_dir_count ? PROF_READ_LINES : 0);
+    flags |= invocation->command->folds_interpreter ? PROF_READ_FOLD_INTERPRETER : 0U;
+    flags &= invocation->shows_interpreter ? ~(unsigned)PROF_READ_FOLD_INTERPRETER : ~0U;
     if (prof_reader_new(flags, reader) < 0) {
         return fail_reading();
     }

@@ -20,7 +20,7 @@ CALLERS = {
     "churn": "repeat",
     "unlocked": "repeat",
     "recurse": "repeat|recurse",
-    "task": "Handle._run",
+    "task": "Handle._run|tasks",
     "repeat": "Thread.run|stress",
 }
 
@@ -58,10 +58,26 @@ def check_split(python: str) -> None:
     assert re.search(r"%.*# the line of the call", run(PROF, "annotate", "Job.compute", "prof.log"))
 
 
+def check_folding() -> None:
+    for view in ["report", "--tree"], ["export", "--format", "html", "-o", "-"]:
+        folded = run(PROF, *view, "--from", "1s", "prof.log")
+        whole = run(PROF, *view, "--from", "1s", "--interpreter", "prof.log")
+        assert "Job.compute" in folded and "Job.compute" in whole
+        assert "_PyEval_EvalFrameDefault" in whole and "PyEval_EvalCode" in whole
+        assert len(folded) < len(whole)
+    tree = run(PROF, "report", "--tree", "prof.log")
+    assert re.search(r"<module>.*\n.* split .*\n.* Job.__init__ .*\n.* Job.compute", tree), tree
+
+
 def check_option(python: str) -> None:
     run(PROF, "record", "--no-python", "--", python, SUBJECT, "spin", 0.2)
     profile = stacks()
     assert weight(profile, "_PyEval_EvalFrameDefault") and not weight(profile, ";spin")
+
+
+def check_heap(python: str) -> None:
+    run(PROF, "record", "--heap", "--", python, "-c", "def big(): return bytearray(50 << 20)\nbig()")
+    assert weight(stacks("--metric", "allocated"), ";<module>;big;") >= 50 << 20
 
 
 def check_waits(python: str) -> None:
@@ -111,5 +127,7 @@ with tempfile.TemporaryDirectory() as directory:
         check_stress(each, arguments.seconds)
         check_layout(each)
         check_split(each)
+        check_folding()
         check_option(each)
         check_waits(each)
+        check_heap(each)
