@@ -26,6 +26,7 @@ TEST_PACKAGES="
   sqlite3
   python3
   python3-dev
+  python3-numpy
   clang
   lld
   mold

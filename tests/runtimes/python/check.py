@@ -76,7 +76,8 @@ def check_option(python: str) -> None:
 
 
 def check_heap(python: str) -> None:
-    run(PROF, "record", "--heap", "--", python, "-c", "def big(): return bytearray(50 << 20)\nbig()")
+    run(PROF, "record", "--heap", "--", python, "-c",
+        "import ctypes\ndef big(): ctypes.CDLL(None).malloc(50 << 20)\nbig()")
     assert weight(stacks("--metric", "allocated"), ";<module>;big;") >= 50 << 20
 
 
@@ -105,6 +106,23 @@ def check_stress(python: str, seconds: float) -> None:
     assert whole / total >= 0.98
 
 
+def check_host(python: str, library: str) -> None:
+    flags = run(os.path.realpath(python) + "-config", "--includes", "--ldflags", "--embed").split()
+    run("cc", HERE / "host.c", "-I", SOURCES / "../../include", library,
+        f"-Wl,-rpath,{Path(library).parent}", *flags, "-o", "host")
+    code = "import time\ndef busy(end):\n while time.thread_time() < end: sum(range(999))\n"
+    for flag in "PROF_PYTHON", "0":
+        run("sh", "-c", '"$@" >prof.log', "sh", "./host", flag, code + "busy(time.thread_time() + .2)")
+        assert (weight(stacks(), ";main;.*;<module>;busy") > 0.3e9) == (flag == "PROF_PYTHON")
+        assert flag != "0" or not weight(stacks(), "busy")
+
+
+def check_numpy(python: str) -> None:
+    code = "import numpy\ndef order(): numpy.random.rand(2000000).argsort()\norder()"
+    run(PROF, "record", "--", python, "-c", code)
+    assert weight(stacks(), ";<module>;order;.*_multiarray_umath")
+
+
 def check_old(python: str) -> None:
     run(PROF, "record", "--", python, SUBJECT, "spin", 0.2)
     assert not weight(stacks(), ";spin")
@@ -114,6 +132,8 @@ def check_old(python: str) -> None:
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--prof", required=True, type=os.path.abspath)
 parser.add_argument("--seconds", type=float, default=3)
+parser.add_argument("--library", type=os.path.abspath, help="libprof.so, to embed each in a host")
+parser.add_argument("--numpy", action="store_true", help="each has numpy")
 parser.add_argument("pythons", nargs="+", type=os.path.abspath)
 arguments = parser.parse_args()
 PROF = arguments.prof
@@ -131,3 +151,7 @@ with tempfile.TemporaryDirectory() as directory:
         check_option(each)
         check_waits(each)
         check_heap(each)
+        if arguments.library:
+            check_host(each, arguments.library)
+        if arguments.numpy:
+            check_numpy(each)

@@ -12,7 +12,7 @@ import time
 def spin(seconds: float) -> float:
     start = time.thread_time()
     while time.thread_time() < start + seconds:
-        for _ in range(2000):
+        for _ in range(50000):
             pass
     return time.thread_time() - start
 
@@ -22,11 +22,11 @@ class Job:
         self.spent = self.compute()
 
     def compute(self) -> float:
-        return spin(0.06)  # the line of the call
+        return spin(0.6)  # the line of the call
 
 
 def größe(_: int) -> float:
-    return spin(0.04)
+    return spin(0.4)
 
 
 def split(seconds: float) -> None:
