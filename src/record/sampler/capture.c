@@ -14,8 +14,6 @@ enum {
 
 extern void *__libc_stack_end;
 
-struct sampler sampler; /* here, in the lowest file that uses it */
-
 static size_t aligned(size_t size)
 {
     return (size + sizeof(uintptr_t) - 1) & ~(sizeof(uintptr_t) - 1);

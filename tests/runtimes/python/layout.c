@@ -25,7 +25,8 @@ static void check(const char *name, size_t ours, size_t theirs, size_t limit)
 #define VALUE(member, value) check(#member, ours->member, value, SIZE_MAX)
 #define OFFSET(member, type, field) VALUE(member, offsetof(type, field))
 #define WITHIN(member, type, field, size)                                                          \
-    check(#member, ours->member, offsetof(type, field), (size) - sizeof(((type *)0)->field))
+    check(#member, ours->member, offsetof(type, field),                                            \
+          (size) - sizeof(__typeof__(((type *)0)->field)))
 #define STATE(member, field) WITHIN(member, PyThreadState, field, PYTHON_STATE_SIZE)
 #define FRAME(member, field) WITHIN(member, _PyInterpreterFrame, field, PYTHON_FRAME_SIZE)
 #define CODE(member, field) WITHIN(member, PyCodeObject, field, PYTHON_CODE_SIZE)

@@ -1,0 +1,3 @@
+#include "sampler/slot.h"
+
+struct sampler sampler;
