@@ -64,10 +64,15 @@ TEST(from_this_process_by_its_pid)
     assert_contains(top, "Type: wall\n");
     assert_contains(top, "  keep_busy\n");
 
+    /* A process that does not listen is sampled from outside. */
+    assert_int_equal(prof_stop(listener), 0);
+    const struct command_result *outside = fetch("profile?seconds=1");
     is_done = true;
     pthread_join(thread, NULL);
-    assert_int_equal(prof_stop(listener), 0);
-    assert_contains(fetch("profile?seconds=1")->err, "503 Service Unavailable - process ");
+    if (strstr(outside->err, "503 Service Unavailable") && strstr(outside->err, "perf")) {
+        skip_because("perf events are refused here");
+    }
+    assert_contains(outside->out, "  keep_busy\n");
 }
 
 TEST(a_directory_being_recorded_gives_all_of_a_long_wait)
