@@ -154,8 +154,8 @@ static void add_regions(struct top_rows *rows, const struct snapshot *snapshot,
     }
     for (uint32_t i = 0; i < rows->regions.rows.count; i++) {
         const struct region_row *region = rows->regions.rows.rows[i];
-        uint64_t key = 0;
-        for (const struct region_row *each = region; each; each = each->parent) {
+        uint64_t key = hash_bytes(0, region->name, strlen(region->name));
+        for (const struct region_row *each = region->parent; each; each = each->parent) {
             key = hash_bytes(key, each->name, strlen(each->name));
         }
         if (region->counted.count && choices_find(choices, region->name)) {
