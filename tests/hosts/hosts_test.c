@@ -75,6 +75,7 @@ static const struct host hosts[] = {
     {.name = "own_sigurg", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_HANDLER_REPLACED},
     {.name = "reset_signals", .traits = WHOLE_STACKS},
     {.name = "setgid_past_handler", .traits = NO_SANITIZER},
+    {.name = "slow_exit", .traits = WHOLE_STACKS},
     {.name = "small_altstack", .traits = NO_SANITIZER},
     {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER},
     {.name = "small_stack_calls", .traits = WHOLE_STACKS | NO_SANITIZER},

@@ -13,7 +13,7 @@ static int set_up(void **state)
 {
     int result = scratch_enter(state);
     run_ok("cd " TEST_BINARY_DIR
-           "/hosts/programs && cp at_limits fork_chains* lowest_fd own_malloc "
+           "/hosts/programs && cp at_limits fork_chains* lowest_fd own_malloc slow_exit "
            "\"$OLDPWD\"");
     copy_programs_here();
     return result;
@@ -42,16 +42,21 @@ TEST(a_child_inherits_neither_locks_nor_address_space)
 }
 
 /* Limits count all of a user's processes, so each run has a user that nothing else has. */
-static int count_under(const char *limit, const char *what)
+static const char *record_under(const char *limit, const char *host, const char *what)
 {
     if (geteuid() != 0) {
         skip_because("only root can become a user with no other process");
     }
     int user = 1000000 + getpid();
     unlink("prof.log");
-    return atoi(run_ok("timeout 100 setpriv --reuid %d --regid %d --clear-groups prlimit %s "
-                       "bin/prof record ./at_limits %s",
-                       user, user, limit, what));
+    return run_ok("timeout 100 setpriv --reuid %d --regid %d --clear-groups prlimit %s "
+                  "bin/prof record ./%s %s",
+                  user, user, limit, host, what);
+}
+
+static int count_under(const char *limit, const char *what)
+{
+    return atoi(record_under(limit, "at_limits", what));
 }
 
 TEST(children_are_left_out_before_a_fork_fails)
@@ -76,6 +81,12 @@ TEST(timers_leave_room_and_the_missed_threads_are_counted)
     assert_contains(log->notes, "33 threads were missed");
     assert_has_stack("*work_and_stay;hot_at_limits*");
     assert_true(log->totals.loss_ns[PROF_LOSS_NO_TIMER] > 0);
+}
+
+TEST(a_thread_that_is_slow_to_exit_is_missed_once)
+{
+    record_under("--sigpending=3", "slow_exit", "0.3");
+    assert_contains(measure("prof.log")->notes, "4 threads were missed");
 }
 
 /* The group's files are made up, in a mount namespace. */
@@ -103,6 +114,7 @@ int main(void)
         cmocka_unit_test(children_are_left_out_before_a_fork_fails),
         cmocka_unit_test(recording_gives_way_at_the_limit),
         cmocka_unit_test(timers_leave_room_and_the_missed_threads_are_counted),
+        cmocka_unit_test(a_thread_that_is_slow_to_exit_is_missed_once),
         cmocka_unit_test(a_control_groups_limit_counts_too),
     };
     return cmocka_run_group_tests(tests, set_up, scratch_leave);

@@ -152,6 +152,7 @@ static void release_everything(void)
     generated_code_close();
     generated_steps_forget();
     modules_close();
+    number_map_clear(&run->discovery.ended_missed);
     *run = (struct run_state){0};
     recorder_announce_change();
 }

@@ -11,6 +11,8 @@
 #define CHECK_AFTER_START_NS NS_PER_MS
 #define CHECK_AFTER_FIND_NS (6 * NS_PER_MS)
 
+enum { MOST_ENDED_MISSED = 4096 };
+
 static struct discovery_state *const discovery = &collector.run.discovery;
 
 static struct thread *add_thread(pid_t tid)
@@ -27,8 +29,25 @@ void discovery_end_thread(struct thread *thread)
 {
     waits_thread_ends(thread);
     thread_stop_tick_timer(thread);
-    collector.run.timers.missed_and_ended += thread->was_missed;
+    if (thread->was_missed) {
+        collector.run.timers.missed_and_ended++;
+        if (discovery->ended_missed.count >= MOST_ENDED_MISSED) {
+            number_map_clear(&discovery->ended_missed);
+        }
+        number_map_put(&discovery->ended_missed, thread->log.tid, true);
+    }
     thread_end(thread);
+}
+
+/* A thread that has told of its end is listed until it exits, so a scan may find it again. */
+static void count_as_missed_once(struct thread *thread)
+{
+    if (number_map_get(&discovery->ended_missed, thread->log.tid)) {
+        number_map_remove(&discovery->ended_missed, thread->log.tid);
+        collector.run.timers.missed -= thread->was_missed;
+        collector.run.timers.missed_and_ended--;
+        thread->was_missed = true;
+    }
 }
 
 struct thread *discovery_add_caller(void)
@@ -78,6 +97,7 @@ static void visit_thread(pid_t tid)
         thread = add_thread(tid);
         if (thread) {
             thread->uncovered_us = discovery->were_wanted ? thread->cpu_at_start_us : 0;
+            count_as_missed_once(thread);
             discovery->has_found_new = true;
         }
     }

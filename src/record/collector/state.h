@@ -23,8 +23,9 @@ struct rates_state {
 struct discovery_state {
     bool is_suspect;
     bool cannot_list;
-    int unexplained_count; /* as the last scan left it */
-    uint64_t interval_ns;  /* until the next check */
+    int unexplained_count;          /* as the last scan left it */
+    uint64_t interval_ns;           /* until the next check */
+    struct number_map ended_missed; /* the ids of threads that ended without a timer */
 
     /* Of the scan under way. */
     bool were_wanted;
