@@ -151,7 +151,7 @@ TEST(waits_keep_their_stacks)
     run_ok(HELD(
         PROF "record --wall -o waits" SERVER
              "fork drop hold") "until " PROF
-                               "report --wall waits | grep -q read; do sleep 0.05; done" RELEASE);
+                               "report --wall waits | grep -q hold; do sleep 0.05; done" RELEASE);
     assert_contains(run_ok(PROF "export --format folded --wall waits"), "main;hold;");
     assert_string_equal(measure("waits")->notes, "");
 }
