@@ -200,6 +200,10 @@ class GoWithC(WebServer):
     waiting_function = "runtime.futex"
     exits_unseen = True
 
+    def __init__(self, scale: int) -> None:
+        # Its exit loses up to 100 ms, however long it ran. That must fit within the tolerance.
+        super().__init__(3 * scale)
+
     def prepare(self) -> None:
         self.build(["CGO_ENABLED=1", "go", "build"], "scramble_in_c.go")
 
