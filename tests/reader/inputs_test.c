@@ -149,6 +149,25 @@ TEST(a_growing_file_is_followed)
     close(fd);
 }
 
+TEST(each_load_has_only_what_came_since_the_last)
+{
+    prof_reader *reader;
+    require(prof_reader_new(0, &reader) == 0);
+    prof_profile *profiles[2];
+    for (int i = 0; i < 2; i++) {
+        save_log("part.log", "a;b", 3 + i);
+        require(prof_reader_add_path(reader, "part.log") == 0);
+        assert_int_equal(prof_profile_load(reader, NULL, &profiles[i]), 0);
+    }
+    for (int i = 0; i < 2; i++) {
+        uint64_t ns;
+        assert_non_null(prof_profile_stack(profiles[i], 0, &ns));
+        assert_int_equal(ns, 1000 * (3 + i));
+        prof_profile_free(profiles[i]);
+    }
+    prof_reader_close(reader);
+}
+
 TEST(a_pipe_is_followed_without_blocking_until_it_closes)
 {
     save_log("whole.log", "a", 3);
@@ -322,6 +341,7 @@ int main(void)
         cmocka_unit_test(gzip_logs_read_like_plain_ones),
         cmocka_unit_test(zstd_logs_read_like_plain_ones),
         cmocka_unit_test(a_growing_file_is_followed),
+        cmocka_unit_test(each_load_has_only_what_came_since_the_last),
         cmocka_unit_test(a_pipe_is_followed_without_blocking_until_it_closes),
         cmocka_unit_test(a_directory_reads_as_one_log_and_each_segment_by_itself),
         cmocka_unit_test(a_time_range_opens_only_the_segments_that_it_needs),

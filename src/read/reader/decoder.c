@@ -12,6 +12,7 @@ void decoder_init(struct decoder *decoder, unsigned flags, struct store *store,
         .store = store,
         .reporter = reporter,
         .filter = filter,
+        .blank_event = {.text = ""},
         .began_ns = (int64_t)clock_read(CLOCK_REALTIME),
         .namer = {.flags = flags,
                   .store = store,
@@ -107,6 +108,32 @@ static int read_next_record(struct decoder *decoder)
     return result;
 }
 
+/* Reaching a sample's stack misses the cache twice. In a short loop, those misses overlap. */
+static void prefetch_stacks(struct chunk_cursor *cursor)
+{
+    enum { RECORDS_AHEAD = 64 };
+    const struct epoch *epoch = cursor->recording->epoch;
+    struct fields records = cursor->records;
+    uint64_t ids[RECORDS_AHEAD];
+    size_t count = 0;
+    for (int i = 0; i < RECORDS_AHEAD && fields_left(&records) > 0; i++) {
+        uint8_t type = *records.at++;
+        struct fields fields = field_bytes(&records);
+        if (type == RECORD_SAMPLE) {
+            field_number(&fields); /* its time */
+            ids[count++] = field_number(&fields);
+        }
+    }
+    cursor->prefetched_until = records.at;
+    for (size_t i = 0; epoch && i < count; i++) {
+        const char *stack = list_get(&epoch->tables[TABLE_STACKS].by_id, ids[i]);
+        if (stack) {
+            __builtin_prefetch(stack + offsetof(struct prof_stack, is_truncated));
+            __builtin_prefetch(stack + offsetof(struct stored_stack, loaded_ns));
+        }
+    }
+}
+
 int decoder_begin_chunk(struct decoder *decoder, const struct chunk *chunk)
 {
     struct chunk_cursor *cursor = &decoder->cursor;
@@ -118,6 +145,7 @@ int decoder_begin_chunk(struct decoder *decoder, const struct chunk *chunk)
         return error;
     }
     cursor->records = (struct fields){chunk->payload, chunk->payload + chunk->size, false};
+    cursor->prefetched_until = chunk->payload;
     cursor->thread = &cursor->recording->process;
     if (chunk->size > 0 && chunk->payload[0] == RECORD_HEADER) {
         error = read_next_record(decoder);
@@ -142,6 +170,9 @@ int decoder_next(struct decoder *decoder)
         }
         if (cursor->records.at == cursor->records.end) {
             break;
+        }
+        if (cursor->records.at >= cursor->prefetched_until) {
+            prefetch_stacks(cursor);
         }
         result = read_next_record(decoder);
     }

@@ -76,6 +76,7 @@ struct recording {
 struct chunk_cursor {
     struct chunk chunk;
     struct fields records;
+    const uint8_t *prefetched_until; /* the stacks of the samples before this are in the cache */
     struct recording *recording;
     bool has_tables;
     int64_t time_us;
@@ -130,6 +131,8 @@ struct decoder {
     struct context_entry no_context;
     struct context_entry *event_context;
     struct prof_event event;
+    struct prof_event
+        blank_event;    /* copying it is faster than the `rep stos` that would clear one */
     bool gives_repeats; /* too, though it does not count them */
     bool is_repeat;
     struct prof_totals totals;

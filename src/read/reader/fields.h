@@ -25,7 +25,15 @@ static inline uint64_t fields_reject(struct fields *fields)
     return 0;
 }
 
-static inline uint64_t field_number(struct fields *fields)
+static inline uint64_t field_long_number(struct fields *fields)
+{
+    uint64_t value;
+    size_t size = varint_get(fields->at, fields_left(fields), &value);
+    fields->at += size;
+    return size ? value : fields_reject(fields);
+}
+
+__attribute__((always_inline)) static inline uint64_t field_number(struct fields *fields)
 {
     if (fields->at == fields->end) {
         return 0;
@@ -33,10 +41,17 @@ static inline uint64_t field_number(struct fields *fields)
     if (*fields->at < 0x80) {
         return *fields->at++;
     }
-    uint64_t value;
-    size_t size = varint_get(fields->at, fields_left(fields), &value);
-    fields->at += size;
-    return size ? value : fields_reject(fields);
+    /* Most times and ids have two or three bytes. */
+    const uint8_t *at = fields->at;
+    if (fields_left(fields) >= 2 && at[1] < 0x80) {
+        fields->at += 2;
+        return (at[0] & 0x7fU) | (uint64_t)at[1] << 7;
+    }
+    if (fields_left(fields) >= 3 && at[2] < 0x80) {
+        fields->at += 3;
+        return (at[0] & 0x7fU) | (at[1] & 0x7fU) << 7 | (uint64_t)at[2] << 14;
+    }
+    return field_long_number(fields);
 }
 
 static inline uint64_t field_up_to(struct fields *fields, uint64_t highest)

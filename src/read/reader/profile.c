@@ -77,9 +77,34 @@ static int add_weight(prof_profile *profile, const struct prof_stack *stack, uin
     return 0;
 }
 
+/* The decoder has just brought the stack into the cache, while its entry in a table would miss. */
+static int load_weight(prof_profile *profile, const struct prof_stack *stack, uint64_t ns)
+{
+    struct stored_stack *stored = stored_stack_of(stack);
+    if (ns > 0 && stored->loaded_ns == 0 && !list_push(&profile->stacks, stored)) {
+        return fail_no_memory();
+    }
+    stored->loaded_ns += ns;
+    return 0;
+}
+
+/* Leaves the store's stacks ready for the next load, even if memory runs out. */
+static bool finish_loading(prof_profile *profile)
+{
+    bool has_memory = true;
+    for (size_t i = 0; i < profile->stacks.count; i++) {
+        struct stored_stack *stored = profile->stacks.items[i];
+        has_memory &= number_map_put(&profile->ns_by_stack, (uintptr_t)stored, stored->loaded_ns);
+        stored->loaded_ns = 0;
+    }
+    profile->is_loading = false;
+    return has_memory;
+}
+
 static int add_timed_event(prof_profile *profile, const struct prof_event *event)
 {
-    int error = add_weight(profile, event->stack, event->weight_ns);
+    int error = profile->is_loading ? load_weight(profile, event->stack, event->weight_ns)
+                                    : add_weight(profile, event->stack, event->weight_ns);
     if (error == 0 && event->weight_variance > 0) {
         double variance = profile_variance(profile, event->stack) + event->weight_variance;
         uint64_t bits;
@@ -242,7 +267,11 @@ int prof_profile_load(prof_reader *reader, const char *group_by, prof_profile **
     }
     /* Each recording's group holds all of its samples, though the whole counts them once. */
     reader->decoder.gives_repeats = (*out)->grouping.kind == GROUP_RECORDING;
+    (*out)->is_loading = true;
     error = add_all(*out, reader);
+    if (!finish_loading(*out) && error == 0) {
+        error = fail_no_memory();
+    }
     reader->decoder.gives_repeats = false;
     if (error < 0) {
         prof_profile_free(*out);

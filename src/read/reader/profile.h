@@ -18,6 +18,7 @@ struct prof_profile {
     struct list stacks;
     struct number_map ns_by_stack; /* by address */
     struct number_map variances;   /* likewise, the bits of a double; empty for time */
+    bool is_loading;               /* the weights are still in the store's stacks */
 
     struct list notes;
     struct intern_table known_notes;

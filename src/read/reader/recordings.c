@@ -175,9 +175,8 @@ int recording_assume_header(struct decoder *decoder)
 void event_reset(struct decoder *decoder, const struct recording *recording,
                  enum prof_event_type type, int64_t time_ns)
 {
-    static const struct prof_event blank = {.text = ""};
     struct prof_event *event = &decoder->event;
-    *event = blank;
+    *event = decoder->blank_event;
     event->type = type;
     event->time_ns = time_ns;
     event->recording = &recording->info;

@@ -100,12 +100,6 @@ const struct prof_frame *store_frame(struct store *store, const struct prof_fram
     return keep(store, &store->frames, key, sizeof key, model, sizeof *model);
 }
 
-/* Most stacks have one callee at most, which is then found without a table. */
-struct stored_stack {
-    struct prof_stack stack;
-    const struct prof_stack *first_callee;
-};
-
 static struct prof_stack *new_stack(struct store *store, const struct prof_stack *caller,
                                     const struct prof_frame *frame)
 {
@@ -126,7 +120,7 @@ static struct prof_stack *new_stack(struct store *store, const struct prof_stack
 const struct prof_stack *store_stack(struct store *store, const struct prof_stack *caller,
                                      const struct prof_frame *frame)
 {
-    struct stored_stack *parent = (struct stored_stack *)(uintptr_t)caller;
+    struct stored_stack *parent = stored_stack_of(caller);
     if (parent && !parent->first_callee) {
         parent->first_callee = new_stack(store, caller, frame);
         return parent->first_callee;

@@ -40,6 +40,17 @@ struct store {
     const struct prof_stack *markers[MARKER_COUNT];
 };
 
+struct stored_stack {
+    struct prof_stack stack;
+    uint64_t loaded_ns; /* where prof_profile_load adds up, with no table; 0 at other times */
+    const struct prof_stack *first_callee; /* most have no other, and so need no table */
+};
+
+static inline struct stored_stack *stored_stack_of(const struct prof_stack *stack)
+{
+    return (struct stored_stack *)(uintptr_t)stack;
+}
+
 struct store *store_new(void);
 struct store *store_retain(struct store *store);
 void store_release(struct store *store);

@@ -21,14 +21,25 @@ static void raise_to(uint64_t *highest, uint64_t value)
     *highest = value > *highest ? value : *highest;
 }
 
-int totals_add(struct prof_totals *totals, const struct prof_event *event)
+__attribute__((cold, noinline)) static int fail_too_long(void)
+{
+    return fail_because(EOVERFLOW, "the log's times add up to more than 292 years");
+}
+
+static inline int add_weight(struct prof_totals *totals, const struct prof_event *event)
+{
+    totals->weight_ns += event->weight_ns;
+    if (event->recording->has_header) {
+        widen_span(totals, event);
+    }
+    return totals->weight_ns > INT64_MAX ? fail_too_long() : 0;
+}
+
+/* Out of line, so that a sample sets up no stack frame. */
+__attribute__((noinline)) static int add_other(struct prof_totals *totals,
+                                               const struct prof_event *event)
 {
     switch (event->type) {
-    case PROF_EVENT_SAMPLE:
-        totals->samples++;
-        totals->cpu_ns += event->cpu_ns;
-        totals->truncated_ns += event->stack->is_truncated ? event->cpu_ns : 0;
-        break;
     case PROF_EVENT_WAIT:
         totals->wait_ns += event->wait_ns;
         break;
@@ -65,13 +76,18 @@ int totals_add(struct prof_totals *totals, const struct prof_event *event)
         return fail_because(EOVERFLOW, "the log's blocks add up to more than 8 EiB");
     }
     totals->weight_variance += event->weight_variance;
-    totals->weight_ns += event->weight_ns;
-    if (event->recording->has_header) {
-        widen_span(totals, event);
+    uint64_t times =
+        totals->wait_ns | totals->lost_wait_ns | totals->overhead_ns | totals->lost_samples;
+    return times > INT64_MAX ? fail_too_long() : add_weight(totals, event);
+}
+
+int totals_add(struct prof_totals *totals, const struct prof_event *event)
+{
+    if (event->type != PROF_EVENT_SAMPLE) {
+        return add_other(totals, event);
     }
-    if ((totals->weight_ns | totals->wait_ns | totals->lost_wait_ns | totals->overhead_ns |
-         totals->lost_samples) > INT64_MAX) {
-        return fail_because(EOVERFLOW, "the log's times add up to more than 292 years");
-    }
-    return 0;
+    totals->samples++;
+    totals->cpu_ns += event->cpu_ns;
+    totals->truncated_ns += event->stack->is_truncated ? event->cpu_ns : 0;
+    return add_weight(totals, event);
 }
