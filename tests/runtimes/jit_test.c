@@ -6,6 +6,7 @@
 #include "support/scratch.h"
 
 #include <errno.h>
+#include <malloc.h>
 
 static const enum prof_jit_step steps[] = {PROF_JIT_FRAME_POINTER, PROF_JIT_FIXED_FRAME,
                                            PROF_JIT_UNWIND_DATA};
@@ -182,6 +183,44 @@ TEST(a_wait_outlives_the_name_of_its_code)
     assert_lacks(stacks, "USURPER");
 }
 
+static size_t allocated_bytes(void)
+{
+#if __GLIBC_PREREQ(2, 33)
+    return mallinfo2().uordblks;
+#else
+    return (size_t)mallinfo().uordblks;
+#endif
+}
+
+static void add_and_remove_many(void)
+{
+    for (int i = 0; i < 5000; i++) {
+        add(0, PROF_JIT_FRAME_POINTER, "BRIEF");
+        remove_code(0);
+    }
+}
+
+TEST(removed_ranges_are_freed_when_the_last_recording_ends)
+{
+    enum { CACHED_BY_MALLOC = 16 << 10 };
+    if (IS_SANITIZED) {
+        skip_because("a sanitizer has its own malloc");
+    }
+    int log = create_log("test.log");
+    assert_int_equal(prof_enable(log, NULL), 0);
+    size_t before = allocated_bytes();
+    add_and_remove_many();
+    assert_int_equal(prof_disable(log), 0);
+    assert_in_range(allocated_bytes(), 0, before + CACHED_BY_MALLOC);
+
+    prof_recording *recording;
+    assert_int_equal(prof_start(log, NULL, &recording), 0);
+    add_and_remove_many();
+    assert_int_equal(prof_stop(recording), 0);
+    assert_in_range(allocated_bytes(), 0, before + CACHED_BY_MALLOC);
+    close(log);
+}
+
 static void assert_refused(struct prof_jit_code code, const char *words)
 {
     assert_int_equal(prof_jit_add(&code), -EINVAL);
@@ -220,6 +259,7 @@ int main(void)
         cmocka_unit_test(adding_again_renames_and_removing_unnames),
         cmocka_unit_test(garbage_for_unwind_data_only_truncates),
         cmocka_unit_test(a_wait_outlives_the_name_of_its_code),
+        cmocka_unit_test(removed_ranges_are_freed_when_the_last_recording_ends),
         cmocka_unit_test(bad_descriptions_are_refused_with_their_cause),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);

@@ -9,6 +9,7 @@
 #include "collector/discovery.h"
 #include "collector/listener.h"
 #include "collector/requests.h"
+#include "runtimes/jit_ranges.h"
 #include "sampler/python_runtime.h"
 #include "writer/descriptor_output.h"
 
@@ -181,6 +182,21 @@ int control_listen(const char *path, const struct prof_options *given, prof_reco
     return result;
 }
 
+/* Leaves a call that has stopped a recording. After the last, it frees the generated code that was
+ * kept for late samples, since only a host's thread may, and the JIT may never call again. */
+static void leave_after_stop(const struct host_call *call)
+{
+    bool has_garbage = !recordings_take_events() && jit_ranges_has_removed();
+    if (has_garbage && collector.run.is_running) {
+        collector_run(NULL, NULL); /* a round with no recording lets go of it */
+    }
+    recorder_unlock();
+    if (has_garbage) {
+        jit_ranges_sweep();
+    }
+    host_call_end(call);
+}
+
 int control_disable(int fd)
 {
     struct host_call call;
@@ -193,29 +209,36 @@ int control_disable(int fd)
         recording->enables--;
         request_membership(recording, false);
     }
-    lifecycle_leave(&call);
+    leave_after_stop(&call);
     return result;
 }
 
 static int stop_by_handle(prof_recording *handle, enum end_reason reason, bool has_stack)
 {
-    struct host_call call;
-    lifecycle_enter(&call);
-    int result = 0;
-    if (!listener_stop(handle, reason)) {
-        struct recording *recording = find_by_handle(handle);
-        result = recording ? stop(recording, reason, has_stack) : -ENOENT;
+    if (listener_stop(handle, reason)) {
+        return 0;
     }
-    lifecycle_leave(&call);
-    return result;
+    struct recording *recording = find_by_handle(handle);
+    return recording ? stop(recording, reason, has_stack) : -ENOENT;
 }
 
 int control_stop(prof_recording *handle)
 {
-    return handle ? stop_by_handle(handle, END_STOPPED, true) : 0;
+    if (!handle) {
+        return 0;
+    }
+    struct host_call call;
+    lifecycle_enter(&call);
+    int result = stop_by_handle(handle, END_STOPPED, true);
+    leave_after_stop(&call);
+    return result;
 }
 
 int control_stop_because(prof_recording *handle, enum end_reason reason)
 {
-    return stop_by_handle(handle, reason, false);
+    struct host_call call;
+    lifecycle_enter(&call);
+    int result = stop_by_handle(handle, reason, false);
+    lifecycle_leave(&call);
+    return result;
 }

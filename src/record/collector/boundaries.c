@@ -6,6 +6,7 @@
 #include "collector/sampling_rates.h"
 #include "collector/span_harvest.h"
 #include "recording/left_out.h"
+#include "runtimes/jit_ranges.h"
 #include "sampler/python_runtime.h"
 #include "sampler/script_stack.h"
 #include "waits/waits.h"
@@ -31,6 +32,7 @@ bool boundary_begin(struct recording *recording)
         return false;
     }
     rates_publish_depth();
+    jit_ranges_start_keeping();
     uint64_t now_ns = cut_spans_for(recording);
     if (recording->options.flags & PROF_WALL) {
         waits_begin(now_ns);

@@ -14,6 +14,7 @@
 #include "process/modules.h"
 #include "process/startup_modules.h"
 #include "runtimes/generated_code.h"
+#include "runtimes/jit_ranges.h"
 #include "sampler/signal_setup.h"
 #include "sampler/timers.h"
 #include "stacks/generated_step.h"
@@ -96,6 +97,7 @@ static void do_round(void)
 {
     struct job *jobs = run->jobs;
     run->jobs = NULL;
+    jit_ranges_start_keeping();
     rates_check_handler();
     discovery_check(accounting_is_short());
     boundaries_end_due();
@@ -118,6 +120,9 @@ static void do_round(void)
         do_periodic_work();
     }
     forget_unloaded_modules();
+    if (!recordings_take_events()) {
+        jit_ranges_set_horizon(NEVER);
+    }
     if (discovery_is_host_gone()) {
         own_threads_exit_for_host();
     }

@@ -149,6 +149,15 @@ void recording_destroy(struct recording *recording)
     memory_free(recording, sizeof *recording);
 }
 
+bool recordings_take_events(void)
+{
+    const struct recording *each = recordings_first();
+    while (each && !recording_takes_events(each)) {
+        each = each->next;
+    }
+    return each != NULL;
+}
+
 bool recording_covers(const struct recording *recording, const struct thread *thread)
 {
     if (recording->is_suspended) {

@@ -154,6 +154,9 @@ static inline bool recording_takes_events(const struct recording *recording)
     return recording->state <= RECORDING_ENDING;
 }
 
+/* Whether any does. */
+bool recordings_take_events(void);
+
 /* Waits and spans are cut where it begins and ends. Only the collector can do that, and not at a
  * time that has passed. */
 static inline bool recording_needs_cuts(const struct recording *recording)

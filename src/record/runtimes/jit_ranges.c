@@ -22,8 +22,8 @@ static struct code_index ranges;
 static struct generated_code *oldest_removed;
 static struct generated_code **removed_end = &oldest_removed;
 
-/* Relaxed: whoever takes the lock after the collector sees its latest, and an older one keeps more.
- */
+/* Relaxed: whoever takes the lock after the collector has found a range sees the horizon that it
+ * was found under, or a later one. */
 static _Atomic uint64_t horizon_ns = NEVER;
 
 static void jit_ranges_lock(void)
@@ -67,6 +67,21 @@ static uint64_t horizon(void)
     return atomic_load_explicit(&horizon_ns, memory_order_relaxed);
 }
 
+void jit_ranges_start_keeping(void)
+{
+    if (horizon() == NEVER) {
+        jit_ranges_set_horizon(clock_now());
+    }
+}
+
+bool jit_ranges_has_removed(void)
+{
+    jit_ranges_lock();
+    bool has_removed = oldest_removed != NULL;
+    jit_ranges_unlock();
+    return has_removed;
+}
+
 struct generated_code *jit_ranges_find(uintptr_t address, uint64_t time_ns)
 {
     jit_ranges_lock();
@@ -101,6 +116,12 @@ static void unlock_and_sweep(void)
         free(unneeded);
         unneeded = next;
     }
+}
+
+void jit_ranges_sweep(void)
+{
+    jit_ranges_lock();
+    unlock_and_sweep();
 }
 
 static int check(const struct prof_jit_code *code)

@@ -16,6 +16,15 @@ struct generated_code *jit_ranges_find(uintptr_t address, uint64_t time_ns);
 /* Says that no sample from before this time is left to name; NEVER if none is taken at all. */
 void jit_ranges_set_horizon(uint64_t time_ns);
 
+/* Keeps the ranges that are removed from now on, if the horizon is NEVER. Both this and
+ * jit_ranges_set_horizon need the recorder's lock. */
+void jit_ranges_start_keeping(void);
+
+bool jit_ranges_has_removed(void);
+
+/* Frees the removed ranges from before the horizon, as adding and removing do. */
+void jit_ranges_sweep(void);
+
 /* In the child, as a thread that is gone may have been changing the ranges. Their lock is not held
  * across fork, which may wait for a lock of the host's that a JIT holds while it calls us. */
 void jit_ranges_mend_after_fork(void);

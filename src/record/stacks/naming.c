@@ -42,6 +42,9 @@ static const struct log_function *find_function(raw_frame frame)
     if (!function) {
         return &unknown_function;
     }
+    if (!module_is_code(module, address - is_return)) {
+        return function; /* not remembered, as a JIT may put code there */
+    }
     if (functions.count >= MAX_REMEMBERED_FRAMES) {
         naming_forget();
     }
