@@ -85,14 +85,21 @@ unsigned own_threads_core_count(void)
     return (unsigned)CPU_COUNT(&first_affinity);
 }
 
-/* The creator may be pinned to a core that it never lets go of, or have real-time priority. */
+/* The creator may be pinned, or have real-time priority. If it has both it may never let go of its
+ * cores, and the kernel can take a second to move a thread that it has preempted there. */
 static void take_ordinary_scheduling(void)
 {
     int policy = sched_getscheduler(0);
-    if (policy == SCHED_FIFO || policy == SCHED_RR) {
+    bool is_real_time = policy == SCHED_FIFO || policy == SCHED_RR;
+    cpu_set_t others = {0};
+    if (is_real_time && sched_getaffinity(0, sizeof others, &others) == 0) {
+        CPU_XOR(&others, &others, &first_affinity);
+        CPU_AND(&others, &others, &first_affinity);
+    }
+    sched_setaffinity(0, sizeof others, CPU_COUNT(&others) ? &others : &first_affinity);
+    if (is_real_time) {
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     }
-    sched_setaffinity(0, sizeof first_affinity, &first_affinity);
 }
 
 static struct own_fd take_descriptor(int host_fd)
