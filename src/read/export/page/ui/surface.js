@@ -46,6 +46,14 @@ export function fillClippedText(context, text, x, y, width) {
     }
 }
 
+/**
+ * @typedef {object} Draggable
+ * @property {object|null} drag The one under way.
+ * @property {(event: PointerEvent) => void} startDrag
+ * @property {(event: PointerEvent) => void} movePointer With or without a drag.
+ * @property {(event: PointerEvent) => void} endDrag
+ */
+
 export class Surface {
     /**
      * @param {HTMLElement} scroller
@@ -63,6 +71,14 @@ export class Surface {
         scroller.addEventListener('focus', drawIfShown);
         scroller.addEventListener('blur', drawIfShown);
         new ResizeObserver(() => requestAnimationFrame(drawIfShown)).observe(scroller);
+    }
+
+    /** @param {Draggable} view */
+    sendDragsTo(view) {
+        this.canvas.addEventListener('pointerdown', event => view.startDrag(event));
+        this.canvas.addEventListener('pointermove', event => view.movePointer(event));
+        this.canvas.addEventListener('pointerup', event => view.endDrag(event));
+        this.canvas.addEventListener('pointercancel', () => view.drag = null);
     }
 
     width() {

@@ -53,11 +53,8 @@ export class FlameChart {
 
         const scroller = element('chart');
         this.surface = new Surface(scroller, () => this.draw());
+        this.surface.sendDragsTo(this);
         const {canvas} = this.surface;
-        canvas.addEventListener('pointerdown', event => this.startDrag(event));
-        canvas.addEventListener('pointermove', event => this.movePointer(event));
-        canvas.addEventListener('pointerup', event => this.endDrag(event));
-        canvas.addEventListener('pointercancel', () => this.drag = null);
         canvas.addEventListener('pointerleave', () => this.hover(undefined));
         canvas.addEventListener('contextmenu', event => {
             const func = this.funcOf(this.placedAt(event)?.run);

@@ -41,11 +41,8 @@ export class Timeline {
 
         const scroller = element('timeline');
         this.surface = new Surface(scroller, () => this.draw());
+        this.surface.sendDragsTo(this);
         const {canvas} = this.surface;
-        canvas.addEventListener('pointerdown', event => this.startDrag(event));
-        canvas.addEventListener('pointermove', event => this.movePointer(event));
-        canvas.addEventListener('pointerup', event => this.endDrag(event));
-        canvas.addEventListener('pointercancel', () => this.drag = null);
         canvas.addEventListener('dblclick', event => {
             if (this.surface.pointOf(event).x >= this.nameWidth()) {
                 this.zoomIn();
