@@ -1,5 +1,4 @@
-# The programs behind ./run, ./accuracy, ./gate, ./heap and ./lua. No verdict depends on them.
-# The programs behind ./run, ./accuracy, ./gate, ./lua and ./outside. No verdict depends on them.
+# The programs behind this folder's scripts. No verdict depends on them.
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(NOT SQLITE_FOUND OR PROF_SANITIZE)
   return()
@@ -11,7 +10,7 @@ add_library(bench-workloads STATIC workloads.c)
 target_link_libraries(bench-workloads PUBLIC PkgConfig::SQLITE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_custom_target(benchmarks)
-add_dependencies(benchmarks prof-program hosts outside-target)
+add_dependencies(benchmarks prof-program hosts outside-target write_large_log)
 function(prof_add_benchmark name)
   add_executable(bench-${name} ${name}.c)
   set_target_properties(bench-${name} PROPERTIES OUTPUT_NAME ${name})

@@ -126,14 +126,29 @@ TEST(the_heap_has_the_blocks_from_before_the_request)
     assert_int_equal(prof_stop(recording), 0);
 }
 
+/* As in export/packed_text.c. */
+static double unpack(const char **text)
+{
+    double number = 0;
+    double scale = 1;
+    for (; **text < ']'; ++*text) {
+        number += scale * (**text - '=');
+        scale *= 31;
+    }
+    return number + scale * (*(*text)++ - ']');
+}
+
 static double wall_ms_of_page(const char *page)
 {
     const char *table = strstr(page, "\"rows\":{"); /* passes have lengths too */
-    const char *rows = table ? strstr(table, "\"ns\":[") : NULL;
-    require(rows);
+    const char *column = table ? strstr(table, "\"ns\":\"") : NULL;
+    require(column);
+    column += strlen("\"ns\":\"");
+    size_t count = (size_t)unpack(&column);
+    double unit = unpack(&column);
     double ns = 0;
-    for (char *next = strchr(rows, '['); *next != ']';) {
-        ns += strtod(next + 1, &next);
+    for (size_t i = 0; i < count; i++) {
+        ns += unit * unpack(&column);
     }
     return ns / 1e6;
 }

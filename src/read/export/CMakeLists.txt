@@ -1,8 +1,8 @@
 # In an order in which each needs only the ones before it.
 set(page_scripts
-    model/numbers.js model/data.js model/weights.js model/stacks.js model/splits.js model/reshape.js
-    model/selection.js model/boxes.js model/search.js model/lines.js model/spans.js model/tracks.js
-    model/passes.js model/runs.js model/state.js model/analysis.js
+    model/numbers.js model/packed.js model/periods.js model/data.js model/weights.js model/stacks.js
+    model/splits.js model/reshape.js model/selection.js model/boxes.js model/search.js model/lines.js
+    model/spans.js model/tracks.js model/passes.js model/runs.js model/state.js model/analysis.js
     ui/dom.js ui/outside.js ui/address.js ui/colors.js ui/tooltip.js ui/surface.js ui/axis.js
     ui/paint.js
     views/describe.js views/actions.js views/view.js views/cells.js views/flame.js views/chart.js
@@ -28,8 +28,10 @@ prof_add_part(export
   folded.c
   history.c
   html.c
+  packed_text.c
   page.c
   page_memory.c
+  page_periods.c
   page_rows.c
   page_sources.c
   pprof.c

@@ -67,5 +67,5 @@ void comparison_write_html(FILE *out, const struct comparison *comparison)
     write_warnings(&json, comparison);
     page_write_stacks(&json, &comparison->tree, functions);
     write_changes(&json, comparison, source->metric == METRIC_WALL);
-    page_finish(&json);
+    page_finish(&json, "");
 }

@@ -140,7 +140,9 @@ static void write_passes(struct json *json, struct history *history, int64_t ori
     json_close(json, '}');
 }
 
-static void write_timing(struct json *json, struct history *history, struct export_source *source)
+/* Returns the text of the pieces. */
+static const char *write_timing(struct json *json, struct history *history,
+                                struct export_source *source)
 {
     int64_t origin_ns = prof_reader_summarize(source->reader)->origin_ns;
     json_open(json, "timing", '{');
@@ -154,8 +156,9 @@ static void write_timing(struct json *json, struct history *history, struct expo
                write_recording(json, table_pointer(&history->recordings, i)));
     page_write_memory(json, source, origin_ns);
     write_passes(json, history, origin_ns);
-    page_write_rows(json, history, origin_ns);
+    const char *pieces = page_write_rows(json, history, origin_ns);
     json_close(json, '}');
+    return pieces;
 }
 
 static int write_html(FILE *out, struct export_source *source)
@@ -177,8 +180,7 @@ static int write_html(FILE *out, struct export_source *source)
                json_inert(&json, NULL, source->caveats.rows[i]));
     page_write_stacks(&json, &history.tree, functions);
     page_write_sources(&json, &history, source);
-    write_timing(&json, &history, source);
-    page_finish(&json);
+    page_finish(&json, write_timing(&json, &history, source));
     return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "export/page.h"
 
+#include "export/packed_text.h"
 #include "text/short_name.h"
 
 struct json page_begin(FILE *out, const struct export_source *source)
@@ -12,9 +13,11 @@ struct json page_begin(FILE *out, const struct export_source *source)
     return json;
 }
 
-void page_finish(struct json *json)
+void page_finish(struct json *json, const char *pieces)
 {
     json_close(json, '}');
+    fputs((const char *)page_middle, json->out);
+    fputs(pieces, json->out);
     fputs((const char *)page_end, json->out);
 }
 
@@ -44,7 +47,7 @@ void page_write_stacks(struct json *json, const struct stack_tree *tree,
 
     uint32_t count = tree->nodes.count;
     json_open(json, "stacks", '{');
-    JSON_NUMBERS(json, "up", i, count, i - stack_tree_node(tree, i).parent);
-    JSON_NUMBERS(json, "site", i, count, i == 0 ? 0 : stack_tree_node(tree, i).place + 1);
+    PACKED_COLUMN(json, "up", i, count, i - stack_tree_node(tree, i).parent);
+    PACKED_COLUMN(json, "site", i, count, i == 0 ? 0 : stack_tree_node(tree, i).place + 1);
     json_close(json, '}');
 }

@@ -1,40 +1,41 @@
-/*
- * Time is cut into slices, and what one thread spent in one stack within a slice is a row. While
- * there are few enough events, a slice is a nanosecond, and so each event is a row at its exact
- * time. Beyond that, slices are as short as MAX_ROWS allows, so that the page's size follows the
- * number of stacks and not the length of the log.
+/* All that a filter can ask about a moment is in its group. A row is the time that one group spent
+ * in one stack, in the whole log; page_periods.c says when. Rows are in order of group and stack.
  */
 #include "export/page_rows.h"
 
-#include <stdlib.h>
+#include "base/compare.h"
+#include "export/packed_text.h"
+#include "export/page_periods.h"
 
-enum { MAX_ROWS = 250000, SHORTEST_SLICE_NS = 1000000, FEWEST_SLICES = 1000 };
+#include <stdlib.h>
+#include <string.h>
 
 struct group {
-    uint32_t thread;
-    uint32_t tags;
-    uint32_t recording_set;
-    uint32_t wait;
-    uint32_t is_waiting;
+    struct group_key {
+        uint32_t thread;
+        uint32_t tags;
+        uint32_t recording_set;
+        uint32_t wait;
+        uint32_t is_waiting;
+    } key;
+    uint32_t row_count;
+    size_t moment_count;
+    struct placed_moment *moments;
 };
 
 struct row {
-    struct row_key {
-        int64_t slice;
-        uint64_t slices;
-        uint32_t node;
-        uint32_t group;
-    } key;
+    uint32_t node;
+    uint32_t step; /* from the node of the group's row before, which takes less room */
     uint64_t ns;
     uint64_t samples;
     double variance;
 };
 
-struct slicing {
-    int64_t origin_ns;
-    int64_t slice_ns;
-    struct table groups;
-    struct table rows;
+struct rows {
+    struct row *items;
+    size_t capacity;
+    uint32_t count;
+    uint32_t *of_node; /* one more than the number of the node's latest row, or 0 */
 };
 
 /* Brings together the copies of an event that overlapping recordings hold. */
@@ -52,12 +53,34 @@ static int by_event(const void *left, const void *right)
     return by_type ? by_type : a->is_waiting - b->is_waiting;
 }
 
+/* Not if the numbers rise in each series that by_event tells apart. That spares a long sort. */
+static bool may_have_copies(const struct history *history)
+{
+    uint64_t(*latest)[2][2] = pool_alloc(history->threads.count, sizeof *latest);
+    bool is_rising = true;
+    for (size_t i = 0; is_rising && i < history->count; i++) {
+        const struct moment *moment = &history->moments[i];
+        uint64_t *number =
+            &latest[moment->thread][moment->type == PROF_EVENT_WAIT][moment->is_waiting];
+        if (moment->number != 0) {
+            is_rising = moment->number > *number;
+            *number = moment->number;
+        }
+    }
+    pool_free(latest);
+    return !is_rising;
+}
+
 /* Keeps one copy of each event, whose `recording` becomes the number of the set that hold it. */
 static void merge_copies(struct history *history, struct table *recording_sets)
 {
-    if (history->count > 0) {
-        qsort(history->moments, history->count, sizeof *history->moments, by_event);
+    for (uint32_t recording = 0; recording < history->recordings.count; recording++) {
+        table_add(recording_sets, &recording, sizeof recording); /* it has the same number */
     }
+    if (!may_have_copies(history)) {
+        return;
+    }
+    qsort(history->moments, history->count, sizeof *history->moments, by_event);
     uint32_t *holders = NULL;
     size_t capacity = 0;
     size_t kept = 0;
@@ -75,124 +98,134 @@ static void merge_copies(struct history *history, struct table *recording_sets)
     history->count = kept;
 }
 
-/* `whole` is NULL for a part of a wait. Returns the key of the slice after the row. */
-static struct row_key add_row(struct slicing *slicing, struct row_key key, uint64_t slices,
-                              uint64_t ns, const struct moment *whole)
+/* `likely` may be NULL. */
+static struct group *find_group(struct table *groups, const struct moment *moment,
+                                struct group *likely)
 {
-    if (ns > 0) {
-        key.slices = slices;
-        struct row *row = table_row(&slicing->rows, &key, sizeof key, sizeof *row);
-        row->ns += ns;
-        if (whole) {
-            row->samples += whole->type == PROF_EVENT_SAMPLE || whole->type == PROF_EVENT_LIVE ||
-                            (whole->type == PROF_EVENT_ALLOCATION && whole->number);
-            row->variance += whole->variance;
-        }
-        key.slice = (int64_t)((uint64_t)key.slice + slices);
-    }
-    return key;
+    struct group_key key = {moment->thread, moment->tags, moment->recording, moment->wait,
+                            moment->is_waiting};
+    bool is_same = likely && memcmp(&likely->key, &key, sizeof key) == 0;
+    return is_same ? likely : table_row(groups, &key, sizeof key, sizeof *likely);
 }
 
-/* A wait makes rows for the rest of its first slice, its whole slices and the start of its last, so
- * that any range of slices gets exactly its share. */
-static void add_moment(struct slicing *slicing, const struct moment *moment)
+/* Returns the array that the groups' moments are parts of. */
+static struct placed_moment *sort_into_groups(const struct history *history, struct table *groups)
 {
-    struct group group = {moment->thread, moment->tags, moment->recording, moment->wait,
-                          moment->is_waiting};
-    int64_t offset_ns = (int64_t)((uint64_t)moment->time_ns - (uint64_t)slicing->origin_ns);
-    int64_t into_slice_ns = offset_ns % slicing->slice_ns;
-    struct row_key key = {
-        .slice = offset_ns / slicing->slice_ns - (into_slice_ns < 0),
-        .node = moment->node,
-        .group = table_add(&slicing->groups, &group, sizeof group),
-    };
-    uint64_t slice_ns = (uint64_t)slicing->slice_ns;
-    uint64_t head_ns = (uint64_t)(slicing->slice_ns - into_slice_ns) % slice_ns;
-    if (!moment->is_waiting || moment->ns <= head_ns) {
-        add_row(slicing, key, 1, moment->ns, moment);
-        return;
-    }
-    uint64_t whole_slices = (moment->ns - head_ns) / slice_ns;
-    key = add_row(slicing, key, 1, head_ns, NULL);
-    key = add_row(slicing, key, whole_slices, whole_slices * slice_ns, NULL);
-    add_row(slicing, key, 1, (moment->ns - head_ns) % slice_ns, NULL);
-}
-
-/* Gives up if there are too many rows, unless longer slices would leave no timeline. */
-static bool try_slices(struct slicing *slicing, const struct history *history, int64_t slice_ns)
-{
-    bool is_longest =
-        history_offset_ns(history, history->last_ns) / FEWEST_SLICES < (uint64_t)slice_ns;
-    slicing->slice_ns = slice_ns;
-    table_clear(&slicing->rows);
-    slicing->rows = (struct table){0};
+    struct placed_moment *all = pool_alloc(history->count, sizeof *all);
+    struct group *group = NULL;
     for (size_t i = 0; i < history->count; i++) {
-        add_moment(slicing, &history->moments[i]);
-        if (slicing->rows.count > MAX_ROWS && !is_longest) {
-            return false;
+        group = find_group(groups, &history->moments[i], group);
+        group->moment_count++;
+    }
+    size_t start = 0;
+    for (uint32_t i = 0; i < groups->count; i++) {
+        group = groups->rows[i];
+        group->moments = all + start;
+        start += group->moment_count;
+        group->moment_count = 0;
+    }
+    for (size_t i = 0; i < history->count; i++) {
+        group = find_group(groups, &history->moments[i], group);
+        group->moments[group->moment_count++] =
+            (struct placed_moment){.moment = &history->moments[i], .group = row_number(group)};
+    }
+    return all;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct placed_moment *a = left;
+    const struct placed_moment *b = right;
+    return COMPARE(a->moment->time_ns, b->moment->time_ns);
+}
+
+static void sort_by_time(struct group *group)
+{
+    for (size_t i = 1; i < group->moment_count; i++) {
+        if (by_time(&group->moments[i - 1], &group->moments[i]) > 0) {
+            qsort(group->moments, group->moment_count, sizeof *group->moments, by_time);
+            return;
         }
     }
-    return true;
 }
 
-/* Slices are 1, 2 or 5 times a power of ten, so that their edges are round numbers. */
-static void cut_into_slices(struct slicing *slicing, const struct history *history)
+static int by_node(const void *left, const void *right)
 {
-    bool is_done = history->count <= MAX_ROWS && try_slices(slicing, history, 1);
-    for (int64_t power = SHORTEST_SLICE_NS; !is_done; power *= 10) {
-        is_done = try_slices(slicing, history, power) || try_slices(slicing, history, 2 * power) ||
-                  try_slices(slicing, history, 5 * power);
+    return COMPARE(((const struct row *)left)->node, ((const struct row *)right)->node);
+}
+
+static void add_rows(struct rows *rows, struct group *group)
+{
+    uint32_t first = rows->count;
+    for (size_t i = 0; i < group->moment_count; i++) {
+        const struct moment *moment = group->moments[i].moment;
+        if (rows->of_node[moment->node] <= first) {
+            rows->items =
+                pool_reserve(rows->items, &rows->capacity, rows->count + 1, sizeof *rows->items);
+            rows->items[rows->count++].node = moment->node;
+            rows->of_node[moment->node] = rows->count;
+        }
+        struct row *row = &rows->items[rows->of_node[moment->node] - 1];
+        row->ns += moment->ns;
+        row->samples += moment_is_sample(moment);
+        row->variance += moment->variance;
+    }
+    group->row_count = rows->count - first;
+    qsort(rows->items + first, group->row_count, sizeof *rows->items, by_node);
+    for (uint32_t i = first; i < rows->count; i++) {
+        rows->items[i].step = rows->items[i].node - (i > first ? rows->items[i - 1].node : 0);
+        rows->of_node[rows->items[i].node] = i + 1;
+    }
+    for (size_t i = 0; i < group->moment_count; i++) {
+        group->moments[i].row = rows->of_node[group->moments[i].moment->node] - 1;
     }
 }
 
-/* From the row before, which takes less room than the slice itself. */
-static int64_t step_to(const struct table *rows, uint32_t index)
+#define WRITE_COLUMN(key, field)                                                                   \
+    JSON_NUMBERS(json, (key), i, groups->count, ((const struct group *)groups->rows[i])->field)
+
+static void write_groups(struct json *json, const struct table *groups,
+                         const struct table *recording_sets)
 {
-    const struct row *row = rows->rows[index];
-    const struct row *before = index > 0 ? rows->rows[index - 1] : NULL;
-    return (int64_t)((uint64_t)row->key.slice - (before ? (uint64_t)before->key.slice : 0));
-}
-
-#define WRITE_COLUMN(key, table, type, field)                                                      \
-    JSON_NUMBERS(json, (key), i, (table).count, ((const type *)(table).rows[i])->field)
-
-static void write_columns(struct json *json, const struct slicing *slicing, enum metric metric)
-{
-    json_open(json, "groups", '{');
-    WRITE_COLUMN("thread", slicing->groups, struct group, thread);
-    WRITE_COLUMN("context", slicing->groups, struct group, tags);
-    WRITE_COLUMN("recordings", slicing->groups, struct group, recording_set);
-    WRITE_COLUMN("wait", slicing->groups, struct group, wait);
-    WRITE_COLUMN("waiting", slicing->groups, struct group, is_waiting);
-    json_close(json, '}');
-
-    json_open(json, "rows", '{');
-    WRITE_COLUMN("stack", slicing->rows, struct row, key.node);
-    WRITE_COLUMN("group", slicing->rows, struct row, key.group);
-    JSON_ARRAY(json, "step", i, slicing->rows.count,
-               json_signed(json, NULL, step_to(&slicing->rows, i)));
-    WRITE_COLUMN("slices", slicing->rows, struct row, key.slices);
-    WRITE_COLUMN("ns", slicing->rows, struct row, ns);
-    WRITE_COLUMN("samples", slicing->rows, struct row, samples);
-    JSON_NUMBERS(json, "error", i, metric_is_of_heap(metric) ? slicing->rows.count : 0,
-                 error_of_variance(((const struct row *)slicing->rows.rows[i])->variance));
-    json_close(json, '}');
-}
-
-void page_write_rows(struct json *json, struct history *history, int64_t origin_ns)
-{
-    struct table recording_sets = {0};
-    struct slicing slicing = {.origin_ns = origin_ns};
-    merge_copies(history, &recording_sets);
-    history_sort_by_time(history);
-    cut_into_slices(&slicing, history);
-
-    json_signed(json, "sliceNs", slicing.slice_ns);
     json_open(json, "recordingSets", '[');
-    for (uint32_t set = 0; set < recording_sets.count; set++) {
-        const uint32_t *members = recording_sets.rows[set];
+    for (uint32_t set = 0; set < recording_sets->count; set++) {
+        const uint32_t *members = recording_sets->rows[set];
         JSON_NUMBERS(json, NULL, i, row_key_size(members) / sizeof *members, members[i]);
     }
     json_close(json, ']');
-    write_columns(json, &slicing, history->metric);
+    json_open(json, "groups", '{');
+    WRITE_COLUMN("thread", key.thread);
+    WRITE_COLUMN("context", key.tags);
+    WRITE_COLUMN("recordings", key.recording_set);
+    WRITE_COLUMN("wait", key.wait);
+    WRITE_COLUMN("waiting", key.is_waiting);
+    WRITE_COLUMN("rows", row_count);
+    json_close(json, '}');
+}
+
+static void write_rows(struct json *json, const struct rows *rows, enum metric metric)
+{
+    json_open(json, "rows", '{');
+    PACKED_COLUMN(json, "step", i, rows->count, rows->items[i].step);
+    PACKED_COLUMN(json, "ns", i, rows->count, rows->items[i].ns);
+    PACKED_COLUMN(json, "samples", i, rows->count, rows->items[i].samples);
+    PACKED_COLUMN(json, "error", i, metric_is_of_heap(metric) ? rows->count : 0,
+                  error_of_variance(rows->items[i].variance));
+    json_close(json, '}');
+}
+
+const char *page_write_rows(struct json *json, struct history *history, int64_t origin_ns)
+{
+    struct table recording_sets = {0};
+    struct table groups = {0};
+    struct rows rows = {.of_node = pool_alloc(history->tree.nodes.count, sizeof *rows.of_node)};
+    merge_copies(history, &recording_sets);
+    const struct placed_moment *moments = sort_into_groups(history, &groups);
+    for (uint32_t i = 0; i < groups.count; i++) {
+        sort_by_time(groups.rows[i]);
+        add_rows(&rows, groups.rows[i]);
+    }
+    write_groups(json, &groups, &recording_sets);
+    write_rows(json, &rows, history->metric);
+    return page_write_periods(json, history, moments, rows.count, origin_ns);
 }

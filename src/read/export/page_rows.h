@@ -5,7 +5,8 @@
 #include "export/history.h"
 #include "text/json.h"
 
-/* Times are written from `origin_ns` on. This uses up the history's moments. */
-void page_write_rows(struct json *json, struct history *history, int64_t origin_ns);
+/* Times are written from `origin_ns` on. This uses up the history's moments. Returns the text of
+ * the pieces, which goes at the end of the page. */
+const char *page_write_rows(struct json *json, struct history *history, int64_t origin_ns);
 
 #endif

@@ -1,7 +1,9 @@
 // The timeline and the flame chart.
 
 import assert from 'node:assert/strict';
+import {once} from 'node:events';
 import {copyFileSync, mkdirSync} from 'node:fs';
+import {createServer} from 'node:http';
 import {join} from 'node:path';
 import {test} from 'node:test';
 
@@ -17,6 +19,7 @@ const {
     colorOfTrack,
     dragTimeline,
     open,
+    openAddress,
     pointAtBox,
     pointAtTrack,
     press,
@@ -153,6 +156,36 @@ test('a long log is cut into slices, whose sums stay exact', async () => {
             report.samples.toLocaleString('en')} `));
     await press(page, '3');
     assert.match(await pointAtBox(page, 1, 0.5), /^main Time 1200 s/);
-    assert.ok(await page.evaluate(
-        () => JSON.parse(document.getElementById('profile').text).timing.rows.ns.length <= 250000));
+    assert.ok((await page.content()).length < 6e6);
+});
+
+test('the first picture does not wait for the end of the page, but a selection does', async t => {
+    const page = await open('export', 'shop.log');
+    const whole = await page.locator('#summary').innerText();
+    await dragTimeline(page, 0, 0.5);
+    const [state, selected] =
+        [new URL(page.url()).hash, await page.locator('#summary').innerText()];
+    const text = runProf('export', '--format', 'html', '-o', '-', 'shop.log');
+    const cut = text.lastIndexOf('</script>') - 10;
+    const server = createServer().listen(0, '127.0.0.1');
+    t.after(() => server.close().closeAllConnections());
+    await once(server, 'listening');
+    for (const [hash, early, late] of [['', whole, whole], [state, '', selected]]) {
+        const opening = openAddress(`http://127.0.0.1:${server.address().port}/${hash}`);
+        const [request, response] = await once(server, 'request');
+        response.setHeader('Content-Type', 'text/html').write(text.slice(0, cut));
+        await page.waitForURL(url => url.href.includes(request.url), {waitUntil: 'commit'});
+        await page.locator(hash ? '#pieces' : 'body[inert]').waitFor({state: 'attached'});
+        assert.equal(await page.locator('#summary').innerText(), early);
+        response.end(text.slice(cut));
+        await opening;
+        assert.equal(await page.locator('body:not([inert]) #summary').innerText(), late);
+    }
+});
+
+test('the timeline shows only the time of a module that is kept', async () => {
+    const page = await open('export', 'shop.log', '#clock=cpu&only=module%09libz.so.1');
+    assert.match(await pointAtTrack(page, 0), /^worker \(101\) .* Running 100 ms/);
+    assert.match(await pointAtTrack(page, 0, 0.825), / In inflate$/);
+    assert.doesNotMatch(await pointAtTrack(page, 0, 0.6), / In /);
 });

@@ -99,7 +99,7 @@ class Page {
     press(event) {
         const isTyping =
             event.target === input('search') || event.target instanceof HTMLSelectElement;
-        if (typedElement('keys', HTMLDialogElement).open) {
+        if (document.body.inert || typedElement('keys', HTMLDialogElement).open) {
             return;
         }
         dispatchKey(event, {Escape: () => this.stepBack()});
@@ -145,4 +145,15 @@ class Page {
     }
 }
 
-new Page(parseProfile(element('profile').textContent ?? ''));
+// This may run while the pieces, which follow it, are still loading. Only the first picture can do
+// without them, so any other view, and every gesture, waits.
+const loading = document.readyState === 'loading' &&
+    new Promise(resolve => document.addEventListener('readystatechange', resolve, {once: true}));
+if (location.hash || document.documentElement.dataset.state) {
+    await loading;
+}
+new Page(
+    parseProfile(element('profile').textContent ?? '', () => element('pieces').textContent ?? ''));
+document.body.inert = true;
+await loading;
+document.body.inert = false;

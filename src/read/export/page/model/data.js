@@ -1,10 +1,12 @@
 // The data that html.c and comparison_html.c write into the page, and the form that it is used in.
 //
-// A stack is a node of a tree of sites, where a site is one line of one function. A row is some
-// time in one stack; all that a filter can ask of it is in its group. Long tables come as one array
-// per column. Times are nanoseconds from the moment that `prof --from` counts from.
+// A stack is a node of a tree of sites, where a site is one line of one function. A row is the time
+// of one group in one stack; all that a filter can ask of it is in its group. Long tables come as
+// one array per column. Times are nanoseconds from the moment that `prof --from` counts from.
 
 import {metric, setMetric} from './numbers.js';
+import {unpackColumn} from './packed.js';
+import {Periods} from './periods.js';
 
 /**
  * @typedef {object} Func
@@ -64,21 +66,21 @@ import {metric, setMetric} from './numbers.js';
  */
 
 /**
- * @typedef {object} Timing The time of a row is spread evenly from its start to its end.
+ * @typedef {object} Timing
  * @property {number} originMs The Unix time of time 0.
- * @property {number} sliceNs Rows start and end at multiples of this. 1 if each sample has its own.
+ * @property {number} sliceNs Periods start and end at multiples of this. 1 if each sample has one.
  * @property {Span} span
  * @property {boolean} hasWall
  * @property {boolean} opensOnWall
  * @property {Group[]} groups
  * @property {Pass[]} regionPasses
- * @property {number[]} group This and the rest are by row.
- * @property {Float64Array} start
- * @property {Float64Array} end
- * @property {number[]} ns
- * @property {number[]} samples
- * @property {number[]} error Of an estimate; empty for time.
+ * @property {Periods} periods
  * @property {Memory} memory
+ * @property {Int32Array} group This and the rest are by row.
+ * @property {Int32Array} stack
+ * @property {Float64Array} ns
+ * @property {Float64Array} samples
+ * @property {Float64Array} error Of an estimate; empty for time.
  */
 
 /** @typedef {{time: number[], resident: number[], live: number[]}} Memory Of all processes. */
@@ -252,26 +254,41 @@ function parseGroups({contexts, recordings, groups, ...rest}, threads) {
 }
 
 /**
+ * @param {number[]} rowCounts By group.
+ * @param {Float64Array} steps From the stack of the group's row before.
+ */
+function parseRows(rowCounts, steps) {
+    const group = new Int32Array(steps.length);
+    const stack = new Int32Array(steps);
+    let first = 0;
+    rowCounts.forEach((count, index) => {
+        group.fill(index, first, first + count);
+        for (let row = first + 1; row < first + count; row++) {
+            stack[row] += stack[row - 1];
+        }
+        first += count;
+    });
+    return {group, stack};
+}
+
+/**
  * @param {any} written
+ * @param {() => string} readPieces
  * @returns {Timing}
  */
-function parseTiming(written) {
+function parseTiming(written, readPieces) {
     const {originMs, sliceNs, prefersCpu, rows, memory} = written;
     const threads = parseThreads(written.processes, written.threads);
     const groups = parseGroups(written, threads);
-    const start = new Float64Array(rows.step.length);
-    const end = new Float64Array(rows.step.length);
+    const periods = new Periods(written.periods, sliceNs, readPieces);
     const span = {from: Infinity, to: -Infinity};
-    for (let row = 0, slice = 0; row < start.length; row++) {
-        slice += rows.step[row];
-        start[row] = slice * sliceNs;
-        end[row] = (slice + rows.slices[row]) * sliceNs;
+    periods.start.forEach((start, period) => {
         // A sample stands for the time before it.
-        const isOneSample = rows.samples[row] === 1 && !metric.heapWords;
-        const leadNs = isOneSample ? Math.min(rows.ns[row], Math.abs(start[row])) : 0;
-        span.from = Math.min(span.from, start[row] - leadNs);
-        span.to = Math.max(span.to, end[row]);
-    }
+        const isOneSample = periods.samples[period] === 1 && !metric.heapWords;
+        const leadNs = isOneSample ? Math.min(periods.ns[period], Math.abs(start)) : 0;
+        span.from = Math.min(span.from, start - leadNs);
+        span.to = Math.max(span.to, periods.end[period]);
+    });
     for (const time of memory.time) {
         span.from = Math.min(span.from, time);
         span.to = Math.max(span.to, time + 1);
@@ -289,37 +306,38 @@ function parseTiming(written) {
         opensOnWall: hasWall && !onWall.includes(false) && !prefersCpu,
         groups,
         regionPasses: parsePasses(written, threads),
-        group: rows.group,
-        start,
-        end,
-        ns: rows.ns,
-        samples: rows.samples,
-        error: rows.error,
+        periods,
         memory,
+        ...parseRows(written.groups.rows, unpackColumn(rows.step)),
+        ns: unpackColumn(rows.ns),
+        samples: unpackColumn(rows.samples),
+        error: unpackColumn(rows.error),
     };
 }
 
 /**
  * @param {string} json
+ * @param {() => string} readPieces Not called for the first picture.
  * @returns {Profile}
  */
-export function parseProfile(json) {
+export function parseProfile(json, readPieces) {
     const written = JSON.parse(json);
     setMetric(written.metric);
     const functions = parseFunctions(written.functions);
     // Parents are written as distances, which are mostly 1 and so take less room.
-    const parent = new Int32Array(written.stacks.up);
+    const parent = new Int32Array(unpackColumn(written.stacks.up));
     for (let node = 0; node < parent.length; node++) {
         parent[node] = node - parent[node];
     }
+    const timing = written.timing && parseTiming(written.timing, readPieces);
     return {
         ...written,
         functions,
         functionOfKey: new Map(functions.map(({key}, func) => [key, func])),
         sites: {func: written.siteFunctions, file: written.siteFiles, line: written.siteLines},
-        stacks: {parent, site: new Int32Array(written.stacks.site)},
-        stackOfRow: written.timing?.rows.stack ?? parent.map((_, node) => node),
-        timing: written.timing && parseTiming(written.timing),
+        stacks: {parent, site: new Int32Array(unpackColumn(written.stacks.site))},
+        stackOfRow: timing?.stack ?? parent.map((_, node) => node),
+        timing,
     };
 }
 

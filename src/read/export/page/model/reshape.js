@@ -50,7 +50,10 @@ export function shapeStacks(profile, {scriptOnly, focus, hide, drop}) {
         }
     }
     const emptyNode = focus ? -1 : builder.child(0, noFrame);
-    const nodeOfRow = new Int32Array(stackOfRow).map(stack => nodeOfStack[stack] || emptyNode);
+    const nodeOfRow = new Int32Array(stackOfRow.length);
+    for (let row = 0; row < nodeOfRow.length; row++) {
+        nodeOfRow[row] = nodeOfStack[stackOfRow[row]] || emptyNode;
+    }
     return {tree: builder.finish(functions.length), nodeOfRow, nodeOfStack};
 }
 

@@ -23,7 +23,7 @@ const LONGEST_PAUSE_NS = 50e6;
  * @param {(run: Run) => void} visit
  */
 export function forEachRun(track, {tree, nodeOfRow}, visit) {
-    const {groups, group, ns, sliceNs} = track.timing;
+    const {groups, group, sliceNs} = track.timing;
     /** @type {Run[]} By depth. Until a run ends, its `ns` is the time that came before it. */
     const open = [];
     let passedNs = 0;
@@ -43,7 +43,7 @@ export function forEachRun(track, {tree, nodeOfRow}, visit) {
         }
     }
 
-    for (const {row, from, to} of track.stretches()) {
+    for (const {row, ns, from, to} of track.stretches()) {
         const leaf = nodeOfRow[row];
         if (leaf < 0 || from - lastTo > Math.max(LONGEST_PAUSE_NS, sliceNs)) {
             endFrom(0);
@@ -54,7 +54,7 @@ export function forEachRun(track, {tree, nodeOfRow}, visit) {
         const now = groups[group[row]];
         const before = open[0] && groups[group[open[0].row]];
         if (now.state !== before?.state || now.holder !== before.holder ||
-            now.lock !== before.lock || from - lastTo > ns[row]) {
+            now.lock !== before.lock || from - lastTo > ns) {
             open.slice(0, 1).forEach(end);
             open[0] = {depth: 0, node: 0, row, from, to, ns: passedNs};
         }
@@ -67,7 +67,7 @@ export function forEachRun(track, {tree, nodeOfRow}, visit) {
         for (let node = leaf; node !== shared; node = tree.parent[node]) {
             open[tree.depth[node]] = {depth: tree.depth[node], node, row, from, to, ns: passedNs};
         }
-        passedNs += ns[row];
+        passedNs += ns;
         lastTo = to;
     }
     endFrom(0);

@@ -25,7 +25,7 @@ export function labelTexts(group) {
  * @param {Group} group
  * @param {Filters} filters
  */
-function groupPasses(group, {wall, recording, region, label}) {
+export function groupPasses(group, {wall, recording, region, label}) {
     const inRecording = group.recordings.some(
         candidate => (candidate.wall || !wall) && (!recording || candidate.name === recording));
     return inRecording && (wall || group.state === RUNNING) &&
@@ -41,12 +41,39 @@ function groupPasses(group, {wall, recording, region, label}) {
 export function passingRows(profile, filters) {
     const {groups, group} = profile.timing ?? {groups: [], group: []};
     const byGroup = groups.map(candidate => Number(groupPasses(candidate, filters)));
-    let passes = new Uint8Array(group.length).map((_, row) => byGroup[group[row]]);
+    let passes = new Uint8Array(group.length);
+    for (let row = 0; row < passes.length; row++) {
+        passes[row] = byGroup[group[row]];
+    }
     for (const {split, part} of filters.only.map(parseOnlyEntry)) {
         const partOf = partNamer(profile, split);
         passes = passes.map((passed, row) => passed && Number(partOf(row) === part));
     }
     return passes;
+}
+
+/**
+ * Visits each piece with the share of it that is within a range; or with no range, each whole row.
+ * @param {Timing} timing
+ * @param {Span|null} range
+ * @param {(row: number, ns: number, samples: number, error: number, share: number) => void} visit
+ */
+function forEachSelected({periods, ns, samples, error}, range, visit) {
+    for (let row = 0; !range && row < ns.length; row++) {
+        visit(row, ns[row], samples[row], error.length > 0 ? error[row] : 0, 1);
+    }
+    for (let period = 0; range && period < periods.count; period++) {
+        const [start, end] = [periods.start[period], periods.end[period]];
+        // Far from time 0, a nanosecond is below what a number can tell.
+        const share = start >= range.from && end <= range.to ?
+            1 :
+            (Math.min(range.to, end) - Math.max(range.from, start)) / (end - start);
+        if (share > 0) {
+            periods.forEachPiece(
+                period,
+                (row, pieceNs, count, pieceError) => visit(row, pieceNs, count, pieceError, share));
+        }
+    }
 }
 
 /**
@@ -56,28 +83,26 @@ export function passingRows(profile, filters) {
  * @returns {Weights} By row.
  */
 export function selectedWeights(timing, passes, range) {
-    const {from, to} = range ?? {from: -Infinity, to: Infinity};
-    const [ns, samples, waiting] = [0, 0, 0].map(() => new Float64Array(passes.length));
-    for (let row = 0; row < passes.length; row++) {
-        const [start, end] = [timing.start[row], timing.end[row]];
-        // Far from time 0, a nanosecond is below what a number can tell.
-        const share = start >= from && end <= to ?
-            1 :
-            (Math.min(to, end) - Math.max(from, start)) / (end - start);
-        if (passes[row] && share > 0) {
-            ns[row] = timing.ns[row] * share;
-            samples[row] = timing.samples[row];
-            waiting[row] = timing.groups[timing.group[row]].state === RUNNING ? 0 : ns[row];
+    const [ns, samples, variance] = [0, 0, 0].map(() => new Float64Array(passes.length));
+    forEachSelected(timing, range, (row, partNs, count, error, share) => {
+        if (passes[row]) {
+            ns[row] += partNs * share;
+            samples[row] += count;
+            if (error) {
+                variance[row] += (error / ERROR_SIGMAS) ** 2 * share;
+            }
         }
-    }
+    });
     /** @type {Weights} */
     const weights = new Map([['ns', ns], ['samples', samples]]);
     if (timing.error.length > 0) {
-        weights.set(
-            'variance',
-            ns.map((part, row) => (timing.error[row] / ERROR_SIGMAS) ** 2 * part / timing.ns[row]));
+        weights.set('variance', variance);
     }
-    return timing.hasWall ? weights.set('waiting', waiting) : weights;
+    if (timing.hasWall) {
+        const isWaiting = timing.groups.map(({state}) => state !== RUNNING);
+        weights.set('waiting', ns.map((part, row) => isWaiting[timing.group[row]] ? part : 0));
+    }
+    return weights;
 }
 
 /**

@@ -23,7 +23,7 @@ export function lengthOf(span) {
 }
 
 /**
- * Moves both ends to round numbers, which the rows can tell apart.
+ * Moves both ends to round numbers, which the periods can tell apart.
  * @param {Timing} timing
  * @param {Span} span
  * @param {number} toleranceNs How far an end may move.

@@ -41,17 +41,37 @@ export function partNamer({timing, functions, sites, stacks, stackOfRow}, name) 
 }
 
 /**
+ * A row of each group and one of each leaf. A split looks at only one of the two, so every part has
+ * one of these rows.
+ * @param {Profile} profile
+ */
+function exampleRows({timing, sites, stacks, stackOfRow}) {
+    const group = timing?.group ?? [];
+    const hasLeaf = new Uint8Array(sites.func.length);
+    const rows = [];
+    for (let row = 0; row < group.length; row++) {
+        const site = stacks.site[stackOfRow[row]];
+        if (!hasLeaf[site] || group[row] !== group[row - 1]) {
+            hasLeaf[site] = 1;
+            rows.push(row);
+        }
+    }
+    return rows;
+}
+
+/**
  * The names of the splits that have more than one part.
  * @param {Profile} profile
  */
 export function usefulSplits(profile) {
-    const {groups, group} = profile.timing ?? {groups: [], group: []};
+    const groups = profile.timing?.groups ?? [];
+    const rows = exampleRows(profile);
     const keys = new Set(groups.flatMap(({labels}) => [...labels.keys()]));
     const labelSplits = [...keys].slice(0, MOST_PARTS).sort().map(key => LABEL_PREFIX + key);
     return [...Object.keys(SPLITS), ...labelSplits].filter(name => {
         const partOf = partNamer(profile, name);
-        const first = group.length > 0 && partOf(0);
-        return name.startsWith(LABEL_PREFIX) || group.some((_, row) => partOf(row) !== first);
+        const first = rows.length > 0 && partOf(0);
+        return name.startsWith(LABEL_PREFIX) || rows.some(row => partOf(row) !== first);
     });
 }
 

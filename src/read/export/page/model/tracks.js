@@ -11,66 +11,99 @@ const SMALL_SHARE = 0.02;
 /** The same for time that belongs to no thread, whose place on the axis says little. */
 const SMALL_SHARE_WITHOUT_THREAD = 0.25;
 
+/** @typedef {Span & {row: number, ns: number}} Stretch A piece, and where it is shown. */
+
 export class Track {
     /**
      * @param {Timing} timing
+     * @param {Uint8Array} passes By row.
      * @param {string} title
      * @param {Thread|null} thread Null where it stands for several.
      */
-    constructor(timing, title, thread) {
+    constructor(timing, passes, title, thread) {
         this.timing = timing;
+        this.passes = passes;
         this.title = title;
         this.thread = thread;
-        /** @type {number[]} */
-        this.rows = [];
+        /** @type {{period: number, ns: number}[]} Each with the time of it that passes. */
+        this.parts = [];
         this.ns = 0;
         /** @type {Map<ThreadState, number>} */
         this.nsByState = new Map();
-        /** @type {(Span & {row: number})[]|null} */
-        this.madeStretches = null;
-    }
-
-    /** @param {number} row */
-    add(row) {
-        const {state} = this.timing.groups[this.timing.group[row]];
-        this.rows.push(row);
-        this.ns += this.timing.ns[row];
-        this.nsByState.set(state, (this.nsByState.get(state) ?? 0) + this.timing.ns[row]);
+        /** @type {(Span & {period: number, ns: number})[]|null} */
+        this.madePlaces = null;
     }
 
     /**
-     * The rows one after another. A row stands for the time before its end, as far back as the row
-     * before; rows that end together share that time. The end of a wait is only known roughly, so
+     * @param {number} period
+     * @param {number} ns
+     */
+    add(period, ns) {
+        const {state} = this.timing.groups[this.timing.periods.group[period]];
+        this.parts.push({period, ns});
+        this.ns += ns;
+        this.nsByState.set(state, (this.nsByState.get(state) ?? 0) + ns);
+    }
+
+    /**
+     * The periods one after another. One stands for the time before its end, as far back as the one
+     * before; those that end together share that time. The end of a wait is only known roughly, so
      * it gives way to a sample that was taken shortly before.
      */
-    stretches() {
-        if (this.madeStretches) {
-            return this.madeStretches;
+    places() {
+        if (this.madePlaces) {
+            return this.madePlaces;
         }
-        const {groups, group, start, end, ns, sliceNs} = this.timing;
-        /** @param {number} row */
-        const isLongWait = row => groups[group[row]].state !== RUNNING && ns[row] > sliceNs;
-        /** @param {number} row */
-        const placeOf = row => isLongWait(row) ? (start[row] + end[row]) / 2 : end[row];
-        const rows = [...this.rows].sort((a, b) => placeOf(a) - placeOf(b));
-        this.madeStretches = [];
-        for (let first = 0, next = 0, from = -Infinity; first < rows.length; first = next) {
-            const place = placeOf(rows[first]);
-            let [sum, to] = [0, end[rows[first]]];
-            for (; next < rows.length && placeOf(rows[next]) === place; next++) {
-                sum += ns[rows[next]];
+        const {groups, periods: {group, start, end}, sliceNs} = this.timing;
+        const parts = this.parts.map(({period, ns}) => {
+            const isLongWait = groups[group[period]].state !== RUNNING && ns > sliceNs;
+            const place = isLongWait ? (start[period] + end[period]) / 2 : end[period];
+            return {period, ns, place, end: end[period]};
+        });
+        parts.sort((a, b) => a.place - b.place || start[a.period] - start[b.period]);
+        this.madePlaces = [];
+        for (let first = 0, next = 0, from = -Infinity; first < parts.length; first = next) {
+            const {place} = parts[first];
+            let [sum, to] = [0, parts[first].end];
+            for (; next < parts.length && parts[next].place === place; next++) {
+                sum += parts[next].ns;
             }
             from = Math.max(from, to - sum);
-            if (next < rows.length && end[rows[next]] <= to) {
-                to = Math.max(place, end[rows[next]] - ns[rows[next]]);
+            if (next < parts.length && parts[next].end <= to) {
+                to = Math.max(place, parts[next].end - parts[next].ns);
             }
             const scale = Math.max(0, to - from) / sum;
-            for (const row of rows.slice(first, next)) {
-                this.madeStretches.push({row, from, to: from + ns[row] * scale});
-                from += ns[row] * scale;
+            for (const {period, ns} of parts.slice(first, next)) {
+                this.madePlaces.push({period, ns, from, to: from + ns * scale});
+                from += ns * scale;
             }
         }
-        return this.madeStretches;
+        return this.madePlaces;
+    }
+
+    /**
+     * The pieces of a period share its place.
+     * @param {Span & {period: number, ns: number}} place
+     */
+    stretchesIn(place) {
+        /** @type {Stretch[]} */
+        const stretches = [];
+        let [from, leftNs] = [place.from, place.ns];
+        this.timing.periods.forEachPiece(place.period, (row, ns) => {
+            if (this.passes[row]) {
+                leftNs -= ns;
+                const to = place.to - lengthOf(place) * leftNs / place.ns;
+                stretches.push({row, ns, from, to});
+                from = to;
+            }
+        });
+        return stretches;
+    }
+
+    * stretches() {
+        for (const place of this.places()) {
+            yield* this.stretchesIn(place);
+        }
     }
 
     /**
@@ -78,7 +111,8 @@ export class Track {
      * @param {number} toleranceNs
      */
     stretchAt(ns, toleranceNs) {
-        const next = this.stretches().find(stretch => stretch.to > ns);
+        const place = this.places().find(({to}) => to > ns);
+        const next = place && this.stretchesIn(place).find(({to}) => to > ns);
         return next && next.from <= ns + toleranceNs ? next : undefined;
     }
 
@@ -89,16 +123,16 @@ export class Track {
      * @param {number} barCount
      */
     bars(span, barCount) {
-        const {groups, group, start, end, ns} = this.timing;
+        const {groups, periods: {group, start, end}} = this.timing;
         const barNs = lengthOf(span) / barCount;
         const bars =
             new Map([...this.nsByState.keys()].map(state => [state, new Float64Array(barCount)]));
-        for (const row of this.rows) {
-            const shares = bars.get(groups[group[row]].state) ?? new Float64Array(0);
-            const lengthNs = metric.heapWords ? barNs : ns[row];
-            const left = (Math.min(start[row], end[row] - lengthNs) - span.from) / barNs;
-            const right = (end[row] - span.from) / barNs;
-            const density = ns[row] / barNs / (right - left);
+        for (const {period, ns} of this.parts) {
+            const shares = bars.get(groups[group[period]].state) ?? new Float64Array(0);
+            const lengthNs = metric.heapWords ? barNs : ns;
+            const left = (Math.min(start[period], end[period] - lengthNs) - span.from) / barNs;
+            const right = (end[period] - span.from) / barNs;
+            const density = ns / barNs / (right - left);
             for (let bar = Math.max(0, Math.floor(left)); bar < Math.min(right, barCount); bar++) {
                 shares[bar] += density * (Math.min(right, bar + 1) - Math.max(left, bar));
             }
@@ -120,11 +154,21 @@ export class Track {
 export function makeTracks(timing, passes) {
     /** @type {Map<Thread, Track>} */
     const tracks = new Map();
-    timing.group.forEach((group, row) => {
-        const {thread} = timing.groups[group];
-        if (passes[row]) {
-            const track = tracks.get(thread) ?? new Track(timing, thread.title, thread);
-            track.add(row);
+    const {groups, group, periods} = timing;
+    const [passing, failing] = [0, 0].map(() => new Uint8Array(groups.length));
+    for (let row = 0; row < passes.length; row++) {
+        (passes[row] ? passing : failing)[group[row]] = 1;
+    }
+    periods.group.forEach((index, period) => {
+        let ns = failing[index] ? 0 : periods.ns[period];
+        // Only a filter on stacks takes a part of a group, and so needs the pieces.
+        if (passing[index] && failing[index]) {
+            periods.forEachPiece(period, (row, pieceNs) => ns += passes[row] * pieceNs);
+        }
+        if (ns > 0) {
+            const {thread} = groups[index];
+            const track = tracks.get(thread) ?? new Track(timing, passes, thread.title, thread);
+            track.add(period, ns);
             tracks.set(thread, track);
         }
     });
@@ -146,8 +190,9 @@ export function foldSmallTracks(tracks, chosen) {
     const shown = tracks.filter(track => !isSmall(track));
     if (small.reduce((sum, {ns, thread}) => sum + (thread?.tid ? ns : 0), 0) >
         SMALL_SHARE * mostNs) {
-        const rest = new Track(small[0].timing, `${small.length} small ones`, null);
-        small.forEach(track => track.rows.forEach(row => rest.add(row)));
+        const rest =
+            new Track(small[0].timing, small[0].passes, `${small.length} small ones`, null);
+        small.forEach(track => track.parts.forEach(({period, ns}) => rest.add(period, ns)));
         shown.push(rest);
     }
     return {shown, smallCount: small.length};

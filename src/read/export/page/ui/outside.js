@@ -1,6 +1,6 @@
 // What leaves the page: a copy of it as a file, and text for the clipboard.
 
-import {create} from './dom.js';
+import {create, element} from './dom.js';
 
 // Taken before anything is drawn. A served page cannot be fetched again: it would be a new profile.
 const untouchedPage = /** @type {HTMLElement} */ (document.documentElement.cloneNode(true));
@@ -11,6 +11,8 @@ const untouchedPage = /** @type {HTMLElement} */ (document.documentElement.clone
  */
 export function savePage(name, state) {
     untouchedPage.dataset.state = state;
+    untouchedPage.querySelector('#pieces')?.remove();  // they may have been loading
+    untouchedPage.querySelector('body')?.append(element('pieces').cloneNode(true));
     // eslint-disable-next-line no-restricted-properties -- this writes markup, and parses none
     const file = new Blob(['<!DOCTYPE html>\n', untouchedPage.outerHTML], {type: 'text/html'});
     const link = Object.assign(create('a'), {href: URL.createObjectURL(file), download: name});

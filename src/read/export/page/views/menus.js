@@ -2,7 +2,7 @@
 
 import {Memo} from '../model/analysis.js';
 import {formatAmount} from '../model/numbers.js';
-import {labelTexts, passingRows} from '../model/selection.js';
+import {groupPasses, labelTexts} from '../model/selection.js';
 import {usefulSplits} from '../model/splits.js';
 import {NO_PLACE} from '../model/state.js';
 import {create, typedElement} from '../ui/dom.js';
@@ -81,11 +81,12 @@ export class Menus {
 
     /** @param {boolean} wall */
     fill(wall) {
-        const {groups, group, ns} = this.timing;
+        const {groups, periods} = this.timing;
         const filters = {wall, recording: '', region: '', label: '', only: []};
         const groupNs = new Float64Array(groups.length);
-        passingRows(this.analysis.profile, filters)
-            .forEach((passes, row) => groupNs[group[row]] += passes * ns[row]);
+        const passes = groups.map(group => groupPasses(group, filters));
+        periods.group.forEach(
+            (group, period) => groupNs[group] += passes[group] ? periods.ns[period] : 0);
         for (const {id, choicesOf} of FILTER_MENUS) {
             /** @type {Map<string, number>} */
             const nsOfChoice = new Map();
