@@ -218,7 +218,10 @@ const char *page_write_rows(struct json *json, struct history *history, int64_t 
 {
     struct table recording_sets = {0};
     struct table groups = {0};
-    struct rows rows = {.of_node = pool_alloc(history->tree.nodes.count, sizeof *rows.of_node)};
+    struct rows rows = {
+        .items = pool_alloc(0, sizeof *rows.items),
+        .of_node = pool_alloc(history->tree.nodes.count, sizeof *rows.of_node),
+    };
     merge_copies(history, &recording_sets);
     const struct placed_moment *moments = sort_into_groups(history, &groups);
     for (uint32_t i = 0; i < groups.count; i++) {
