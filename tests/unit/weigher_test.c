@@ -89,6 +89,53 @@ TEST(kernel_ticks_get_what_fast_signals_leave)
     assert_weight(tick(TICK, 0, INTERRUPTED_IN_KERNEL, true), 2 * TICK - 2000, 0);
 }
 
+TEST(a_kernel_tick_stands_for_more_only_while_the_thread_keeps_to_the_kernel)
+{
+    begin(true);
+    assert_weight(tick(15 * TICK, 50000, INTERRUPTED_IN_USER_CODE, true), 0, 0);
+    assert_weight(tick(TICK, 0, INTERRUPTED_IN_KERNEL, true), 16 * TICK, 0);
+
+    tick(15 * TICK, 50000, INTERRUPTED_IN_USER_CODE, true);
+    for (int i = 0; i < 100; i++) {
+        weigh_fast_signal(&weigher, TICK, INTERRUPTED_IN_USER_CODE);
+        tick(TICK, 0, INTERRUPTED_IN_USER_CODE, true);
+    }
+    assert_in_range(tick(TICK, 0, INTERRUPTED_IN_KERNEL, true).sampled_us, TICK, 7 * TICK);
+}
+
+/* The mean over all first periods, for a thread that is in user code from `from_us` to its end. */
+static double mean_of_early_signals(uint32_t from_us, uint32_t life_us)
+{
+    uint64_t sum_us = 0;
+    for (uint32_t first_us = 1; first_us <= TICK; first_us++) {
+        weigher = (struct weigher){.pace = {TICK, first_us}, .due_us = first_us};
+        for (uint32_t at_us = first_us; at_us <= life_us; at_us += first_us) {
+            if (at_us > from_us) {
+                sum_us += weigh_early_signal(&weigher, first_us, at_us, INTERRUPTED_IN_USER_CODE)
+                              .sampled_us;
+            }
+        }
+    }
+    return (double)sum_us / TICK;
+}
+
+TEST(early_signals_give_short_threads_their_user_time)
+{
+    assert_between(mean_of_early_signals(0, 1000), 990, 1010);
+    assert_between(mean_of_early_signals(600, 1000), 390, 410);
+    assert_between(mean_of_early_signals(0, 10000), 9500, 10500);
+}
+
+TEST(a_first_tick_leaves_user_code_to_the_perf_events_that_cover_it)
+{
+    weigher = (struct weigher){.tick_us = TICK, .interval_us = 1, .covered_us = 1000};
+    assert_weight(tick(300, 0, INTERRUPTED_IN_USER_CODE, false), 0, 0);
+    weigher = (struct weigher){.tick_us = TICK, .interval_us = 1, .covered_us = 1000};
+    assert_weight(tick(300, 0, INTERRUPTED_IN_KERNEL, false), TICK, 0);
+    weigher = (struct weigher){.tick_us = TICK, .interval_us = 1, .covered_us = 1000};
+    assert_weight(tick(2 * TICK, 50000, INTERRUPTED_IN_USER_CODE, false), 2 * TICK - 1000, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +146,9 @@ int main(void)
         cmocka_unit_test(a_long_system_call_gets_the_ticks_that_fell_in_it),
         cmocka_unit_test(a_system_call_does_not_get_user_time_that_was_hidden_before_it),
         cmocka_unit_test(kernel_ticks_get_what_fast_signals_leave),
+        cmocka_unit_test(a_kernel_tick_stands_for_more_only_while_the_thread_keeps_to_the_kernel),
+        cmocka_unit_test(early_signals_give_short_threads_their_user_time),
+        cmocka_unit_test(a_first_tick_leaves_user_code_to_the_perf_events_that_cover_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

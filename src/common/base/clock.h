@@ -54,6 +54,9 @@ static inline clockid_t clock_of_thread(pid_t tid)
     return thread_clock_id(tid, THREAD_CPU_TIME);
 }
 
+/* The whole process's user and system time, which moves on ticks alone. */
+#define PROCESS_TICKED_CLOCK ((clockid_t)(~0U << 3))
+
 /* A thread's time, as the kernel's ticks have counted it. */
 struct ticked_time {
     uint64_t user_us;

@@ -3,10 +3,8 @@
 #include "base/memory.h"
 #include "base/own_thread.h"
 #include "base/thread_stack.h"
-#include "collector/discovery.h"
 #include "collector/listener.h"
 #include "collector/requests.h"
-#include "collector/sampling_rates.h"
 #include "collector/span_harvest.h"
 #include "process/modules.h"
 #include "process/proc_files.h"
@@ -14,6 +12,7 @@
 #include "runtimes/generated_code.h"
 #include "sampler/handler.h"
 #include "sampler/heap_sampler.h"
+#include "sampler/overflow_guard.h"
 #include "stacks/generated_step.h"
 #include "stacks/naming.h"
 #include "unwind/learner.h"
@@ -38,6 +37,7 @@ static void forget_parent(void)
     memory_reset_after_fork();
     own_threads_reset_after_fork();
     handler_reset_after_fork();
+    overflow_guard_remove();
     heap_sampler_reset_after_fork();
     slots_reset_after_fork();
     modules_reset_after_fork();
@@ -149,16 +149,9 @@ static void with_lock(void (*request)(void))
     lifecycle_leave(&call);
 }
 
-static void add_caller_if_wanted(void)
-{
-    if (rate_for_new_threads()) {
-        discovery_add_caller();
-    }
-}
-
 void lifecycle_thread_begins(void)
 {
-    with_lock(add_caller_if_wanted);
+    with_lock(request_thread_begin);
 }
 
 void lifecycle_thread_ends(void)
@@ -174,6 +167,13 @@ void lifecycle_keep_thread_files(void)
 void lifecycle_move_to_reserved_signal(void)
 {
     with_lock(request_reserved_signal);
+}
+
+void lifecycle_give_back_sigio(void)
+{
+    if (lifecycle_is_own_process() && overflow_guard_forbid()) {
+        with_lock(request_no_overflow_guard);
+    }
 }
 
 static void stop_everything(void)

@@ -28,6 +28,9 @@ void lifecycle_keep_thread_files(void);
 /* See sampler/signal_setup.h. */
 void lifecycle_move_to_reserved_signal(void);
 
+/* The host is about to set an action for it. See sampler/overflow_guard.h. */
+void lifecycle_give_back_sigio(void);
+
 /* Ends every recording. It needs hardly any stack. */
 void lifecycle_exit(void);
 

@@ -7,6 +7,7 @@ prof_add_part(collector
   heap.c
   heap_origins.c
   listener.c
+  missed_ticks.c
   requests.c
   rotate_signal.c
   rotation.c

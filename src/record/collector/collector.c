@@ -8,6 +8,7 @@
 #include "collector/discovery.h"
 #include "collector/drain.h"
 #include "collector/heap.h"
+#include "collector/missed_ticks.h"
 #include "collector/rotation.h"
 #include "collector/sampling_rates.h"
 #include "collector/span_harvest.h"
@@ -150,6 +151,7 @@ static void release_everything(void)
         discovery_end_thread(threads_first());
     }
     drain_free_ended(threads_take_ended());
+    missed_ticks_end_lease(NULL);
     heap_tend();
     waits_release();
     slots_trim();

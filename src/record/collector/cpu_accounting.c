@@ -2,6 +2,7 @@
 
 #include "base/own_thread.h"
 #include "collector/discovery.h"
+#include "collector/missed_ticks.h"
 #include "collector/thread_timers.h"
 #include "process/proc_files.h"
 #include "process/thread_state.h"
@@ -135,6 +136,7 @@ static int64_t audit_thread(struct thread *thread, int64_t *budget_us)
     enum loss_reason reason =
         gap_us > 0 ? reason_for_silence(thread, gap_us > SILENCE_US + period_us) : 0;
     if (!reason) {
+        missed_ticks_tend_thread(thread);
         return gap_us > 0 ? gap_us : 0;
     }
     report_unsampled(thread, gap_us, reason, budget_us);
@@ -142,6 +144,7 @@ static int64_t audit_thread(struct thread *thread, int64_t *budget_us)
     /* A signal that was ignored for a moment can have stopped the timer. */
     if (reason == LOSS_NO_TIMER || reason == LOSS_NOT_COVERED) {
         thread_set_rate(thread, thread->hz);
+        missed_ticks_tend_thread(thread);
     }
     return 0;
 }
@@ -177,6 +180,7 @@ void accounting_tend(void)
     if (clock_now() < accounting->next_reading_ns) {
         return;
     }
+    missed_ticks_review();
     accounting->next_reading_ns = clock_now() + threads_count() * READING_INTERVAL_PER_THREAD_NS;
     bool covers_process = take_readings() == COVERS_PROCESS;
     int64_t *budget_us = covers_process ? &accounting->balance_us : &accounting->unpaused_us;

@@ -2,6 +2,7 @@
 
 #include "base/safe_read.h"
 #include "collector/cpu_accounting.h"
+#include "collector/missed_ticks.h"
 #include "collector/sampling_rates.h"
 #include "collector/span_harvest.h"
 #include "collector/thread_timers.h"
@@ -88,6 +89,9 @@ static void deliver_capture(struct thread *thread, const struct capture *capture
         event.type = RECORD_LOSS;
         event.weight_us = accounting_unreported_part(thread, capture->weight.unsampled_us);
         event.loss.reason = capture->weight.reason;
+        if (event.loss.reason == LOSS_NOT_COVERED) {
+            missed_ticks_note_gap(event.weight_us);
+        }
         if (event.weight_us) {
             waits_note_cpu(thread, &event);
             recordings_deliver(thread, &event);
@@ -142,6 +146,7 @@ static void drain_slot(struct slot *slot)
     recorder_lock();
     deliver_dropped(thread, newest_ns ? newest_ns : began_ns);
     rates_speed_up(thread);
+    missed_ticks_tend_thread(thread);
     recorder_unlock();
 }
 

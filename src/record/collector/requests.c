@@ -5,6 +5,7 @@
 #include "collector/cpu_accounting.h"
 #include "collector/discovery.h"
 #include "collector/drain.h"
+#include "collector/missed_ticks.h"
 #include "collector/sampling_rates.h"
 #include "collector/span_harvest.h"
 #include "process/syscall_files.h"
@@ -144,8 +145,18 @@ static void end_thread(void *tid)
     }
 }
 
+void request_thread_begin(void)
+{
+    struct thread *thread = rate_for_new_threads() ? discovery_add_caller() : NULL;
+    struct first_clock wanted;
+    if (thread && missed_ticks_thread_begins(thread, &wanted)) {
+        collector_run(missed_ticks_add_first_clock, &wanted);
+    }
+}
+
 void request_thread_end(void)
 {
+    missed_ticks_thread_ends();
     pid_t tid = (pid_t)syscall(SYS_gettid);
     const struct thread *thread = thread_find(tid);
     if (thread && !thread->has_ended && needs_settling(thread)) {
@@ -161,6 +172,13 @@ void request_reserved_signal(void)
         collector_run(rates_move_to_reserved_signal, NULL);
     } else {
         signal_move_to_reserved();
+    }
+}
+
+void request_no_overflow_guard(void)
+{
+    if (collector.run.missed_ticks.has_lease) {
+        collector_run(missed_ticks_end_lease, NULL);
     }
 }
 

@@ -19,11 +19,15 @@ void request_stop_all(enum end_reason reason);
  * in the recording while it has more of the first. Returns false if there is no memory. */
 bool request_membership(struct recording *recording, bool is_enable);
 
-/* The calling thread is about to end. */
+/* The calling thread has just begun, or is about to end. */
+void request_thread_begin(void);
 void request_thread_end(void);
 
 /* See sampler/signal_setup.h. */
 void request_reserved_signal(void);
+
+/* See sampler/overflow_guard.h. */
+void request_no_overflow_guard(void);
 
 /* Opens what is needed to see where threads wait, before a change of user closes it. */
 void request_kept_thread_files(void);

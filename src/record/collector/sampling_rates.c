@@ -157,7 +157,7 @@ static void note_to_all(void)
 void rates_speed_up(struct thread *thread)
 {
     int result = thread_add_fast_clock(thread);
-    rates->has_fast_clocks |= thread->fast_fd >= 0;
+    rates->has_fast_clocks |= thread->fast_fd >= 0 && is_above_tick_rate(thread->hz);
     if (result != 0 && result != -ESRCH) {
         rates->fast_clock_error = -result;
         note_to_all();
@@ -243,10 +243,13 @@ int rates_take_signal(void)
 void rates_review_quota(void)
 {
     const struct signal_quota *quota = &collector.run.timers.quota;
-    timers_read_quota(sampling_signal() == RESERVED_SIGNAL && rates->has_fast_clocks);
+    bool has_fast_clocks = rates->has_fast_clocks || collector.run.missed_ticks.has_lease;
+    timers_read_quota(sampling_signal() == RESERVED_SIGNAL && has_fast_clocks);
     for (struct thread *thread = threads_first(); thread; thread = thread->next) {
         if (quota->limit && quota_spare_timers(quota) < 0) {
             thread_give_up_timer(thread);
+        } else if (thread_is_paced(thread) && !timers_allow_fast_clock(thread->hz)) {
+            thread_end_pacing(thread);
         } else if (thread->fast_fd >= 0 && !timers_allow_fast_clock(thread->hz)) {
             thread_restart_timer(thread, LOSS_NOT_COVERED);
         }

@@ -20,6 +20,19 @@ struct rates_state {
     int fast_clock_error; /* EDQUOT: there is too little room for their signals to queue */
 };
 
+struct missed_ticks_state {
+    /* The last readings. */
+    uint64_t cpu_us;
+    uint64_t ticked_us;
+
+    int64_t shortfall_us;
+    bool is_refused;
+    bool has_lease;
+    int holder_fd; /* during the lease */
+    uint64_t lease_end_ns;
+    uint32_t life_us; /* the CPU time that short threads have lately had */
+};
+
 struct discovery_state {
     bool is_suspect;
     bool cannot_list;
@@ -63,6 +76,7 @@ struct run_state {
 
     struct timers_state timers;
     struct rates_state rates;
+    struct missed_ticks_state missed_ticks;
     struct discovery_state discovery;
     struct accounting_state accounting;
     struct spans_state spans;

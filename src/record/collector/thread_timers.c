@@ -29,13 +29,18 @@ static void note_missed(struct thread *thread)
     thread->was_missed = true;
 }
 
-void thread_stop_timer(struct thread *thread)
+static void stop_fast_clock(struct thread *thread)
 {
     if (thread->fast_fd >= 0) {
         assert(is_on_collector);
         fast_clock_stop(thread->slot, thread->fast_fd);
         thread->fast_fd = -1;
     }
+}
+
+void thread_stop_timer(struct thread *thread)
+{
+    stop_fast_clock(thread);
     thread_stop_tick_timer(thread);
 }
 
@@ -123,6 +128,39 @@ int thread_add_fast_clock(struct thread *thread)
     if (!own_table_is_private()) {
         return -EMFILE; /* the numbers would be the host's */
     }
-    thread->fast_fd = fast_clock_start(thread->slot, thread->hz);
+    thread->fast_fd = fast_clock_start(thread->slot, US_PER_SECOND / thread->hz);
     return thread->fast_fd < 0 ? thread->fast_fd : 0;
+}
+
+static void set_pace(struct thread *thread, struct pace pace)
+{
+    int64_t unweighed_us = thread_unweighed_us(thread);
+    uint64_t cpu_us = clock_read(clock_of_thread((pid_t)thread->log.tid)) / NS_PER_US;
+    if (thread->timer < 0 || cpu_us < thread->cpu_at_start_us) {
+        return; /* it has ended */
+    }
+    /* Less is left to the process's balance, or each short thread would need an audit. */
+    if (unweighed_us > (int64_t)(tick_ns() / NS_PER_US)) {
+        thread->uncovered_us += (uint64_t)unweighed_us;
+        thread->uncovered_reason = LOSS_NOT_COVERED;
+    }
+    thread->written_off_us = 0;
+    timer_set_pace(thread->slot, pace, cpu_us, cpu_us - thread->cpu_at_start_us);
+}
+
+void thread_begin_pacing(struct thread *thread, struct pace pace)
+{
+    set_pace(thread, pace);
+    thread->fast_fd = fast_clock_start(thread->slot, pace.first_us);
+    if (thread->fast_fd < 0) {
+        set_pace(thread, (struct pace){0});
+    }
+    thread->has_tried_fast_clock = true;
+}
+
+void thread_end_pacing(struct thread *thread)
+{
+    stop_fast_clock(thread);
+    set_pace(thread, (struct pace){0});
+    thread->has_tried_fast_clock = false;
 }

@@ -22,6 +22,15 @@ int64_t thread_unweighed_us(const struct thread *thread);
 /* Adds a perf event if its rate calls for one. Returns 0 or a negative errno. */
 int thread_add_fast_clock(struct thread *thread);
 
+/* A paced perf event (see sampler/weigher.h), for a thread that has a timer. */
+void thread_begin_pacing(struct thread *thread, struct pace pace);
+void thread_end_pacing(struct thread *thread);
+
+static inline bool thread_is_paced(const struct thread *thread)
+{
+    return thread->fast_fd >= 0 && thread->slot->weigher.pace.period_us;
+}
+
 void timers_read_quota(bool must_be_exact);
 bool timers_allow_fast_clock(uint32_t hz);
 

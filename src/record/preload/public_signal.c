@@ -26,6 +26,14 @@ void public_signal_yield(uint64_t signals)
     }
 }
 
+void public_signal_yield_action(int number)
+{
+    if (number == SIGIO && activation_applies()) {
+        lifecycle_give_back_sigio();
+    }
+    public_signal_yield(signals_of_number(number));
+}
+
 void public_signal_yield_if_in_use(void)
 {
     int number = sampling_signal();
@@ -47,11 +55,18 @@ void public_signal_yield_if_in_use(void)
         public_signal_yield(signals);                                                              \
         return next_##name() arguments;                                                            \
     }
+
+#define SETS_ACTION(type, name, parameters, arguments)                                             \
+    INTERPOSE(name);                                                                               \
+    type name parameters                                                                           \
+    {                                                                                              \
+        public_signal_yield_action(number);                                                        \
+        return next_##name() arguments;                                                            \
+    }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define SETS_HANDLER(name)                                                                         \
-    NAMES_SIGNALS(sighandler_t, name, (int number, sighandler_t handler), (number, handler),       \
-                  signals_of_number(number))
+    SETS_ACTION(sighandler_t, name, (int number, sighandler_t handler), (number, handler))
 
 #define CHANGES_MASK(name)                                                                         \
     INTERPOSE(name);                                                                               \
@@ -68,8 +83,8 @@ SETS_HANDLER(ssignal)
 SETS_HANDLER(sysv_signal)
 SETS_HANDLER(__sysv_signal)
 SETS_HANDLER(sigset)
-NAMES_SIGNALS(int, sigignore, (int number), (number), signals_of_number(number))
-NAMES_SIGNALS(int, siginterrupt, (int number, int flag), (number, flag), signals_of_number(number))
+SETS_ACTION(int, sigignore, (int number), (number))
+SETS_ACTION(int, siginterrupt, (int number, int flag), (number, flag))
 
 CHANGES_MASK(sigprocmask)
 CHANGES_MASK(pthread_sigmask)

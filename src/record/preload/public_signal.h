@@ -7,6 +7,9 @@
 /* The host is about to handle, block or wait for these signals. Safe in its signal handlers. */
 void public_signal_yield(uint64_t signals);
 
+/* The same before it sets an action, which also takes SIGIO from sampler/overflow_guard.h. */
+void public_signal_yield_action(int number);
+
 /* For a program or a thread that starts, and may have inherited an action or a mask. */
 void public_signal_yield_if_in_use(void);
 

@@ -86,7 +86,8 @@ static int host_sigaction(action_call *next, int number, const struct sigaction 
         return next(number, action, before);
     }
     if (action) {
-        public_signal_yield(signals_of_number(number) | signals_of_set(&action->sa_mask));
+        public_signal_yield_action(number);
+        public_signal_yield(signals_of_set(&action->sa_mask));
         learn(number == SIGURG && action->sa_flags & SA_ONSTACK ? IS_LIKE_GO : 0);
     }
     return handler_guard_change_action(next, number, action, before);

@@ -58,7 +58,7 @@ long hosts_system_call(long number, long a, long b, long c, long d, long e, long
             activation_applies()) {
             b = 0;
         }
-        public_signal_yield(b ? signals_of_number((int)a) : 0);
+        public_signal_yield_action(b || (int)a == SIGIO ? (int)a : 0);
         break;
     case SYS_rt_sigprocmask:
         public_signal_yield(b ? UINT64_MAX : 0);

@@ -103,6 +103,25 @@ static enum interruption place_of(const ucontext_t *context, int number)
                                                                          : place;
 }
 
+static uint64_t own_cpu_us(void)
+{
+    return clock_read(CLOCK_THREAD_CPUTIME_ID) / NS_PER_US;
+}
+
+static struct weight weigh_fast(struct weigher *weigher, uint32_t period_us,
+                                enum interruption place)
+{
+    if (!weigher_is_early(weigher, period_us)) {
+        return weigh_fast_signal(weigher, period_us, place);
+    }
+    bool has_outlived_a_period = weigher->due_us > weigher->pace.period_us;
+    struct weight weight = weigh_early_signal(weigher, period_us, own_cpu_us(), place);
+    if (weight.sampled_us && has_outlived_a_period) {
+        wakeup_send(&sampler.collector_wakeup); /* which sets the whole period */
+    }
+    return weight;
+}
+
 static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucontext_t *context,
                            uint64_t now_ns)
 {
@@ -110,20 +129,17 @@ static struct weight weigh(struct slot *slot, const siginfo_t *info, const ucont
     uint32_t fast_period_us = atomic_load_explicit(&slot->fast_period_us, memory_order_relaxed);
     enum interruption place = place_of(context, info->si_signo);
     if (info->si_code != SI_TIMER) {
-        return weigh_fast_signal(&slot->weigher, fast_period_us, place);
+        return weigh_fast(&slot->weigher, fast_period_us, place);
     }
     struct tick tick = {now_ns, (uint32_t)info->si_overrun, place, fast_period_us != 0, {0}, 0};
     if (may_be_in_kernel(place) || slot->weigher.is_user_only) {
         tick.ticked = clock_ticked_time(0);
     }
     if (slot->weigher.is_user_only) {
-        tick.cpu_us = clock_read(CLOCK_THREAD_CPUTIME_ID) / NS_PER_US;
+        tick.cpu_us = own_cpu_us();
     }
     struct weight weight = weigh_tick(&slot->weigher, &tick);
     throttle_settle(&slot->throttle, weight.clocked_us * NS_PER_US);
-    /* Relaxed: only this handler adds, and the accounting allows for a signal's worth of lag. */
-    uint64_t clocked_us = atomic_load_explicit(&slot->clocked_us, memory_order_relaxed);
-    atomic_store_explicit(&slot->clocked_us, clocked_us + weight.clocked_us, memory_order_relaxed);
     return weight;
 }
 
@@ -132,6 +148,9 @@ static void take_sample(struct slot *slot, const siginfo_t *info, const ucontext
     walk_prefetch(&slot->hints);
     uint64_t now_ns = clock_now();
     struct weight weight = weigh(slot, info, context, now_ns);
+    /* Relaxed: the accounting allows for a signal's worth of lag. */
+    atomic_store_explicit(&slot->clocked_us, weigher_settled_us(&slot->weigher),
+                          memory_order_relaxed);
     uint64_t total_us = weight.sampled_us + weight.unsampled_us;
     /* Relaxed: a recording takes samples by their time, not by this. */
     uint32_t max_depth = atomic_load_explicit(&sampler.max_depth, memory_order_relaxed);
@@ -170,7 +189,7 @@ static bool put_back(int number, siginfo_t *info, ucontext_t *context)
     return is_queued;
 }
 
-static void take_default_action(int number)
+void handler_take_default_action(int number)
 {
     if (number != SIGURG && number != SIGWINCH) {
         static const uint64_t default_action[4];
@@ -187,7 +206,7 @@ static void pass_to_host(int number, siginfo_t *info, void *context)
         return;
     }
     if (action->sa_handler == SIG_DFL) {
-        take_default_action(number);
+        handler_take_default_action(number);
         return;
     }
     if (number == RESERVED_SIGNAL) { /* a setuid in another thread is waiting for this */

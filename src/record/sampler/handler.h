@@ -21,6 +21,9 @@ extern _Thread_local volatile sig_atomic_t is_leaving_deep_call;
 
 void handle_sampling_signal(int number, siginfo_t *info, void *context);
 
+/* For a handler: has the signal do what it would without one, once the handler returns. */
+void handler_take_default_action(int number);
+
 void handler_reset_after_fork(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/failure.h"
 #include "base/signal_names.h"
 #include "sampler/handler.h"
+#include "sampler/overflow_guard.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -86,6 +87,7 @@ static bool has_handler(const struct sigaction *action)
 
 void handler_hide(struct sigaction *action)
 {
+    overflow_guard_hide(action);
     if (is_our_action(action)) {
         *action = *atomic_load_explicit(&host_action, memory_order_acquire); /* install_over */
     }

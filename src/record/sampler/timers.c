@@ -106,6 +106,15 @@ void timer_stop(struct slot *slot, int timer)
     slot_revoke_ticket(slot);
 }
 
+void timer_set_pace(struct slot *slot, struct pace pace, uint64_t cpu_us, uint64_t timed_us)
+{
+    uint64_t ticket = slot->ticket;
+    slot_revoke_ticket(slot);
+    weigher_set_pace(&slot->weigher, pace, cpu_us, timed_us);
+    atomic_store_explicit(&slot->clocked_us, timed_us, memory_order_relaxed); /* no ticket */
+    atomic_store(&slot->ticket, ticket); /* pairs with enter_slot in the handler */
+}
+
 bool timer_has_thread(int timer)
 {
     struct itimerspec times;
@@ -134,9 +143,14 @@ static long open_perf_event(pid_t tid, uint32_t period_us)
     return syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-int fast_clock_start(struct slot *slot, uint32_t hz)
+int fast_clocks_hold(void)
 {
-    uint32_t period_us = US_PER_SECOND / hz;
+    long opened = open_perf_event(0, US_PER_SECOND);
+    return opened < 0 ? -errno : (int)opened;
+}
+
+int fast_clock_start(struct slot *slot, uint32_t period_us)
+{
     long opened = open_perf_event(slot->tid, period_us);
     if (opened < 0) {
         return -errno;
@@ -158,6 +172,15 @@ int fast_clock_start(struct slot *slot, uint32_t hz)
         return -error;
     }
     return descriptor;
+}
+
+void fast_clock_set_period(struct slot *slot, int descriptor, uint32_t period_us)
+{
+    uint64_t period_ns = period_us * NS_PER_US;
+    if (syscall(SYS_ioctl, descriptor, PERF_EVENT_IOC_PERIOD, &period_ns) == 0) {
+        atomic_store_explicit(&slot->fast_period_us, period_us,
+                              memory_order_relaxed); /* see weigh */
+    }
 }
 
 void fast_clock_stop(struct slot *slot, int descriptor)

@@ -20,6 +20,12 @@
  * only in user code, so what they leave owing was spent in the kernel, and goes to the ticks that
  * land there.
  *
+ * Where the tick misses threads, a perf event serves at lower rates too, and is then paced: samples
+ * are due after a random part of the period and each period from there, so that a short thread gets
+ * its share. A perf event cannot have a first period of its own. So it begins with that random part
+ * as its period, and of these early signals only the one nearest to each due time counts, until the
+ * collector has set the whole period.
+ *
  * A sample is user or kernel time as the kernel itself counts it. The registers are not enough: a
  * tick that falls due just before a system call also comes at its end. So they only say which
  * samples may be kernel time, and those are as long as the thread's system time has credit.
@@ -33,15 +39,32 @@
 #include "format/format.h"
 #include "unwind/cpu.h"
 
+/* All zeros for a thread that has no paced perf event. */
+struct pace {
+    uint32_t period_us;
+    uint32_t first_us;
+};
+
 struct weigher {
     /* Fixed while the timer runs. */
     uint32_t tick_us;
     uint32_t interval_us; /* the timer's: 1 for every tick, or else the period */
     bool is_user_only;
 
+    struct pace pace;
+    uint64_t start_cpu_us; /* of that pace */
+
+    /* Other threads' paced samples stand for this much of its user code. Set by the thread. */
+    uint32_t covered_us;
+
     bool has_ticked;
     bool was_fast;
+    bool has_whole_period;
+    uint64_t due_us; /* since the start: the next paced sample, while signals are early */
+    uint64_t elapsed_us;
     int64_t owed_us; /* time that has passed, and that no sample stands for yet */
+    int64_t left_us; /* what the last tick left owing */
+    uint64_t allowance_us;
     uint64_t last_tick_ns;
     uint64_t cpu_us;
     struct ticked_time ticked; /* as last read */
@@ -50,7 +73,7 @@ struct weigher {
 };
 
 struct weight {
-    uint64_t clocked_us; /* how far this signal moved the account of the thread's CPU clock */
+    uint64_t clocked_us; /* the CPU time since the tick before */
     uint64_t sampled_us;
     uint64_t unsampled_us;
     enum loss_reason reason; /* for the unsampled part */
@@ -71,9 +94,28 @@ static inline bool may_be_in_kernel(enum interruption place)
     return place == INTERRUPTED_IN_KERNEL || place == INTERRUPTED_PERHAPS_IN_FAULT;
 }
 
+/* Begins or ends pacing when the thread's clock reads `cpu_us`, of which the timer has run for
+ * `timed_us`. No later signal stands for any of that time. */
+void weigher_set_pace(struct weigher *weigher, struct pace pace, uint64_t cpu_us,
+                      uint64_t timed_us);
+
 struct weight weigh_tick(struct weigher *weigher, const struct tick *tick);
 
 struct weight weigh_fast_signal(struct weigher *weigher, uint32_t period_us,
                                 enum interruption place);
+
+static inline bool weigher_is_early(const struct weigher *weigher, uint32_t period_us)
+{
+    return period_us && period_us < weigher->pace.period_us;
+}
+
+struct weight weigh_early_signal(struct weigher *weigher, uint32_t period_us, uint64_t cpu_us,
+                                 enum interruption place);
+
+/* How much of the thread's CPU time since the start has been dealt with. */
+static inline uint64_t weigher_settled_us(const struct weigher *weigher)
+{
+    return weigher->elapsed_us - (uint64_t)weigher->owed_us;
+}
 
 #endif
