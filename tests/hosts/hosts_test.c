@@ -1,6 +1,6 @@
 /* Runs every host in each way of recording it. With an argument N, it runs N times under `prof
- * record` for each rate and user, N times linked and N times with --wall. A second argument is a
- * pattern for the hosts' names. */
+ * record` for each rate and user, N times each linked, with --wall and as a child. A second
+ * argument is a pattern for the hosts' names. */
 #include "base/gvisor.h"
 #include "support/command.h"
 #include "support/measured.h"
@@ -102,6 +102,7 @@ struct way {
     int hz;
     bool is_unprivileged;
     bool is_wall;
+    bool is_child; /* of the command, so that it starts cold */
 };
 
 static int repeats;
@@ -125,13 +126,16 @@ static double run_host(const struct host *host, struct way way, double seconds)
                      "hosts/%s-linked %g",
                      way.hz, PROF_LIBDIR, user, host->name, seconds);
     } else {
-        result = run("timeout 60 %s bin/prof record --hz %d %s -o host.log -- hosts/%s %g 2>&1",
+        result = run("timeout 60 %s bin/prof record --hz %d %s -o host.log -- %s hosts/%s %g 2>&1",
                      user, way.hz, way.is_wall ? "--wall --heap-interval 16K --listen auto" : "",
-                     host->name, seconds);
+                     way.is_child ? "sh -c '\"$@\"; exit' sh" : "", host->name, seconds);
     }
     if (result->status != 0) {
         fail_msg("status %d at %d Hz%s:\n%s%s", result->status, way.hz,
-                 way.is_linked ? ", linked" : "", result->out, result->err);
+                 way.is_linked  ? ", linked"
+                 : way.is_child ? ", as a child"
+                                : "",
+                 result->out, result->err);
     }
     assert_contains(result->out, "ok ");
     assert_lacks(result->out, "FAIL");
@@ -215,6 +219,7 @@ static void host_is_unharmed_and_profiled(void **state)
     }
     if (repeats == 0) {
         try_way(host, (struct way){.hz = 250});
+        try_way(host, (struct way){.hz = 250, .is_unprivileged = true, .is_child = true});
         try_way(host, (struct way){.hz = 5000, .is_unprivileged = true, .is_wall = true});
         try_way(host, (struct way){.is_linked = true, .hz = 1000});
     }
@@ -224,6 +229,7 @@ static void host_is_unharmed_and_profiled(void **state)
     for (int i = 0; i < repeats; i++) {
         try_way(host, (struct way){true, i % 2 ? 5000 : 250, i / 2 % 2});
         try_way(host, (struct way){false, i % 2 ? 5000 : 250, i / 2 % 2, .is_wall = true});
+        try_way(host, (struct way){false, 250, i % 2, .is_child = true});
     }
 }
 

@@ -19,6 +19,13 @@ add_dependencies(bounded_test plugin_a)
 prof_add_test(record_test.c LINK test-recording LABELS unsanitized)
 add_dependencies(record_test prof-program hosts)
 
+add_executable(brief programs/brief.c)
+target_include_directories(brief PRIVATE ..)
+target_link_libraries(brief PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(brief PRIVATE LINKER:-rpath,$<TARGET_FILE_DIR:plugin_a>,--enable-new-dtags)
+prof_add_test(short_processes_test.c LINK test-recording LABELS unsanitized)
+add_dependencies(short_processes_test prof-program brief plugin_a)
+
 prof_add_test(variables_test.c LINK test-recording LABELS unsanitized)
 add_dependencies(variables_test prof-program)
 

@@ -5,6 +5,10 @@
 
 #include <stddef.h>
 
+/* Marks a static variable of several pages. The preloaded library keeps these apart, so that a
+ * short process touches few pages for all the small ones. */
+#define LARGE_VARIABLE __attribute__((section(".bss.large")))
+
 /* Zeroed and aligned to its size up to 64 bytes, or NULL. A large block takes up memory only where
  * it is touched. Thread-safe, but not for signal handlers. */
 void *memory_alloc(size_t size);

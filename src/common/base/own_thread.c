@@ -53,6 +53,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct {
     struct own_thread *threads;
     struct own_thread *keeper; /* one of them, or NULL */
+    struct own_thread starter;
     unsigned reservations;
     bool is_host_gone;
     bool is_exiting;
@@ -184,6 +185,18 @@ static void *run_spare(void *argument)
     return NULL;
 }
 
+static void *run_starter(void *argument)
+{
+    struct own_thread *thread = argument;
+    begin(thread, "prof-starter", STAGE_RUNNING);
+    pthread_mutex_unlock(&lock);
+    thread->run(NULL, OWN_FD_NONE);
+    pthread_mutex_lock(&lock);
+    is_own = state.keeper != NULL; /* or else glibc may run the host's exit handlers here */
+    finish(thread);
+    return NULL;
+}
+
 /* Lets go of the lock meanwhile. Without a join, only the kernel can tell. */
 static void await_end(struct own_thread *thread)
 {
@@ -242,6 +255,30 @@ static void *run_keeper(void *argument)
 }
 
 /* Returns 0 or an errno. The new thread goes first in the list. */
+static int launch(struct own_thread *thread, pthread_attr_t *attributes, void *(*run)(void *))
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    is_creating = true;
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread->handle, attributes, run, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    is_creating = false;
+    pthread_attr_destroy(attributes);
+    if (!error) {
+        thread->next = state.threads;
+        state.threads = thread;
+    }
+    return error;
+}
+
+static void destroy(struct own_thread *thread)
+{
+    thread_stack_unmap(&thread->stack);
+    memory_free(thread == &state.starter ? NULL : thread, sizeof *thread);
+}
+
 static int create(size_t stack_size, void *(*run)(void *))
 {
     struct own_thread *thread = memory_alloc(sizeof *thread);
@@ -251,23 +288,11 @@ static int create(size_t stack_size, void *(*run)(void *))
         memory_free(thread, sizeof *thread);
         return ENOMEM;
     }
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    is_creating = true;
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread->handle, &attributes, run, thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    is_creating = false;
-    pthread_attr_destroy(&attributes);
+    int error = launch(thread, &attributes, run);
     if (error) {
-        thread_stack_unmap(&thread->stack);
-        memory_free(thread, sizeof *thread);
-        return error;
+        destroy(thread);
     }
-    thread->next = state.threads;
-    state.threads = thread;
-    return 0;
+    return error;
 }
 
 /* Only a keeper notes that a thread is gone, so the last keeper stays merely finished. */
@@ -286,22 +311,51 @@ static void join_ended_threads(void)
         if (can_join(thread)) {
             *link = thread->next;
             pthread_join(thread->handle, NULL);
-            thread_stack_unmap(&thread->stack);
-            memory_free(thread, sizeof *thread);
+            destroy(thread);
         } else {
             link = &thread->next;
         }
     }
 }
 
-int own_thread_reserve(void)
+static int ensure_keeper(void)
 {
-    pthread_mutex_lock(&lock);
-    join_ended_threads();
     int error = 0;
     if (!state.keeper && (error = create(KEEPER_STACK_SIZE, run_keeper)) == 0) {
         state.keeper = state.threads;
     }
+    return error;
+}
+
+int own_thread_create_starter(own_thread_function *run, void *stack, size_t size)
+{
+    pthread_attr_t attributes;
+    if (!thread_stack_lend(stack, size, STACK_SIZE / 2, &attributes)) {
+        return -ENOMEM;
+    }
+    pthread_mutex_lock(&lock);
+    state.starter.run = run;
+    int error = launch(&state.starter, &attributes, run_starter);
+    pthread_mutex_unlock(&lock);
+    return -error;
+}
+
+int own_thread_leave_hosts_table(void)
+{
+    pthread_mutex_lock(&lock);
+    int error = ensure_keeper();
+    pthread_mutex_unlock(&lock);
+    if (!error) {
+        own_table_create(STDERR_FILENO);
+    }
+    return -error;
+}
+
+int own_thread_reserve(void)
+{
+    pthread_mutex_lock(&lock);
+    join_ended_threads();
+    int error = ensure_keeper();
     if (!error && count_in_stages(STAGE_SPARE, STAGE_SPARE) <= state.reservations) {
         error = create(STACK_SIZE, run_spare);
     }

@@ -7,7 +7,10 @@
  * Creating a thread and joining one both call the host's allocator, which our threads must never
  * do. So only the host's threads do either, within its calls of the library. Where one of our
  * threads will have to start another, a spare is made beforehand, which waits with the host's
- * table. A thread that has ended is joined when the next is made, or at exit. */
+ * table. A thread that has ended is joined when the next is made, or at exit.
+ *
+ * The one exception is the starter of preload/cold_start.h. It acts as a thread of the host's
+ * would, and exists only where the allocator is glibc's own. */
 #ifndef PROF_BASE_OWN_THREAD_H
 #define PROF_BASE_OWN_THREAD_H
 
@@ -38,6 +41,11 @@ void own_thread_cancel_reservation(void);
 
 /* Reserves and starts. */
 int own_thread_start(const char *name, int host_fd, own_thread_function *run, void *argument);
+
+/* Makes the starter, once in a process, and does not wait for it. It needs no keeper until it
+ * leaves the host's table, of which it keeps standard error. Both return 0 or a negative errno. */
+int own_thread_create_starter(own_thread_function *run, void *stack, size_t size);
+int own_thread_leave_hosts_table(void);
 
 /* Whether the calling thread is one of ours; or, for the second, is making one. */
 bool is_on_own_thread(void);

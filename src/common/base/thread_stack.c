@@ -1,5 +1,7 @@
 #include "base/thread_stack.h"
 
+#include "base/memory.h"
+
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -18,7 +20,7 @@ enum {
 
 /* An entry is made after its mapping and cleared before it goes, so a fork at any moment copies
  * only true ones. There is no lock, which a fork might copy too. */
-static struct {
+LARGE_VARIABLE static struct {
     _Atomic size_t size; /* 0: the entry is free */
     _Atomic(void *) mapping;
     _Atomic pid_t adopter;
@@ -95,6 +97,13 @@ bool thread_stack_create(struct thread_stack *stack, size_t room, pthread_attr_t
         return false;
     }
     return true;
+}
+
+bool thread_stack_lend(void *stack, size_t size, size_t room, pthread_attr_t *attributes)
+{
+    return room + atomic_load_explicit(&libc_need, memory_order_relaxed) <= size &&
+           pthread_attr_init(attributes) == 0 &&
+           pthread_attr_setstack(attributes, stack, size) == 0;
 }
 
 void thread_stack_unmap(struct thread_stack *stack)

@@ -28,6 +28,9 @@ struct thread_stack thread_stack_map(size_t size);
 /* Maps a stack with at least so much room for a thread, and puts it in the attributes. */
 bool thread_stack_create(struct thread_stack *stack, size_t room, pthread_attr_t *attributes);
 
+/* Makes attributes for a stack that is there already, if it leaves so much room. */
+bool thread_stack_lend(void *stack, size_t size, size_t room, pthread_attr_t *attributes);
+
 /* Nothing may be using it. One with no mapping is fine. */
 void thread_stack_unmap(struct thread_stack *stack);
 

@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdbool.h>
 #include <string.h>
 
 struct election {
     const struct calls *calls;
     const char *file;
     ElfW(Word) kind;
+    unsigned linked_count;
 };
 
 static size_t padded(size_t size, size_t alignment)
@@ -25,12 +27,15 @@ static void consider_notes(struct election *election, const struct dl_phdr_info 
         ElfW(Nhdr) note;
         memcpy(&note, at, sizeof note);
         const char *content = at + padded(sizeof note + note.n_namesz, alignment);
-        if (note.n_namesz == sizeof COPY_NOTE_NAME && note.n_type > election->kind &&
-            memcmp(at + sizeof note, COPY_NOTE_NAME, sizeof COPY_NOTE_NAME) == 0) {
+        bool is_ours = note.n_namesz == sizeof COPY_NOTE_NAME &&
+                       memcmp(at + sizeof note, COPY_NOTE_NAME, sizeof COPY_NOTE_NAME) == 0;
+        election->linked_count += is_ours && note.n_type == COPY_IS_LINKED;
+        if (is_ours && note.n_type > election->kind) {
             int32_t distance;
             memcpy(&distance, content, sizeof distance);
-            const void *calls = content + distance;
-            *election = (struct election){calls, module->dlpi_name, note.n_type};
+            election->calls = (const void *)(content + distance);
+            election->file = module->dlpi_name;
+            election->kind = note.n_type;
         }
         at = content + padded(note.n_descsz, alignment);
     }
@@ -56,4 +61,11 @@ const struct calls *copies_elect(const struct calls *own)
         dlopen(election.file, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     }
     return election.calls;
+}
+
+unsigned copies_count(void)
+{
+    struct election election = {0};
+    dl_iterate_phdr(consider_module, &election);
+    return election.linked_count; /* the preloaded copy has both notes */
 }

@@ -37,5 +37,6 @@ extern const struct calls prof_calls_of_this_copy;
 
 /* The table that all copies use. This takes the loader's locks. */
 const struct calls *copies_elect(const struct calls *own);
+unsigned copies_count(void);
 
 #endif

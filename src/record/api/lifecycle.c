@@ -10,6 +10,7 @@
 #include "process/proc_files.h"
 #include "recording/identity.h"
 #include "runtimes/generated_code.h"
+#include "sampler/cold_state.h"
 #include "sampler/handler.h"
 #include "sampler/heap_sampler.h"
 #include "sampler/overflow_guard.h"
@@ -34,6 +35,7 @@ static _Thread_local struct host_call fork_call;
 static void forget_parent(void)
 {
     own_pid = getpid();
+    cold_state_abandon(false);
     memory_reset_after_fork();
     own_threads_reset_after_fork();
     handler_reset_after_fork();
@@ -70,6 +72,7 @@ static void before_fork(void)
     forks_on_main_stack = syscall(SYS_gettid) == sampler.main_stack_tid;
     /* A handler that exits would wait for the collector, which may be waiting for this lock. */
     host_call_begin(&fork_call);
+    cold_state_hold(); /* or the child might get a loader that the starter was using */
     learner_before_fork();
 }
 
@@ -77,6 +80,7 @@ static void after_fork(void)
 {
     if (!forks_dormant) {
         learner_after_fork();
+        cold_state_release();
         host_call_end(&fork_call);
     }
 }

@@ -249,19 +249,25 @@ bool accounting_is_short(void)
     return accounting->balance_us - before_us > (int64_t)(tick_ns() / NS_PER_US);
 }
 
-void accounting_report_start_up(struct recording *recording, uint64_t host_ns, uint64_t own_ns)
+void accounting_report_start_up(struct recording *recording, struct start_up_time time)
 {
     if (recording->state != RECORDING_RUNNING) {
         return;
     }
+    accounting->balance_us += (int64_t)(time.timed_ns / NS_PER_US);
     struct log_event event = {
         .type = RECORD_LOSS,
         .time_ns = recording->start_ns,
-        .weight_us = host_ns / NS_PER_US,
+        .weight_us = time.loading_ns / NS_PER_US,
         .loss.reason = LOSS_START_UP,
     };
     recording_write(recording, &event);
+    if (time.untimed_ns) {
+        event.weight_us = time.untimed_ns / NS_PER_US;
+        event.loss.reason = LOSS_NOT_COVERED;
+        recording_write(recording, &event);
+    }
     event.type = RECORD_OVERHEAD;
-    event.weight_us = own_ns / NS_PER_US;
+    event.weight_us = time.own_ns / NS_PER_US;
     recording_write(recording, &event);
 }

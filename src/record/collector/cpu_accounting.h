@@ -37,8 +37,16 @@ uint64_t accounting_unreported_part(struct thread *thread, uint64_t unsampled_us
 /* Whether more CPU time is missing than the known threads are likely to account for. */
 bool accounting_is_short(void);
 
-/* Adds to one recording what the calling thread spent before it began: in the host, and in the
- * library. */
-void accounting_report_start_up(struct recording *recording, uint64_t host_ns, uint64_t own_ns);
+/* The CPU time that a process has spent before its first recording began. */
+struct start_up_time {
+    uint64_t loading_ns;
+    uint64_t own_ns;
+    /* The host's since it was loaded: with no timer, and then with one, whose first signal may
+     * stand for that. */
+    uint64_t untimed_ns;
+    uint64_t timed_ns;
+};
+
+void accounting_report_start_up(struct recording *recording, struct start_up_time time);
 
 #endif

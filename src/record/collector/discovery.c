@@ -52,7 +52,8 @@ static void count_as_missed_once(struct thread *thread)
 
 struct thread *discovery_add_caller(void)
 {
-    pid_t tid = (pid_t)syscall(SYS_gettid);
+    /* The starter calls on behalf of the host's only thread. */
+    pid_t tid = is_on_own_thread() ? getpid() : (pid_t)syscall(SYS_gettid);
     struct thread *thread = thread_find(tid);
     if (thread && thread->timer >= 0 && !timer_has_thread(thread->timer)) {
         discovery_end_thread(thread); /* an earlier thread with the same id */

@@ -1,5 +1,6 @@
 #include "collector/drain.h"
 
+#include "base/memory.h"
 #include "base/safe_read.h"
 #include "collector/cpu_accounting.h"
 #include "collector/missed_ticks.h"
@@ -60,7 +61,7 @@ static void widen_known_stack(struct slot *slot, const struct capture *capture, 
 
 struct log_stack drain_stack_of(struct slot *slot, struct capture *capture)
 {
-    static struct log_frame frames[MAX_WALK_DEPTH];
+    LARGE_VARIABLE static struct log_frame frames[MAX_WALK_DEPTH];
     enum walk_end end = capture->end;
     uint32_t depth = capture->depth;
     struct unfinished_walk *rest = capture->unfinished;

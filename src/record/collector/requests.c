@@ -1,5 +1,6 @@
 #include "collector/requests.h"
 
+#include "base/own_thread.h"
 #include "collector/boundaries.h"
 #include "collector/collector.h"
 #include "collector/cpu_accounting.h"
@@ -18,6 +19,7 @@ void request_begin(struct recording *recording)
     if (!recording_is_active(recording)) {
         return;
     }
+    own_thread_report_cpu(); /* the starter's so far is not within the recording */
     if (covers_process && recording->options.flags & PROF_WALL &&
         recording->state == RECORDING_STARTING) {
         discovery_suspect(); /* an idle thread that took another's place would go unnoticed */

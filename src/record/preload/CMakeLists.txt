@@ -1,9 +1,11 @@
 # What `prof record` needs too.
 prof_add_part(continuous continuous.c)
-prof_add_part(obstacles lone_note.c obstacle.c program_image.c program_search.c settings.c)
+prof_add_part(obstacles lone_note.c obstacle.c program_image.c program_search.c settings.c
+              task_room.c)
 
 prof_add_part(preload
   activation.c
+  cold_start.c
   complaint.c
   constructor.c
   confinement.c
@@ -19,7 +21,6 @@ prof_add_part(preload
   start_up.c
   system_call.c
   system_call_${PROF_CPU}.c
-  task_room.c
   threads.c)
 target_compile_options(prof-part-preload PRIVATE -ftls-model=initial-exec -fno-plt)
 
@@ -30,6 +31,8 @@ add_library(prof-preload MODULE)
 target_link_libraries(prof-preload PRIVATE prof-part-preload prof-part-continuous
                                            prof-part-obstacles ${parts} pthread ${CMAKE_DL_LIBS})
 target_link_options(prof-preload PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+# Each mapping and each page counts in a short process. See LARGE_VARIABLE.
+target_link_options(prof-preload PRIVATE LINKER:-z,noseparate-code LINKER:--sort-section=name)
 # A sanitizer in the executable sees the library's threads joined, so it must see them created.
 target_link_options(prof-preload PRIVATE LINKER:--export-dynamic-symbol=pthread_create)
 if(PROF_CPU STREQUAL x86_64)
@@ -37,7 +40,7 @@ if(PROF_CPU STREQUAL x86_64)
                       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/preload_x86_64.map)
 endif()
 target_link_options(prof-preload PRIVATE LINKER:--wrap=syscall,--wrap=__sigaction)
-set_source_files_properties(system_call.c PROPERTIES COMPILE_OPTIONS -O2) # for its tail call
+set_source_files_properties(cold_start.c system_call.c PROPERTIES COMPILE_OPTIONS -O2) # for their tail calls
 set_target_properties(prof-preload PROPERTIES LINKER_LANGUAGE C)
 if(PROF_INSTALL)
   install(TARGETS prof-preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -8,12 +8,14 @@
 #include "base/own_thread.h"
 #include "base/thread_stack.h"
 #include "collector/listener.h"
+#include "preload/cold_start.h"
 #include "preload/complaint.h"
 #include "preload/kept_directory.h"
 #include "preload/lone_note.h"
 #include "preload/start_up.h"
 #include "preload/task_room.h"
 #include "recording/left_out.h"
+#include "sampler/cold_state.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,10 +87,10 @@ static int start_recording(void)
     log = settings_open_log(settings);
     if (log.number < 0) {
         /* A log that `prof record` made and that is gone again is no longer wanted. */
-        bool is_gone = settings->output_id[0] && errno == ENOENT;
+        bool is_gone = settings->has_output_id && errno == ENOENT;
         return is_gone ? 0 : failure(errno, ENV_OUTPUT " cannot be opened: %s", errno_text(errno));
     }
-    int result = !settings->output_id[0] || settings_name_log(settings, &log) ? start_on(&log) : 0;
+    int result = !settings->has_output_id || settings_name_log(settings, &log) ? start_on(&log) : 0;
     own_fd_close(&log);
     return result;
 }
@@ -112,7 +114,6 @@ static int start_listening(void)
 static int start_all(bool may_lack_room)
 {
     is_handed_over = false;
-    recorded_pid = getpid();
     int result = settings->output[0]      ? start_recording()
                  : settings->directory[0] ? start_on(NULL)
                                           : 0;
@@ -132,6 +133,7 @@ void activation_resume(void)
 {
     struct host_call call;
     deep_call_begin(&call);
+    recorded_pid = getpid();
     start_all(false);
     deep_call_end(&call);
 }
@@ -159,20 +161,30 @@ void activation_stay_away(enum obstacle obstacle)
     deep_call_end(&call);
 }
 
-void activation_begin(void)
+static void begin_recording(bool has_threads)
 {
-    struct host_call call;
-    deep_call_begin(&call);
-    start_up_ends();
-    atomic_store_explicit(&recording, NULL, memory_order_relaxed);
-    struct task_room room;
-    bool has_room = task_room_set_aside(&room, is_first_process()) && start_all(true) == 0;
+    struct task_room room = {0};
+    bool has_room =
+        has_threads && task_room_set_aside(&room, is_first_process()) && start_all(true) == 0;
     task_room_give_back(&room);
     if (has_room) {
         start_up_report(atomic_load_explicit(&recording, memory_order_relaxed));
     } else {
         lifecycle_await_no_threads();
         activation_stay_away(OBSTACLE_NO_ROOM);
+    }
+}
+
+void activation_begin(void)
+{
+    struct host_call call;
+    deep_call_begin(&call);
+    start_up_ends(recorded_pid != 0);
+    recorded_pid = getpid();
+    atomic_store_explicit(&recording, NULL, memory_order_relaxed);
+    /* The command itself is seldom short, and is told at once of what is wrong. */
+    if (first_pid == recorded_pid || !cold_start_begin(begin_recording)) {
+        begin_recording(true);
     }
     deep_call_end(&call);
 }
@@ -194,12 +206,16 @@ bool activation_suspend(enum end_reason reason)
         recorded_pid != getpid()) {
         return false;
     }
+    if (cold_start_end(reason)) {
+        return true;
+    }
     bool was_listening = stop_if_running(&listener, reason);
     return stop_if_running(&recording, reason) || was_listening;
 }
 
 void activation_note_left_out(const char *text)
 {
+    cold_state_finish_for_parent();
     const prof_recording *running = atomic_load_explicit(&recording, memory_order_relaxed);
     if (running) {
         left_out_post(running, text);
@@ -215,6 +231,7 @@ void activation_note_own_obstacle(enum obstacle obstacle)
 
 bool activation_give_way(void)
 {
+    cold_state_finish();
     if (!activation_applies() || !lifecycle_is_own_process() || !own_thread_any()) {
         return false;
     }
@@ -243,6 +260,9 @@ void activation_withdraw(enum obstacle obstacle)
 /* It runs before the recorder's own destructor, which then has nothing left to do. */
 __attribute__((destructor(102))) void activation_exit(void)
 {
+    if (activation_applies()) {
+        cold_start_end(END_EXIT);
+    }
     lifecycle_exit();
     if (activation_applies()) {
         activation_suspend(END_EXIT);
@@ -251,6 +271,7 @@ __attribute__((destructor(102))) void activation_exit(void)
 
 void activation_before_chroot(void)
 {
+    cold_state_finish();
     activation_keep_log_open();
     if (activation_applies() && settings->directory[0]) {
         kept_directory_before_chroot();

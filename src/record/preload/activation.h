@@ -18,7 +18,8 @@ void activation_stay_out(const struct settings *given, struct judgement judgemen
  * the host's own. */
 bool activation_applies(void);
 
-/* Begins the first recording of a program or a forked child. It leaves errno alone. */
+/* Begins the first recording of a program or a forked child, or puts it off: see cold_start.h. It
+ * leaves errno alone. */
 void activation_begin(void);
 
 /* Opens the log for good, under the number in PROF_OUTPUT_FD, as its name may soon be out of reach.

@@ -3,6 +3,7 @@
 #include "preload/activation.h"
 #include "preload/interpose.h"
 #include "preload/launch.h"
+#include "sampler/cold_state.h"
 #include "unwind/cpu.h"
 
 #include <linux/audit.h>
@@ -94,6 +95,9 @@ void before_seccomp(unsigned operation, unsigned flags, const void *argument)
     const struct sock_fprog *filter = argument;
     bool is_strict = operation == SECCOMP_SET_MODE_STRICT && !flags;
     bool has_filter = operation == SECCOMP_SET_MODE_FILTER && filter && filter->filter;
+    if (is_strict || has_filter) {
+        cold_state_finish();
+    }
     if (activation_applies() && (is_strict || (has_filter && !allows_sampling(filter)))) {
         launches_leave_all_out();
         activation_withdraw(OBSTACLE_CONFINED);

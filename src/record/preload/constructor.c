@@ -2,6 +2,7 @@
 #include "api/copies.h"
 #include "api/lifecycle.h"
 #include "preload/activation.h"
+#include "preload/cold_start.h"
 #include "preload/complaint.h"
 #include "preload/launch.h"
 #include "preload/public_signal.h"
@@ -47,6 +48,7 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
     } else if (result > 0) {
         activation_prepare(&settings);
         prepare_signals();
+        cold_start_prepare(&settings);
         complaints_outlast_exit_handlers();
         at_quick_exit(activation_exit);
         activation_begin();

@@ -12,6 +12,7 @@
 #define ENV_STARTED "PROF_STARTED" /* by clock_now: when the limit on duration began to run */
 #define ENV_FIRST_PID "PROF_FIRST_PID"
 #define ENV_CPU_BEFORE "PROF_CPU_BEFORE"
+#define ENV_LARGE_GROUPS "PROF_LARGE_GROUPS" /* see task_room.h */
 #define ENV_LISTEN "PROF_LISTEN"
 #define ENV_LISTEN_PID "PROF_LISTEN_PID"
 #define ENV_NAME "PROF_NAME"

@@ -5,7 +5,6 @@
 #include "preload/quiet_write.h"
 #include "unwind/cpu.h"
 #include "writer/destination.h"
-#include "writer/encoder.h"
 #include "writer/open_segment.h"
 
 #include <stdio.h>
@@ -23,7 +22,7 @@ static bool write_to_log(const struct settings *settings, const uint8_t *chunk, 
     struct own_fd opened =
         settings_name_log(settings, &inherited) ? OWN_FD_NONE : settings_open_log(settings);
     const struct own_fd *log = opened.number >= 0 ? &opened : &inherited;
-    bool is_log = settings_name_log(settings, log) || (log == &opened && !settings->output_id[0]);
+    bool is_log = settings_name_log(settings, log) || (log == &opened && !settings->has_output_id);
     struct prof_options options;
     struct destination destination;
     bool is_done = is_log && !settings_get_options(settings, log, &options);
@@ -69,6 +68,19 @@ static bool take_chunk(void *context, const uint8_t *chunk, size_t size, bool is
     return true;
 }
 
+bool lone_recording_write(const struct settings *settings, struct encoder *encoder,
+                          const struct lone_recording *recording)
+{
+    struct delivery delivery = {.settings = settings};
+    encoder_init(encoder, recording->header, (struct chunk_sink){take_chunk, &delivery});
+    for (size_t i = 0; i < recording->event_count; i++) {
+        encoder_add(encoder, &recording->events[i]);
+    }
+    encoder_end(encoder, recording->end_ns, recording->end_reason);
+    encoder_release(encoder);
+    return delivery.is_done;
+}
+
 bool lone_note_write(const struct settings *settings, const char *program, const char *text)
 {
     if (!settings->output[0] && !settings->directory[0]) {
@@ -88,16 +100,13 @@ bool lone_note_write(const struct settings *settings, const char *program, const
     snprintf(header.name, sizeof header.name, "%.*s", PROF_MAX_NAME, settings->name);
     snprintf(header.command, sizeof header.command, "%s", basename(program));
 
-    struct delivery delivery = {.settings = settings};
-    struct encoder encoder;
-    encoder_init(&encoder, &header, (struct chunk_sink){take_chunk, &delivery});
     struct log_event note = {
         .type = RECORD_NOTE,
         .time_ns = header.start_monotonic_ns,
         .note = {NOTE_LEFT_OUT, 1, text},
     };
-    encoder_add(&encoder, &note);
-    encoder_end(&encoder, header.start_monotonic_ns, END_STOPPED);
-    encoder_release(&encoder);
-    return delivery.is_done;
+    struct encoder encoder;
+    return lone_recording_write(
+        settings, &encoder,
+        &(struct lone_recording){&header, &note, 1, header.start_monotonic_ns, END_STOPPED});
 }

@@ -4,11 +4,13 @@
 #include "preload/activation.h"
 #include "preload/handler_guard.h"
 #include "preload/interpose.h"
+#include "sampler/cold_state.h"
 
 #include <errno.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -71,6 +73,7 @@ static struct user_change before_changing_ids(struct user_ids wanted)
     if (!activation_applies() || !lifecycle_is_own_process()) {
         return (struct user_change){0};
     }
+    cold_state_finish();
     struct host_call call;
     host_call_begin(&call);
     uint64_t capabilities = capabilities_of(0).effective;
@@ -148,6 +151,7 @@ INTERPOSE(capset);
 /* Our threads must not keep what the host has given up for good. */
 int capset(cap_user_header_t header, cap_user_data_t sets)
 {
+    cold_state_finish();
     int result = next_capset()(header, sets);
     if (result == 0 && activation_applies() && lifecycle_is_own_process()) {
         struct host_call call;
@@ -160,6 +164,35 @@ int capset(cap_user_header_t header, cap_user_data_t sets)
     }
     return result;
 }
+
+/* The starter would be held to the new limit. Those on these two are often set, and are no matter.
+ */
+static void before_limit(int resource, const void *limit)
+{
+    if (limit && resource != RLIMIT_STACK && resource != RLIMIT_CORE) {
+        cold_state_finish();
+    }
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define SETS_LIMIT(name, parameters, arguments)                                                    \
+    INTERPOSE(name);                                                                               \
+    int name parameters                                                                            \
+    {                                                                                              \
+        before_limit((int)resource, limit);                                                        \
+        return next_##name() arguments;                                                            \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* clang-format off */
+SETS_LIMIT(setrlimit, (__rlimit_resource_t resource, const struct rlimit *limit), (resource, limit))
+SETS_LIMIT(setrlimit64, (__rlimit_resource_t resource, const struct rlimit64 *limit),
+           (resource, limit))
+SETS_LIMIT(prlimit, (pid_t pid, enum __rlimit_resource resource, const struct rlimit *limit,
+                     struct rlimit *before), (pid, resource, limit, before))
+SETS_LIMIT(prlimit64, (pid_t pid, enum __rlimit_resource resource, const struct rlimit64 *limit,
+                       struct rlimit64 *before), (pid, resource, limit, before))
+/* clang-format on */
 
 INTERPOSE(chroot);
 INTERPOSE(unshare);
@@ -197,6 +230,7 @@ static void return_unless(bool has_new_pid_namespace)
 
 int unshare(int flags)
 {
+    cold_state_finish();
     int result = next_unshare()(flags);
     if (step_aside_after(result)) {
         result = next_unshare()(flags);
@@ -207,6 +241,7 @@ int unshare(int flags)
 
 int setns(int fd, int kind)
 {
+    cold_state_finish();
     int result = next_setns()(fd, kind);
     if (step_aside_after(result)) {
         result = next_setns()(fd, kind);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/memory.h"
 #include "base/units.h"
 #include "format/socket_place.h"
 
@@ -16,7 +17,7 @@
 typedef const char *quantity_parser(const char *text, uint64_t *value);
 
 /* Values that had to be tidied. They are needed only until the settings are read. */
-static char tidied[4 * PATH_MAX];
+LARGE_VARIABLE static char tidied[4 * PATH_MAX];
 static size_t tidied_size;
 
 /* A file of variables may have been saved with blanks, a carriage return or quotes around a value,
@@ -137,8 +138,12 @@ int settings_read(struct settings *settings)
     struct prof_options *options = &settings->options;
     *options = (struct prof_options)PROF_OPTIONS_INIT;
     snprintf(settings->name, sizeof settings->name, "%s", variable(ENV_NAME));
-    snprintf(settings->output_id, sizeof settings->output_id, "%s", variable(ENV_OUTPUT_ID));
+    char *rest;
+    settings->has_output_id = variable(ENV_OUTPUT_ID)[0] != '\0';
+    settings->output_device = strtoull(variable(ENV_OUTPUT_ID), &rest, 10);
+    settings->output_inode = *rest ? strtoull(rest + 1, NULL, 10) : 0;
     options->name = settings->name;
+    settings->are_groups_large = variable(ENV_LARGE_GROUPS)[0] != '\0';
     settings->names_signal = variable(ENV_SIGNAL)[0] != '\0';
 
     uint32_t is_wall = 0;
@@ -167,15 +172,14 @@ int settings_read(struct settings *settings)
 
 struct own_fd settings_open_log(const struct settings *settings)
 {
-    int creation = settings->output_id[0] ? 0 : O_CREAT;
+    int creation = settings->has_output_id ? 0 : O_CREAT;
     return own_fd_open(settings->output, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY | creation);
 }
 
 bool settings_name_log(const struct settings *settings, const struct own_fd *fd)
 {
-    char id[OUTPUT_ID_SIZE];
-    snprintf(id, sizeof id, OUTPUT_ID_FORMAT, (uintmax_t)fd->device, (uintmax_t)fd->inode);
-    return fd->number >= 0 && strcmp(id, settings->output_id) == 0;
+    return fd->number >= 0 && settings->has_output_id && fd->device == settings->output_device &&
+           fd->inode == settings->output_inode;
 }
 
 bool settings_get_options(const struct settings *settings, const struct own_fd *log,

@@ -14,12 +14,15 @@ struct settings {
     struct prof_options options;
     char name[PROF_MAX_NAME + 2];
     char output[PATH_MAX]; /* absolute; empty if there is none */
-    char output_id[OUTPUT_ID_SIZE];
+    bool has_output_id;
+    dev_t output_device;
+    ino_t output_inode;
     int output_fd;            /* inherited; or -1 */
     char directory[PATH_MAX]; /* absolute; empty if there is none */
     struct continuous continuous;
     uint64_t started_ns;
     bool names_signal;
+    bool are_groups_large;
     bool listens;
     uint32_t socket_pid;   /* the one process that may have the named socket */
     char socket[PATH_MAX]; /* absolute; empty for the default place */

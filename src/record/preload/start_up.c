@@ -2,7 +2,7 @@
 
 #include "api/handles.h"
 #include "api/lifecycle.h"
-#include "collector/cpu_accounting.h"
+#include "base/own_thread.h"
 #include "preload/environment.h"
 
 #include <inttypes.h>
@@ -10,8 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-static uint64_t unsampled_ns;
-static uint64_t thread_cpu_ns;
+static uint64_t loading_ns;
+
+/* Readings of the clock of the host's thread. */
+static uint64_t loaded_at_ns;
+static uint64_t cold_at_ns; /* 0: the recording was not put off */
 
 static uint64_t cpu_of_earlier_images(void)
 {
@@ -21,12 +24,37 @@ static uint64_t cpu_of_earlier_images(void)
     return is_ours ? strtoull(end + 1, NULL, 10) : 0;
 }
 
-void start_up_ends(void)
+void start_up_ends(bool is_forked)
 {
     uint64_t cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    uint64_t earlier_ns = cpu_of_earlier_images();
-    unsampled_ns = cpu_ns > earlier_ns ? cpu_ns - earlier_ns : 0;
-    thread_cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t earlier_ns = is_forked ? 0 : cpu_of_earlier_images();
+    loading_ns = cpu_ns > earlier_ns ? cpu_ns - earlier_ns : 0;
+    loaded_at_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    cold_at_ns = 0;
+}
+
+void start_up_goes_cold(void)
+{
+    cold_at_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+struct start_up_time start_up_time(void)
+{
+    uint64_t callers_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (!cold_at_ns) {
+        return (struct start_up_time){.loading_ns = loading_ns,
+                                      .own_ns = callers_ns - loaded_at_ns};
+    }
+    bool is_starter = is_on_own_thread();
+    uint64_t hosts_ns = is_starter ? clock_read(clock_of_thread(getpid())) : callers_ns;
+    uint64_t since_ns = hosts_ns > cold_at_ns ? hosts_ns - cold_at_ns : 0;
+    uint64_t untimed_ns = since_ns < COLD_UNTIMED_NS ? since_ns : COLD_UNTIMED_NS;
+    return (struct start_up_time){
+        .loading_ns = loading_ns,
+        .own_ns = cold_at_ns - loaded_at_ns + (is_starter ? callers_ns : 0),
+        .untimed_ns = untimed_ns,
+        .timed_ns = since_ns - untimed_ns,
+    };
 }
 
 void start_up_report(const prof_recording *handle)
@@ -35,8 +63,7 @@ void start_up_report(const prof_recording *handle)
     lifecycle_enter(&call);
     struct recording *recording = handle ? find_by_handle(handle) : NULL;
     if (recording) {
-        accounting_report_start_up(recording, unsampled_ns,
-                                   clock_read(CLOCK_THREAD_CPUTIME_ID) - thread_cpu_ns);
+        accounting_report_start_up(recording, start_up_time());
     }
     lifecycle_leave(&call);
 }

@@ -4,14 +4,24 @@
 #ifndef PROF_PRELOAD_START_UP_H
 #define PROF_PRELOAD_START_UP_H
 
-#include <prof/prof.h>
+#include "collector/cpu_accounting.h"
+
 #include <stddef.h>
 
 enum { HANDOVER_SIZE = 64 };
 
+/* So much of a cold process's time is not sampled, as a sample would cost several times as much as
+ * a process that ends within it. */
+#define COLD_UNTIMED_NS NS_PER_MS
+
 /* Call these before and after the first recording of a program or a forked child is started. */
-void start_up_ends(void);
+void start_up_ends(bool is_forked);
 void start_up_report(const prof_recording *recording);
+
+/* Between those: the recording is put off, and the host goes on. */
+void start_up_goes_cold(void);
+
+struct start_up_time start_up_time(void);
 
 /* The room that start_up_hand_over needs in `copy`, in pointers. */
 size_t start_up_environment_size(char *const *environment);

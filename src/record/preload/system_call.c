@@ -7,6 +7,7 @@
 #include "preload/interpose.h"
 #include "preload/public_signal.h"
 #include "preload/signal_stacks.h"
+#include "sampler/cold_state.h"
 #include "sampler/handler.h"
 
 #include <errno.h>
@@ -77,6 +78,13 @@ long hosts_system_call(long number, long a, long b, long c, long d, long e, long
         break;
     case SYS_prctl:
         before_prctl((int)a, (unsigned long)b, (const void *)c);
+        break;
+    case SYS_prlimit64:
+    case SYS_chroot:
+    case SYS_pivot_root:
+    case SYS_unshare:
+    case SYS_setns:
+        cold_state_finish();
         break;
     default:
         break;

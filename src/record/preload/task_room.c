@@ -10,7 +10,7 @@
 
 #define GROUPS "/sys/fs/cgroup"
 
-enum { OWN_TASKS = 3, PATH_SIZE = 400, NUMBER_SIZE = 24 };
+enum { OWN_TASKS = 3, PATH_SIZE = 400, NUMBER_SIZE = 24, LARGE_LIMIT = 4096 };
 
 static uint64_t reserve_of(uint64_t limit, bool is_command)
 {
@@ -42,13 +42,15 @@ static size_t find_own_group(char path[PATH_SIZE])
     return length - (path[length - 1] == '/');
 }
 
-static bool groups_have_room(bool is_command)
+/* Fails too if a group's limit is below `least_limit`. */
+static bool groups_have_room(bool is_command, uint64_t least_limit)
 {
     char path[PATH_SIZE];
     for (size_t length = find_own_group(path); length >= strlen(GROUPS);) {
         uint64_t limit = read_group_number(path, length, "pids.max");
-        if (limit && read_group_number(path, length, "pids.current") + OWN_TASKS >
-                         limit - reserve_of(limit, is_command)) {
+        if (limit &&
+            (limit < least_limit || read_group_number(path, length, "pids.current") + OWN_TASKS >
+                                        limit - reserve_of(limit, is_command))) {
             return false;
         }
         length = (size_t)((char *)memrchr(path, '/', length) - path);
@@ -56,17 +58,35 @@ static bool groups_have_room(bool is_command)
     return true;
 }
 
-bool task_room_set_aside(struct task_room *room, bool is_command)
+static bool is_near_users_limit(uint64_t limit)
 {
     struct sysinfo machine;
+    return sysinfo(&machine) == 0 && limit < UINT64_C(2) * machine.procs + OWN_TASKS;
+}
+
+bool task_room_groups_are_large(void)
+{
+    return groups_have_room(false, LARGE_LIMIT);
+}
+
+bool task_room_is_ample(bool are_groups_large)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NPROC, &limit) == 0 &&
+           !is_near_users_limit(limit.rlim_cur - reserve_of(limit.rlim_cur, false)) &&
+           (are_groups_large || groups_have_room(false, 0));
+}
+
+bool task_room_set_aside(struct task_room *room, bool is_command)
+{
     room->is_lowered = false;
-    if (getrlimit(RLIMIT_NPROC, &room->limit) == 0 && sysinfo(&machine) == 0) {
+    if (getrlimit(RLIMIT_NPROC, &room->limit) == 0) {
         struct rlimit lowered = room->limit;
         lowered.rlim_cur -= reserve_of(lowered.rlim_cur, is_command);
-        room->is_lowered = lowered.rlim_cur < UINT64_C(2) * machine.procs + OWN_TASKS &&
-                           setrlimit(RLIMIT_NPROC, &lowered) == 0;
+        room->is_lowered =
+            is_near_users_limit(lowered.rlim_cur) && setrlimit(RLIMIT_NPROC, &lowered) == 0;
     }
-    return groups_have_room(is_command);
+    return groups_have_room(is_command, 0);
 }
 
 void task_room_give_back(const struct task_room *room)

@@ -12,6 +12,13 @@ struct task_room {
     struct rlimit limit;
 };
 
+/* Whether the groups' limits are so high that the host's reserve can take the starters of cold
+ * processes. `prof record` finds that out once, so that those need not. */
+bool task_room_groups_are_large(void);
+
+/* Whether no limit is near. */
+bool task_room_is_ample(bool are_groups_large);
+
 /* Returns false if our threads would eat into the host's reserve. Only the kernel can count the
  * user's tasks, so that limit is lowered by the reserve, and the threads then fail to start. It is
  * for a process that has just begun, and must be followed by task_room_give_back. The command

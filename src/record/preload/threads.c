@@ -5,6 +5,7 @@
 #include "preload/interpose.h"
 #include "preload/public_signal.h"
 #include "preload/signal_stacks.h"
+#include "sampler/cold_state.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -45,6 +46,7 @@ static struct thread_start *new_start(struct thread_start wanted, const pthread_
     if (!activation_applies() || !lifecycle_is_own_process()) {
         return NULL;
     }
+    cold_state_finish();
     struct host_call call;
     host_call_begin(&call);
     pthread_once(&key_once, create_key);

@@ -1,5 +1,6 @@
 #include "process/image.h"
 
+#include "base/memory.h"
 #include "process/subject.h"
 #include "unwind/code_map.h"
 
@@ -26,7 +27,7 @@ struct block {
     uint8_t bytes[BLOCK_SIZE];
 };
 
-static struct block cache[CACHED_BLOCKS];
+LARGE_VARIABLE static struct block cache[CACHED_BLOCKS];
 static uint64_t last_serial;
 
 static size_t read_from_file(const struct own_fd *file, uint64_t offset, void *out, size_t size)

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "recording/state.h"
 #include "recording/title.h"
+#include "sampler/context.h"
 #include "sampler/timers.h"
 
 #include <errno.h>
@@ -34,8 +35,18 @@ static uint64_t new_process_key(void)
     return hash_bytes(0, facts, sizeof facts);
 }
 
-void identity_fill_header(struct log_header *header, uint64_t handle)
+void identity_fill_header(struct log_header *header, const struct prof_options *options,
+                          uint64_t handle)
 {
+    header->hz = options->hz;
+    header->max_depth = options->max_depth;
+    header->flags = HEADER_MODES | (options->flags & PROF_WALL ? HEADER_WALL : 0) |
+                    (options->flags & PROF_HEAP ? HEADER_HEAP : 0) |
+                    (options->flags & PROF_SPANS ? HEADER_SPANS : 0) |
+                    (options->flags & PROF_THIS_THREAD ? HEADER_CHOSEN_THREADS : 0);
+    if (options->name) {
+        memcpy(header->name, options->name, name_length(options->name));
+    }
     if (!recorder.process_key) {
         recorder.process_key = new_process_key();
     }

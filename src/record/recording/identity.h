@@ -4,10 +4,14 @@
 
 #include "format/log_event.h"
 
+#include <prof/prof.h>
+
 /* `arguments` are those of main, or NULL. */
 void identity_set_command(char *const *arguments);
 
-/* Fills in all but the recording's settings and name. Needs the recorder's lock. */
-void identity_fill_header(struct log_header *header, uint64_t handle);
+/* Fills in all but the times. The options must be resolved. Needs the recorder's lock, if the
+ * recorder runs. */
+void identity_fill_header(struct log_header *header, const struct prof_options *options,
+                          uint64_t handle);
 
 #endif

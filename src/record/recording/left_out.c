@@ -1,5 +1,6 @@
 #include "recording/left_out.h"
 
+#include "base/memory.h"
 #include "recording/recording.h"
 
 #include <string.h>
@@ -12,7 +13,7 @@ enum { SLOT_COUNT = 128, TEXT_SIZE = 248 };
 
 /* The first free slot is taken, so only a page or so of the texts is ever touched. */
 static _Atomic uint64_t slots[SLOT_COUNT];
-static char texts[SLOT_COUNT][TEXT_SIZE];
+LARGE_VARIABLE static char texts[SLOT_COUNT][TEXT_SIZE];
 
 /* The notes that found no slot. The count's release and acquire publish the handle. */
 static _Atomic uint64_t unnamed_count;

@@ -46,19 +46,10 @@ struct recording *recording_create(const struct prof_options *options)
 
 void recording_attach(struct recording *recording, const char *name, struct output *output)
 {
-    const struct prof_options *options = &recording->options;
-    struct log_header header = {
-        .hz = options->hz,
-        .max_depth = options->max_depth,
-        .flags = HEADER_MODES | (options->flags & PROF_WALL ? HEADER_WALL : 0) |
-                 (options->flags & PROF_HEAP ? HEADER_HEAP : 0) |
-                 (options->flags & PROF_SPANS ? HEADER_SPANS : 0) |
-                 (options->flags & PROF_THIS_THREAD ? HEADER_CHOSEN_THREADS : 0),
-    };
-    identity_fill_header(&header, recording->handle);
-    if (name) {
-        memcpy(header.name, name, name_length(name));
-    }
+    struct prof_options options = recording->options;
+    options.name = name;
+    struct log_header header = {0};
+    identity_fill_header(&header, &options, recording->handle);
     recording->output = output;
     encoder_init(&recording->encoder, &header, output_sink(output));
 }

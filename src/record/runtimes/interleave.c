@@ -1,5 +1,6 @@
 #include "runtimes/interleave.h"
 
+#include "base/memory.h"
 #include "process/module.h"
 #include "runtimes/python_lines.h"
 #include "runtimes/script_functions.h"
@@ -14,7 +15,7 @@ struct merge {
     uint32_t depth;
 };
 
-static struct log_frame frames[2 * MAX_WALK_DEPTH + 1];
+LARGE_VARIABLE static struct log_frame frames[2 * MAX_WALK_DEPTH + 1];
 
 static struct log_frame frame_for_log(const struct script_frame *frame)
 {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/memory.h"
 #include "base/safe_read.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Guarded by the lock. */
-static struct code_index ranges;
+LARGE_VARIABLE static struct code_index ranges;
 static struct generated_code *oldest_removed;
 static struct generated_code **removed_end = &oldest_removed;
 

@@ -4,6 +4,7 @@
 
 #include "base/failure.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "process/module.h"
 
 #include <errno.h>
@@ -19,7 +20,7 @@ struct prof_script_function {
     char text[];
 };
 
-static _Atomic(prof_script_function *) buckets[BUCKET_COUNT];
+LARGE_VARIABLE static _Atomic(prof_script_function *) buckets[BUCKET_COUNT];
 
 struct definition {
     const char *name;

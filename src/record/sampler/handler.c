@@ -2,6 +2,7 @@
 
 #include "base/signal_names.h"
 #include "sampler/capture.h"
+#include "sampler/cold_state.h"
 #include "sampler/pause.h"
 
 #include <errno.h>
@@ -238,7 +239,7 @@ CPU_SIGNAL_HANDLER void handle_sampling_signal(int number, siginfo_t *info, void
         return;
     }
     int saved_errno = errno;
-    struct slot *slot = enter_slot(ticket);
+    struct slot *slot = enter_slot(ticket == COLD_TICKET ? cold_state_finish_at(context) : ticket);
     if (slot) {
         take_sample(slot, info, context);
         leave_slot(slot);

@@ -1,4 +1,5 @@
-/* The signal handler. It takes no lock, allocates nothing and makes no cancellable call. */
+/* The signal handler. It takes no lock, allocates nothing and makes no cancellable call. It waits
+ * only in a cold process, once: see cold_state.h. */
 #ifndef PROF_SAMPLER_HANDLER_H
 #define PROF_SAMPLER_HANDLER_H
 

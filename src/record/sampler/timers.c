@@ -68,12 +68,38 @@ int timers_probe(void)
     return 0;
 }
 
+static uint32_t interval_for(uint32_t hz)
+{
+    /* gVisor polls a timer as often as it could expire, even while its thread sleeps. */
+    uint32_t shortest_us = is_gvisor() ? tick_ns() / NS_PER_US : 1;
+    return is_below_tick_rate(hz) ? US_PER_SECOND / hz : shortest_us;
+}
+
+int timer_start_bare(pid_t tid, uint32_t hz, uint64_t ticket, uint64_t delay_ns)
+{
+    int timer = create_timer(tid, ticket);
+    if (timer < 0) {
+        return timer;
+    }
+    /* The first signal comes on a random tick of the period, so that short work gets its share. */
+    uint64_t interval_ns = interval_for(hz) * NS_PER_US;
+    uint64_t skipped_ticks = hash_number(clock_now()) % interval_ns / tick_ns();
+    struct itimerspec times = {
+        .it_value = timespec_of_ns(delay_ns + skipped_ticks * tick_ns()),
+        .it_interval = timespec_of_ns(interval_ns),
+    };
+    if (syscall(SYS_timer_settime, timer, 0, &times, NULL) != 0) {
+        int error = errno;
+        syscall(SYS_timer_delete, timer);
+        return -error;
+    }
+    return timer;
+}
+
 int timer_start(struct slot *slot, uint32_t hz)
 {
     uint32_t tick_us = tick_ns() / NS_PER_US;
-    /* gVisor polls a timer as often as it could expire, even while its thread sleeps. */
-    uint32_t shortest_us = is_gvisor() ? tick_us : 1;
-    uint32_t interval_us = is_below_tick_rate(hz) ? US_PER_SECOND / hz : shortest_us;
+    uint32_t interval_us = interval_for(hz);
     slot->weigher = (struct weigher){.tick_us = tick_us, .interval_us = interval_us};
     if (timer_safety() == TIMERS_SAFE_IN_USER_CODE) {
         slot->weigher.is_user_only = true;
@@ -81,21 +107,10 @@ int timer_start(struct slot *slot, uint32_t hz)
         slot->weigher.ticked = clock_ticked_time(slot->tid);
     }
     slot->throttle = (struct throttle){0};
-    int timer = create_timer(slot->tid, slot_issue_ticket(slot));
+    int timer =
+        timer_start_bare(slot->tid, hz, slot_issue_ticket(slot), is_gvisor() ? tick_ns() : 1);
     if (timer < 0) {
         slot_revoke_ticket(slot);
-        return timer;
-    }
-    /* The first signal comes on a random tick of the period, so that short work gets its share. */
-    uint64_t skipped_ticks = hash_number(clock_now()) % interval_us / tick_us;
-    struct itimerspec times = {
-        .it_value = timespec_of_ns((is_gvisor() ? tick_ns() : 1) + skipped_ticks * tick_ns()),
-        .it_interval = timespec_of_ns(interval_us * NS_PER_US),
-    };
-    if (syscall(SYS_timer_settime, timer, 0, &times, NULL) != 0) {
-        int error = errno;
-        timer_stop(slot, timer);
-        return -error;
     }
     return timer;
 }

@@ -16,6 +16,9 @@ int timers_probe(void);
 /* Gives the slot a new ticket, and starts a timer for it. Returns its id or a negative errno. */
 int timer_start(struct slot *slot, uint32_t hz);
 
+/* The same for a thread that has no slot yet. No tick counts until it has run for `delay_ns`. */
+int timer_start_bare(pid_t tid, uint32_t hz, uint64_t ticket, uint64_t delay_ns);
+
 /* Revokes the ticket too. */
 void timer_stop(struct slot *slot, int timer);
 

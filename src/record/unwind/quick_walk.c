@@ -1,5 +1,6 @@
 #include "unwind/quick_walk.h"
 
+#include "base/memory.h"
 #include "quick_rule.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
 };
 
 /* Relaxed: each entry stands alone, and stays true for as long as the process lives. */
-static _Alignas(64) _Atomic uint64_t cache[1 << CACHE_BITS];
+LARGE_VARIABLE static _Alignas(64) _Atomic uint64_t cache[1 << CACHE_BITS];
 
 static unsigned look_up(uintptr_t address)
 {

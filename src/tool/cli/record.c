@@ -15,6 +15,7 @@
 #include "command/message.h"
 #include "outside/outside.h"
 #include "preload/environment.h"
+#include "preload/task_room.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -141,6 +142,7 @@ static void introduce_process(void)
     snprintf(text, sizeof text, OUTPUT_ID_FORMAT, (uintmax_t)stream.st_dev,
              (uintmax_t)stream.st_ino);
     setenv(ENV_STDERR_ID, text, 1);
+    setenv(ENV_LARGE_GROUPS, task_room_groups_are_large() ? "1" : "", 1);
 }
 
 /* Returns only on failure. */

@@ -1,0 +1,78 @@
+/* A child that does one thing soon after it starts: brief WAY [NUMBER]. */
+#include "hosts/host.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+KEEP static void hot_brief(double milliseconds)
+{
+    SPIN_CPU(milliseconds / 1000);
+}
+
+static void leave_no_descriptor(void)
+{
+    while (open("/dev/null", O_RDONLY) >= 0) {
+    }
+}
+
+/* The program's RUNPATH has the plugin, and the preloaded library's has not. */
+static void load_plugin(void)
+{
+    void *plugin = dlopen("plugin_a.so", RTLD_NOW);
+    CHECK(plugin && dlclose(plugin) == 0);
+}
+
+static void fork_and_load(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        load_plugin();
+        _exit(0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* Wakes at about the time when the recording is being started, and does what could disturb that or
+ * be disturbed. */
+static void race(int number)
+{
+    int lowest = dup(0);
+    close(lowest);
+    usleep(89000 + (unsigned)number * 40);
+    for (int i = 0; i < 200; i++) {
+        CHECK(dup(0) == lowest && close(lowest) == 0);
+    }
+    if (number % 4 == 0) {
+        fork_and_load();
+    } else if (number % 4 == 1) {
+        load_plugin();
+    } else if (number % 4 == 2) {
+        execl("/bin/true", "true", NULL);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const char *way = argv[1];
+    int number = argc > 2 ? atoi(argv[2]) : 0;
+    if (strcmp(way, "race") == 0) {
+        race(number);
+        return 0;
+    }
+    if (strcmp(way, "limit") == 0) {
+        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
+    } else if (strcmp(way, "full") == 0) {
+        leave_no_descriptor();
+    } else if (strcmp(way, "failed-exec") == 0) {
+        CHECK(execl("/", "/", NULL) == -1 && errno == EACCES);
+    } else if (strcmp(way, "sleep") == 0) {
+        printf("%d\n", getpid());
+        fflush(stdout);
+        pause();
+    }
+    hot_brief(number);
+    return 0;
+}
