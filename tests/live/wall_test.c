@@ -151,7 +151,10 @@ static double seconds_in_run_queue(pid_t tid)
  * the host gives up, and so sees the start of every wait, however short. */
 TEST(short_waits_are_shared_out_by_their_length)
 {
-    int fd = enable_wall("shares.log", PROF_THIS_THREAD);
+    int fd = create_log("shares.log");
+    struct prof_options options = {sizeof options, .hz = 5000,
+                                   .flags = PROF_WALL | PROF_THIS_THREAD};
+    assert_int_equal(prof_enable(fd, &options), 0); /* a rate that keeps the looks 10 ms apart */
     assert_int_equal(prof_flush(), 0);
     pid_t collector = atoi(run_ok("cd /proc/%d/task && grep -lx prof-collector */comm", getpid()));
     sched_setscheduler(collector, SCHED_FIFO, &(struct sched_param){1}); /* if that is allowed */

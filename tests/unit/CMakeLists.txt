@@ -3,6 +3,7 @@ prof_add_test(base_test.c LINK prof-part-base prof-part-units)
 prof_add_test(ring_test.c LINK prof::prof-internals LABELS concurrent)
 prof_add_test(rules_test.c LINK prof::prof-internals LABELS concurrent)
 prof_add_test(weigher_test.c LINK prof::prof-internals)
+prof_add_test(probe_rate_test.c LINK prof::prof-internals)
 
 # Single-steps through code that sanitizers would only blow up.
 prof_add_test(walker_test.c SOURCES walker_subject.c stepper_${PROF_CPU}.c

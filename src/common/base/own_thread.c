@@ -20,6 +20,7 @@
 enum {
     STACK_SIZE = 256 * 1024,
     KEEPER_STACK_SIZE = 1024 * 1024, /* the host's exit handlers may run on it */
+    SHORTEST_TURN_NS = 100000,
     HIGH_NUMBER = 512, /* out of the way of hosts that expect the lowest free descriptor */
 };
 
@@ -100,6 +101,30 @@ static void take_ordinary_scheduling(void)
     sched_setaffinity(0, sizeof others, CPU_COUNT(&others) ? &others : &first_affinity);
     if (is_real_time) {
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    }
+}
+
+bool own_thread_is_unconfined(void)
+{
+    return syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) == 0;
+}
+
+void own_thread_be_punctual(void)
+{
+    struct { /* the kernel's sched_attr, which glibc lacks before 2.41 */
+        uint32_t size;
+        uint32_t policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t turn_ns;
+        uint64_t for_deadlines[2];
+    } scheduling;
+    if (own_thread_is_unconfined() &&
+        syscall(SYS_sched_getattr, 0, &scheduling, sizeof scheduling, 0) == 0 &&
+        scheduling.policy == SCHED_OTHER) {
+        scheduling.turn_ns = SHORTEST_TURN_NS;
+        syscall(SYS_sched_setattr, 0, &scheduling, 0);
     }
 }
 

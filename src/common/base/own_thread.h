@@ -47,6 +47,14 @@ int own_thread_start(const char *name, int host_fd, own_thread_function *run, vo
 int own_thread_create_starter(own_thread_function *run, void *stack, size_t size);
 int own_thread_leave_hosts_table(void);
 
+/* Whether the calling thread has no seccomp filter. One may kill for a call that the host never
+ * expected, and another thread can add one at any time, so ask just before each such call. */
+bool own_thread_is_unconfined(void);
+
+/* Asks the scheduler for short turns, which from Linux 6.12 on lets the calling thread run as soon
+ * as it wakes on a crowded CPU. Its share stays the same. */
+void own_thread_be_punctual(void);
+
 /* Whether the calling thread is one of ours; or, for the second, is making one. */
 bool is_on_own_thread(void);
 bool is_in_own_thread_code(void);

@@ -1,7 +1,7 @@
 #include "collector/missed_ticks.h"
 
 #include "base/hash.h"
-#include "base/own_fd.h"
+#include "base/own_thread.h"
 #include "collector/thread_timers.h"
 #include "sampler/handler.h"
 #include "sampler/overflow_guard.h"
@@ -9,7 +9,6 @@
 #include "sampler/timers.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
 
 #define LEASE_NS (10 * NS_PER_SECOND)
 
@@ -58,13 +57,6 @@ void missed_ticks_note_gap(uint64_t unsampled_us)
     state->shortfall_us += GAP_FACTOR * (int64_t)unsampled_us;
 }
 
-/* A filter may kill for perf_event_open or ioctl, and nothing tells whether it would. Another
- * thread can give the collector one at any time, so this is asked just before each use. */
-static bool is_unconfined(void)
-{
-    return syscall(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0) == 0;
-}
-
 /* Unlike a timer's, a perf event's signal stays pending across exec if its thread blocks it. */
 static bool make_signal_harmless(void)
 {
@@ -79,13 +71,14 @@ static void begin_lease(void)
         return;
     }
     recorder_unlock();
-    int holder = is_unconfined() ? fast_clocks_hold() : -1;
+    int holder = own_thread_is_unconfined() ? fast_clocks_hold() : -1;
     recorder_lock();
     state->is_refused = holder < 0;
     state->has_lease = holder >= 0;
     state->holder_fd = holder;
     if (state->has_lease) {
         timers_read_quota(true);
+        own_thread_be_punctual(); /* new threads will wait for it */
     }
 }
 
@@ -120,7 +113,7 @@ void missed_ticks_review(void)
         }
     }
     if (state->has_lease) {
-        state->is_refused = !is_unconfined() || !make_signal_harmless();
+        state->is_refused = !own_thread_is_unconfined() || !make_signal_harmless();
     }
     if (state->is_refused || clock_now() > state->lease_end_ns) {
         missed_ticks_end_lease(NULL);
@@ -144,7 +137,7 @@ static struct pace draw_pace(const struct thread *thread)
 
 static void add_clock(struct thread *thread, struct pace pace)
 {
-    if (make_signal_harmless() && is_unconfined()) {
+    if (make_signal_harmless() && own_thread_is_unconfined()) {
         thread_begin_pacing(thread, pace);
     }
 }
@@ -154,7 +147,8 @@ void missed_ticks_tend_thread(struct thread *thread)
     struct slot *slot = thread->slot;
     /* Relaxed: only the collector changes it. */
     uint32_t period_us = atomic_load_explicit(&slot->fast_period_us, memory_order_relaxed);
-    if (thread->timer >= 0 && weigher_is_early(&slot->weigher, period_us) && is_unconfined()) {
+    if (thread->timer >= 0 && weigher_is_early(&slot->weigher, period_us) &&
+        own_thread_is_unconfined()) {
         fast_clock_set_period(slot, thread->fast_fd, slot->weigher.pace.period_us);
     } else if (may_be_paced(thread) && !is_above_tick_rate(thread->hz) &&
                (int64_t)(clock_read(clock_of_thread(slot->tid)) / NS_PER_US) >

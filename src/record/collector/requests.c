@@ -9,7 +9,7 @@
 #include "collector/missed_ticks.h"
 #include "collector/sampling_rates.h"
 #include "collector/span_harvest.h"
-#include "process/syscall_files.h"
+#include "process/thread_files.h"
 #include "sampler/signal_setup.h"
 #include "waits/waits.h"
 
@@ -188,7 +188,7 @@ static void keep_thread_files(void *unused)
 {
     (void)unused;
     for (const struct thread *each = threads_first(); each; each = each->next) {
-        syscall_file_keep((pid_t)each->log.tid);
+        thread_files_keep((pid_t)each->log.tid);
     }
 }
 

@@ -10,5 +10,5 @@ prof_add_part(process
   subject.c
   symbol_table.c
   symbols.c
-  syscall_files.c
+  thread_files.c
   thread_state.c)

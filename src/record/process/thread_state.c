@@ -3,7 +3,7 @@
 #include "base/recent_calls.h"
 #include "base/safe_read.h"
 #include "process/proc_files.h"
-#include "process/syscall_files.h"
+#include "process/thread_files.h"
 #include "sampler/context.h"
 
 #include <pthread.h>
@@ -40,7 +40,7 @@ enum thread_activity thread_activity(pid_t tid, struct kernel_entry *entry)
 {
     *entry = (struct kernel_entry){0};
     char line[LINE_SIZE];
-    if (syscall_file_read(tid, line, sizeof line)) {
+    if (thread_file_read(tid, THREAD_FILE_SYSCALL, line, sizeof line)) {
         enum thread_activity activity = parse_kernel_entry(line, entry);
         if (activity == ACTIVITY_RUNNING || entry->sp) {
             return activity;
@@ -88,7 +88,7 @@ bool thread_is_on_disk(pid_t tid, const struct kernel_entry *entry)
 bool thread_queued_ns(pid_t tid, uint64_t *ns)
 {
     char line[LINE_SIZE];
-    proc_read_thread_file(tid, "schedstat", line, sizeof line);
+    thread_file_read(tid, THREAD_FILE_SCHEDSTAT, line, sizeof line);
     const char *second = strchr(line, ' ');
     *ns = second ? strtoull(second, NULL, 10) : 0;
     return second != NULL;

@@ -1,7 +1,7 @@
 #include "recording/thread.h"
 
 #include "base/memory.h"
-#include "process/syscall_files.h"
+#include "process/thread_files.h"
 
 struct thread *thread_find(pid_t tid)
 {
@@ -61,7 +61,7 @@ void thread_free(struct thread *thread)
 {
     assert(thread->has_ended && thread->fast_fd < 0);
     if (thread_find((pid_t)thread->log.tid) == thread) {
-        syscall_file_close((pid_t)thread->log.tid);
+        thread_files_close((pid_t)thread->log.tid);
         number_map_remove(&recorder.threads_by_tid, thread->log.tid);
     }
     slot_release(thread->slot);

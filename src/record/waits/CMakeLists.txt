@@ -1,1 +1,1 @@
-prof_add_part(waits stack_snapshot.c thread_probe.c wait_tracker.c waits.c)
+prof_add_part(waits probe_rate.c stack_snapshot.c thread_probe.c wait_tracker.c waits.c)

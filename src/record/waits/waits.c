@@ -3,14 +3,12 @@
 #include "base/gvisor.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/own_thread.h"
 #include "process/proc_files.h"
+#include "waits/probe_rate.h"
 #include "waits/wait_tracker.h"
 
 #include <string.h>
-
-/* Between rounds of probes, on average. A low sampling rate stretches it. */
-#define SHORTEST_INTERVAL_NS (10 * NS_PER_MS)
-#define LONGEST_INTERVAL_NS (100 * NS_PER_MS)
 
 /* These keep the cost of idle threads the same, however many there are. */
 #define IDLE_INTERVAL_PER_THREAD_NS (250 * NS_PER_US)
@@ -36,6 +34,8 @@ static struct {
     size_t count;
     uint64_t next_round_ns;
     uint64_t last_round_ns;
+    struct probe_rounds rounds;
+    uint64_t host_cpu_ns;   /* that this round has found */
     uint64_t paid_until_ns; /* the budget that probes have used lasts until then */
 } waits;
 
@@ -241,6 +241,7 @@ static bool probe_thread(struct thread *thread, uint64_t now_ns)
     if (probe.cpu_ns != tracker->probe.cpu_ns) {
         tracker->name_due_ns = smaller(tracker->name_due_ns, probe.time_ns + NAME_LIFETIME_NS);
     }
+    waits.host_cpu_ns += probe.cpu_ns - tracker->probe.cpu_ns;
     note_what_is_lacking(&probe, &blocked);
     note_walk(tracker, &probe, &blocked, max_depth);
     tracker_account(tracker, &probe, &blocked, longest_piece_ns());
@@ -254,21 +255,26 @@ static bool probe_thread(struct thread *thread, uint64_t now_ns)
     return true;
 }
 
-static uint64_t mean_interval_ns(void)
+static uint64_t mean_interval_ns(uint64_t now_ns)
 {
     uint64_t interval_ns = LONGEST_INTERVAL_NS;
     for (const struct recording *each = recordings_first(); each; each = each->next) {
         if (is_wall(each)) {
-            interval_ns = smaller(interval_ns, NS_PER_SECOND / each->options.hz);
+            uint64_t age_ns = each->start_ns ? now_ns - smaller(each->start_ns, now_ns) : 0;
+            interval_ns =
+                smaller(interval_ns, probe_interval_ns(&waits.rounds, each->options.hz, age_ns));
         }
     }
-    return larger(interval_ns, SHORTEST_INTERVAL_NS);
+    return interval_ns;
 }
 
 /* At random, so that the probes cannot fall into step with a periodic thread. */
 static void schedule_next_round(uint64_t began_ns, uint64_t cost_ns)
 {
-    uint64_t interval_ns = mean_interval_ns();
+    probe_rounds_add(&waits.rounds, smaller(began_ns - waits.last_round_ns, NS_PER_SECOND),
+                     waits.host_cpu_ns, cost_ns);
+    waits.host_cpu_ns = 0;
+    uint64_t interval_ns = mean_interval_ns(began_ns);
     uint64_t planned_ns = began_ns + interval_ns / 2 + hash_number(began_ns) % interval_ns;
     waits.paid_until_ns = larger(waits.paid_until_ns, began_ns) + cost_ns * BUDGET_PARTS;
     if (waits.next_round_ns == NEVER) { /* or else a recording has just asked for a round */
@@ -282,6 +288,10 @@ bool waits_probe_threads(void)
     uint64_t began_ns = clock_now();
     if (waits.count == 0 || began_ns < waits.next_round_ns) {
         return true;
+    }
+    if (waits.last_round_ns == 0) {
+        /* Or it gets the CPU that the host gives up, and finds the start of every short wait. */
+        own_thread_be_punctual();
     }
     bool do_all_exist = true;
     uint64_t cpu_before_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
@@ -366,6 +376,9 @@ void waits_note_cpu(struct thread *thread, const struct log_event *event)
         tracker_note_cpu(thread->tracker, event->weight_us * NS_PER_US,
                          event->type == RECORD_SAMPLE ? &event->stack : NULL, &event->context);
         waits.schedule[thread->tracker->index].due_ns = 0;
+        if (event->type == RECORD_SAMPLE) { /* which keep the name fresh */
+            thread->tracker->name_due_ns = event->time_ns + NAME_LIFETIME_NS;
+        }
     }
 }
 

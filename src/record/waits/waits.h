@@ -1,10 +1,10 @@
 /* Finds out where threads wait, without ever signalling them. Needs the recorder's lock.
  *
- * Each thread that a wall-clock recording covers has a tracker. About every 10 ms the collector
- * makes a round of probes: it reads a thread's CPU clock, and if the thread has newly blocked,
- * copies its stack (thread_probe.h). The tracker turns those probes into waits (wait_tracker.h).
- * This file has the schedule. A thread that has been idle for long is probed less often, and all
- * probes together are held to a twentieth of a core.
+ * Each thread that a wall-clock recording covers has a tracker. Every 10 to 100 ms (probe_rate.h)
+ * the collector makes a round of probes: it reads a thread's CPU clock, and if the thread has newly
+ * blocked, copies its stack (thread_probe.h). The tracker turns those probes into waits
+ * (wait_tracker.h). This file has the schedule. A thread that has been idle for long is probed less
+ * often, and all probes together are held to a twentieth of a core.
  *
  * A tracker belongs to its thread and not to a recording, so that overlapping recordings hold the
  * very same events. No wait may then lie across the start or the end of a recording, so at those
