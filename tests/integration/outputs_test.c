@@ -1,4 +1,5 @@
 /* Outputs that fail, stall or change. A recording beside each must not notice. */
+#include "base/recent_calls.h"
 #include "support/measured.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -6,12 +7,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <linux/magic.h>
 #include <prof/prof.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 DEFINE_WORK(early_work)
@@ -220,6 +225,138 @@ TEST(a_number_that_is_reused_is_never_written_to)
     check_bystander();
 }
 
+enum { MANY = 60, CROWD = 12 };
+
+static int count_threads(void)
+{
+    glob_t tasks;
+    require(glob("/proc/self/task/*", 0, NULL, &tasks) == 0);
+    int count = (int)tasks.gl_pathc;
+    globfree(&tasks);
+    return count;
+}
+
+static bool can_share_writers(void)
+{
+    struct statfs system;
+    require(statfs(".", &system) == 0);
+    int process = prctl(PR_GET_SECCOMP) == 0 ? (int)syscall(SYS_pidfd_open, getpid(), 0) : -1;
+    int copy = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, process, 0);
+    close(process);
+    return close(copy) == 0 &&
+           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == OVERLAYFS_SUPER_MAGIC ||
+            system.f_type == XFS_SUPER_MAGIC || system.f_type == TMPFS_MAGIC);
+}
+
+/* With so many open, later recordings share their writers. */
+static prof_recording *crowd[CROWD];
+static int crowds_fd;
+
+static int start_crowd(void **state)
+{
+    crowds_fd = create_log("crowd");
+    for (int i = 0; i < CROWD; i++) {
+        assert_int_equal(prof_start(crowds_fd, NULL, &crowd[i]), 0);
+    }
+    return start_bystander(state);
+}
+
+static int stop_crowd(__attribute__((unused)) void **state)
+{
+    for (int i = 0; i < CROWD; i++) {
+        assert_int_equal(prof_stop(crowd[i]), 0);
+    }
+    prof_disable(bystander); /* not every test has */
+    return close(crowds_fd);
+}
+
+/* Of each four, one goes to a file and one to each kind of channel. Every other channel is full. */
+TEST(many_recordings_are_each_whole_beside_stalled_ones)
+{
+    int ends[MANY][2];
+    char names[MANY][16];
+    for (int i = 0; i < MANY; i++) {
+        snprintf(names[i], sizeof names[i], "log%d", i);
+        if (i % 4 == 3) {
+            ends[i][1] = create_log(names[i]);
+        } else {
+            open_channel(i % 4, ends[i]);
+        }
+        if (i % 8 < 3) {
+            fill(ends[i][1]);
+        }
+        struct prof_options options = {sizeof options, .stop_timeout_ms = i % 8 < 3 ? 1 : 60000};
+        assert_int_equal(prof_enable(ends[i][1], &options), 0);
+    }
+    early_work(100);
+    for (int i = 0; i < MANY; i++) {
+        bool is_stalled = i % 8 < 3;
+        bool has_reader = !is_stalled && i % 4 != 3;
+        pthread_t reader = has_reader ? spawn(copy_to_log, &ends[i][0]) : pthread_self();
+        assert_int_equal(prof_disable(ends[i][1]), is_stalled ? -ETIMEDOUT : 0);
+        close(ends[i][1]);
+        if (is_stalled) {
+            close(ends[i][0]);
+            continue;
+        }
+        if (has_reader) {
+            join(reader);
+        }
+        assert_int_equal(measure(has_reader ? "log" : names[i])->summary.warnings, 0);
+        assert_has_stack("*early_work*");
+    }
+    check_bystander();
+}
+
+TEST(further_recordings_take_no_thread_each)
+{
+    if (!can_share_writers()) {
+        skip_because("writers are not shared under a seccomp filter, or on this file system");
+    }
+    prof_recording *recordings[MANY];
+    int ends[2];
+    open_channel(0, ends);
+    pthread_t reader = spawn(copy_to_log, &ends[0]);
+    int threads_before = count_threads();
+    for (int i = 0; i < MANY; i++) {
+        assert_int_equal(prof_start(i % 2 ? crowds_fd : ends[1], NULL, &recordings[i]), 0);
+    }
+    /* On a busy machine, a writer can be too late for an offer. */
+    assert_in_range(count_threads(), 0, threads_before + MANY / 3);
+    for (int i = 0; i < MANY; i++) {
+        assert_int_equal(prof_stop(recordings[i]), 0);
+    }
+    close(ends[1]);
+    join(reader);
+    assert_int_equal(measure("log")->summary.recordings, MANY / 2);
+}
+
+TEST(recordings_to_one_socket_take_turns)
+{
+    enum { COUNT = 4 };
+    int ends[2];
+    prof_recording *recordings[COUNT];
+    open_channel(1, ends);
+    pthread_t reader = spawn(copy_to_log, &ends[0]);
+    for (int i = 0; i < COUNT; i++) {
+        assert_int_equal(prof_start(ends[1], NULL, &recordings[i]), 0);
+    }
+    early_work(50);
+    for (int i = 0; i < COUNT; i++) {
+        assert_int_equal(prof_stop(recordings[i]), 0);
+    }
+    close(ends[1]);
+    join(reader);
+    const struct measured *log = measure("log");
+    assert_int_equal(log->summary.recordings, COUNT);
+    assert_int_equal(log->summary.warnings, 0);
+}
+
+#define AMID_CROWD(test)                                                                           \
+    {                                                                                              \
+#test "_amid_a_crowd", test, start_crowd, stop_crowd, NULL                                 \
+    }
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +367,13 @@ int main(void)
         cmocka_unit_test_setup(a_full_disk_gives_an_error, start_bystander),
         cmocka_unit_test(a_size_limit_gives_an_error_and_no_signal),
         cmocka_unit_test_setup(a_number_that_is_reused_is_never_written_to, start_bystander),
+        AMID_CROWD(pipes_and_sockets_carry_a_log_and_keep_their_flags),
+        AMID_CROWD(a_closed_reader_gives_an_error_and_no_signal),
+        AMID_CROWD(a_stalled_output_recovers_with_its_loss_counted),
+        AMID_CROWD(a_number_that_is_reused_is_never_written_to),
+        AMID_CROWD(many_recordings_are_each_whole_beside_stalled_ones),
+        AMID_CROWD(further_recordings_take_no_thread_each),
+        AMID_CROWD(recordings_to_one_socket_take_turns),
     };
     signal(SIGPIPE, SIG_DFL); /* whatever was inherited, either signal would end this program */
     signal(SIGXFSZ, SIG_DFL);

@@ -29,3 +29,4 @@ file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/tests/objects_below_cli
 prof_add_test(no_exit_test.c LINK prof-part-pool)
 add_dependencies(no_exit_test prof-program)
 prof_add_script_test(unit/cycles python3 cycles.py ${PROJECT_BINARY_DIR})
+prof_add_test(shared_writer_test.c LINK prof::prof-internals)

@@ -57,7 +57,8 @@ static int begin_new(const struct start_request *request, prof_recording **out)
     if (result != 0) {
         return result;
     }
-    struct recording *recording = recording_create(&request->options);
+    int enabled_fd = request->mode == START_COUNTED ? request->destination.fd.number : -1;
+    struct recording *recording = recording_create(&request->options, enabled_fd);
     if (!recording) {
         return failure(ENOMEM, "there is no memory for the recording");
     }
@@ -74,7 +75,6 @@ static int begin_new(const struct start_request *request, prof_recording **out)
         return result;
     }
     recording_attach(recording, request->options.name, output);
-    recording->enables = request->mode == START_COUNTED;
     recording->host_fd = is_detached ? OWN_FD_NONE : request->destination.fd;
     if (out) {
         *out = (prof_recording *)(uintptr_t)recording->handle;
@@ -87,7 +87,8 @@ static int join_or_begin(const struct start_request *request)
 {
     int fd = request->destination.fd.number;
     struct recording *recording;
-    while ((recording = find_enabled(fd)) && !own_fd_names_same_file(&recording->host_fd)) {
+    while ((recording = recording_find_enabled(fd)) &&
+           !own_fd_names_same_file(&recording->host_fd)) {
         stop(recording, END_STOPPED, true);
     }
     if (!recording) {
@@ -125,6 +126,8 @@ static int start(int fd, const struct prof_options *options, struct start_reques
     if (result == 0 && !request.open_output) {
         result = destination_borrow(&request.destination, fd);
         request.destination.shares_timeout = request.mode == START_DETACHED;
+        request.destination.shares_writer =
+            result == 0 && descriptor_output_should_share(&request.destination);
     }
     result = result ? result : prepare_for(&request.options);
     if (result == 0) {

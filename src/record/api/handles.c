@@ -15,18 +15,9 @@ struct recording *find_by_handle(const prof_recording *handle)
     return recording;
 }
 
-struct recording *find_enabled(int fd)
-{
-    struct recording *each = recordings_first();
-    while (each && !(each->enables && each->host_fd.number == fd)) {
-        each = each->next;
-    }
-    return each;
-}
-
 struct recording *find_by_descriptor(int fd)
 {
-    struct recording *recording = find_enabled(fd);
+    struct recording *recording = recording_find_enabled(fd);
     if (!recording) {
         failure(ENOENT,
                 "no recording is enabled on descriptor %d: each prof_disable needs a prof_enable "

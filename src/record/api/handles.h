@@ -4,9 +4,6 @@
 
 #include "recording/recording.h"
 
-/* Or NULL. */
-struct recording *find_enabled(int fd);
-
 /* These return NULL after a failure(). */
 struct recording *find_by_handle(const prof_recording *handle);
 struct recording *find_by_descriptor(int fd);

@@ -18,6 +18,7 @@
 #include "stacks/naming.h"
 #include "unwind/learner.h"
 #include "waits/waits.h"
+#include "writer/descriptor_output.h"
 
 #include <pthread.h>
 
@@ -47,6 +48,7 @@ static void forget_parent(void)
     generated_code_reset_after_fork();
     generated_steps_reset_after_fork();
 
+    descriptor_outputs_reset_after_fork();
     recorder_reset_after_fork();
     waits_reset_after_fork();
     spans_reset_after_fork();

@@ -18,7 +18,8 @@ enum {
     NOTICEABLE_US = 20000,
     /* A timer that is silent for this long is not merely missing ticks. */
     SILENCE_US = 200000,
-    OVERHEAD_REPORT_US = 1000,
+    SMALLEST_REPORT_US = 1000,
+    FEW_RECORDINGS = 16,
 };
 
 /* The kernel adds up every thread's clock for a reading, and an audit reads each, so both come less
@@ -33,13 +34,10 @@ enum coverage { COVERS_NOTHING, COVERS_CHOSEN_THREADS, COVERS_PROCESS };
 
 static enum coverage current_coverage(void)
 {
-    enum coverage coverage = COVERS_NOTHING;
-    for (const struct recording *each = recordings_first(); each; each = each->next) {
-        if (each->state == RECORDING_RUNNING && coverage != COVERS_PROCESS) {
-            coverage = recording_covers(each, NULL) ? COVERS_PROCESS : COVERS_CHOSEN_THREADS;
-        }
+    if (recorder.demand.running_for_process > 0) {
+        return COVERS_PROCESS;
     }
-    return coverage;
+    return recorder.demand.running > 0 ? COVERS_CHOSEN_THREADS : COVERS_NOTHING;
 }
 
 static enum coverage take_readings(void)
@@ -194,7 +192,8 @@ void accounting_tend(void)
                              LOSS_NOT_COVERED, budget_us);
         }
     }
-    report_overhead(OVERHEAD_REPORT_US);
+    /* Writing one report to every recording must not cost enough for the next. */
+    report_overhead(SMALLEST_REPORT_US * (1 + (uint64_t)recorder.demand.running / FEW_RECORDINGS));
 }
 
 bool accounting_settle(void)
@@ -208,11 +207,14 @@ bool accounting_settle(void)
         }
         audit(budget_us);
     }
-    if (covers_process) {
+    /* These events go to every recording. With many, less than a sample's worth is left for the
+     * next time, or else each begin and end would write to all the others. */
+    bool is_exact = recorder.demand.running_for_process <= FEW_RECORDINGS;
+    if (covers_process && (is_exact || *budget_us >= SMALLEST_REPORT_US)) {
         report_unsampled(NULL, *budget_us, LOSS_NOT_COVERED, budget_us);
         accounting->awaited_us = 0;
     }
-    report_overhead(1);
+    report_overhead(is_exact ? 1 : SMALLEST_REPORT_US);
     return true;
 }
 

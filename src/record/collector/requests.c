@@ -72,8 +72,10 @@ void request_stop_all(enum end_reason reason)
     struct recording *each = recordings_first();
     while (each) {
         if (each->handle < later_handle && each->state != RECORDING_CLOSED && !is_viewer(each)) {
+            uint64_t handle = each->handle;
             move_on(each);
-            each = recordings_first(); /* the list may have changed meanwhile */
+            each = recording_find(handle); /* another thread may have destroyed it meanwhile */
+            each = each ? each : recordings_first();
         } else {
             each = each->next;
         }

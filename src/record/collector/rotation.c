@@ -14,7 +14,7 @@ static void suspend(struct recording *recording)
 {
     accounting_settle();
     waits_cut(spans_harvest());
-    recording->is_suspended = true;
+    recording_suspend(recording, true);
     recording->segments.missing_since_ns = clock_now();
     rates_apply(true);
 }
@@ -25,7 +25,7 @@ static void resume(struct recording *recording)
     spans_harvest();
     recording->start_ns = clock_now(); /* the rings may hold other recordings' samples of the gap */
     waits_cut(recording->start_ns);
-    recording->is_suspended = false;
+    recording_suspend(recording, false);
     waits_begin(recording->start_ns);
     segments_note_gap(recording, recording->start_ns);
     boundaries_begin_all(NULL);

@@ -20,46 +20,27 @@ enum {
 
 static struct rates_state *const rates = &collector.run.rates;
 
-static uint32_t deepest_walk(void)
-{
-    uint32_t depth = 0;
-    for (const struct recording *each = recordings_first(); each; each = each->next) {
-        if (recording_is_active(each) && each->options.max_depth > depth) {
-            depth = each->options.max_depth;
-        }
-    }
-    return depth;
-}
-
-static bool is_python_wanted(void)
-{
-    for (const struct recording *each = recordings_first(); each; each = each->next) {
-        if (recording_is_active(each) && each->options.flags & PROF_PYTHON) {
-            return true;
-        }
-    }
-    return false;
-}
-
 void rates_publish_depth(void)
 {
-    atomic_store_explicit(&sampler.wants_python, is_python_wanted(),
+    atomic_store_explicit(&sampler.wants_python, recorder.demand.with_python > 0,
                           memory_order_relaxed); /* python_is_sampled */
-    atomic_store_explicit(&sampler.max_depth, deepest_walk(),
+    atomic_store_explicit(&sampler.max_depth, demanded_depth(),
                           memory_order_relaxed); /* take_sample */
 }
 
 static uint32_t highest_safe_rate(void)
 {
-    uint32_t depth = deepest_walk();
+    uint32_t depth = demanded_depth();
     return depth ? MOST_FRAMES_PER_SECOND / depth : 0;
 }
 
 /* For NULL, the rate of the recordings that cover every thread. */
 static uint32_t wanted_rate(const struct thread *thread)
 {
-    uint32_t hz = 0;
-    for (const struct recording *each = recordings_first(); each; each = each->next) {
+    uint32_t hz = demanded_process_hz();
+    bool may_be_chosen = thread && recorder.demand.with_chosen_threads > 0;
+    for (const struct recording *each = recordings_first(); each && may_be_chosen;
+         each = each->next) {
         if (recording_is_active(each) && recording_covers(each, thread) && each->options.hz > hz) {
             hz = each->options.hz;
         }

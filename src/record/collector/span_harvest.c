@@ -28,7 +28,8 @@ void spans_apply(void)
 {
     uint64_t threshold_ns = NEVER;
     uint64_t start_ns = NEVER;
-    for (const struct recording *each = recordings_first(); each; each = each->next) {
+    bool are_wanted = recorder.demand.running_with_spans > 0;
+    for (const struct recording *each = recordings_first(); each && are_wanted; each = each->next) {
         if (each->state == RECORDING_RUNNING && each->options.flags & PROF_SPANS) {
             uint64_t wanted_ns = recording_span_threshold_ns(each);
             threshold_ns = wanted_ns < threshold_ns ? wanted_ns : threshold_ns;

@@ -42,7 +42,7 @@ void viewers_add(struct viewers *viewers, struct own_fd connection,
     }
     struct viewer_output *output = viewer_output_open(connection);
     struct recording *recording =
-        output && collector_start() == 0 ? recording_create(options) : NULL;
+        output && collector_start() == 0 ? recording_create(options, -1) : NULL;
     if (recording) {
         recording->is_being_stopped = true; /* so that no call of the host's can find it */
         recording_attach(recording, options->name, &output->output);

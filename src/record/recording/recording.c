@@ -18,16 +18,34 @@ uint64_t recordings_new_handle(void)
     return ++last_handle;
 }
 
-struct recording *recording_find(uint64_t handle)
+static struct recording *find_in(const struct number_map *map, uint64_t key)
 {
-    struct recording *each = recordings_first();
-    while (each && each->handle != handle) {
-        each = each->next;
-    }
-    return each;
+    return (struct recording *)(uintptr_t)number_map_get(map, key);
 }
 
-struct recording *recording_create(const struct prof_options *options)
+static void remove_from(struct number_map *map, uint64_t key, const struct recording *recording)
+{
+    if (find_in(map, key) == recording) {
+        number_map_remove(map, key);
+    }
+    if (map->count == 0) {
+        number_map_clear(map);
+    }
+}
+
+struct recording *recording_find(uint64_t handle)
+{
+    return find_in(&recorder.recordings_by_handle, handle);
+}
+
+/* One that is being stopped keeps its entry until a newer one takes the descriptor. */
+struct recording *recording_find_enabled(int fd)
+{
+    struct recording *recording = find_in(&recorder.recordings_by_fd, (uint64_t)fd);
+    return recording && recording->enables ? recording : NULL;
+}
+
+struct recording *recording_create(const struct prof_options *options, int enabled_fd)
 {
     struct recording *recording = memory_alloc(sizeof *recording);
     if (!recording) {
@@ -39,8 +57,21 @@ struct recording *recording_create(const struct prof_options *options)
     recording->start_ns = NEVER;
     recording->end_ns = NEVER;
     recording->host_fd = OWN_FD_NONE;
+    recording->enabled_fd = enabled_fd;
+    recording->enables = enabled_fd >= 0;
     recording->next = recorder.recordings;
+    recording->link = &recorder.recordings;
+    if (recording->next) {
+        recording->next->link = &recording->next;
+    }
     recorder.recordings = recording;
+    demand_enter(recording);
+    if (!number_map_put(&recorder.recordings_by_handle, recording->handle, (uintptr_t)recording) ||
+        (enabled_fd >= 0 &&
+         !number_map_put(&recorder.recordings_by_fd, (uint64_t)enabled_fd, (uintptr_t)recording))) {
+        recording_destroy(recording);
+        return NULL;
+    }
     return recording;
 }
 
@@ -57,7 +88,16 @@ void recording_attach(struct recording *recording, const char *name, struct outp
 static void advance(struct recording *recording, enum recording_state next)
 {
     assert(recorder_is_locked() && recording->state + 1 == next);
+    demand_withdraw(recording);
     recording->state = next;
+    demand_enter(recording);
+}
+
+void recording_suspend(struct recording *recording, bool is_suspended)
+{
+    demand_withdraw(recording);
+    recording->is_suspended = is_suspended;
+    demand_enter(recording);
 }
 
 static uint64_t deadline_of(const struct recording *recording)
@@ -130,11 +170,13 @@ void recording_close(struct recording *recording)
 void recording_destroy(struct recording *recording)
 {
     assert(!recording->output);
-    struct recording **link = &recorder.recordings;
-    while (*link && *link != recording) {
-        link = &(*link)->next;
+    demand_withdraw(recording);
+    *recording->link = recording->next;
+    if (recording->next) {
+        recording->next->link = recording->link;
     }
-    *link = recording->next;
+    remove_from(&recorder.recordings_by_handle, recording->handle, recording);
+    remove_from(&recorder.recordings_by_fd, (uint64_t)recording->enabled_fd, recording);
     encoder_release(&recording->encoder);
     number_map_clear(&recording->members);
     memory_free(recording, sizeof *recording);

@@ -65,6 +65,7 @@ struct census {
 
 struct recording {
     struct recording *next;
+    struct recording **link; /* what points to it */
     uint64_t handle;
     enum recording_state state;
     struct prof_options options; /* the name is in the header */
@@ -74,6 +75,7 @@ struct recording {
 
     struct own_fd host_fd;     /* not open if the host gave no descriptor, or may close it */
     uint64_t enables;          /* 0 for a recording that has a handle */
+    int enabled_fd;            /* or -1 */
     bool is_being_stopped;     /* by the host, so it cannot be found again */
     struct number_map members; /* with PROF_THIS_THREAD: from a thread's serial to its enables */
 
@@ -116,12 +118,13 @@ static inline struct recording *recordings_first(void)
 /* A value for a prof_recording pointer that has not been used before. */
 uint64_t recordings_new_handle(void);
 
-/* Or NULL. */
+/* These return NULL if there is none. */
 struct recording *recording_find(uint64_t handle);
+struct recording *recording_find_enabled(int fd);
 
 /* NULL if there is no memory. It must be given its output, or destroyed, before the lock is let go.
- */
-struct recording *recording_create(const struct prof_options *options);
+ * It has one enable on `enabled_fd`, unless that is -1. */
+struct recording *recording_create(const struct prof_options *options, int enabled_fd);
 void recording_attach(struct recording *recording, const char *name, struct output *output);
 
 /* The steps from each state to the next. */
@@ -129,6 +132,8 @@ void recording_mark_start(struct recording *recording, uint64_t now_ns);
 void recording_mark_end(struct recording *recording, uint64_t now_ns);
 void recording_write_end(struct recording *recording);
 void recording_close(struct recording *recording); /* it sets `result` */
+
+void recording_suspend(struct recording *recording, bool is_suspended);
 
 void recording_destroy(struct recording *recording);
 

@@ -8,6 +8,7 @@
 #define PROF_RECORDING_STATE_H
 
 #include "base/number_map.h"
+#include "recording/demand.h"
 
 #include <assert.h>
 #include <pthread.h>
@@ -17,6 +18,9 @@ struct recorder {
     pthread_cond_t changed;
 
     struct recording *recordings;
+    struct number_map recordings_by_handle;
+    struct number_map recordings_by_fd; /* those that have enables */
+    struct demand demand;
     uint64_t process_key; /* 0 until the first recording */
     uint64_t process_event_count;
     uint64_t span_event_count;

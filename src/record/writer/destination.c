@@ -2,14 +2,18 @@
 
 #include "base/clock.h"
 #include "base/failure.h"
+#include "base/recent_calls.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -87,6 +91,13 @@ static long write_to_socket(struct destination *destination, const uint8_t *byte
     return written;
 }
 
+static struct own_fd reopen_pipe(const struct own_fd *fd)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd->number);
+    return own_fd_open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+}
+
 static long write_to_pipe(struct destination *destination, const uint8_t *bytes, size_t size)
 {
     if (!destination->lacks_nowait) {
@@ -96,9 +107,7 @@ static long write_to_pipe(struct destination *destination, const uint8_t *bytes,
         if (written >= 0 || errno == EAGAIN || errno == EPIPE) {
             return written;
         }
-        char path[64];
-        snprintf(path, sizeof path, "/proc/thread-self/fd/%d", destination->fd.number);
-        destination->reopened = own_fd_open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+        destination->reopened = reopen_pipe(&destination->fd);
         destination->lacks_nowait = true;
     }
     /* The last resort blocks only if another writer took the room since the poll. */
@@ -141,6 +150,69 @@ long destination_write(void *context, const uint8_t *bytes, size_t size)
         discard_pending_signal(SIGXFSZ);
     }
     return -error;
+}
+
+bool destination_is_local_file(const struct destination *destination)
+{
+    struct stat status;
+    struct statfs system;
+    if (fstat(destination->fd.number, &status) != 0 || !S_ISREG(status.st_mode) ||
+        fstatfs(destination->fd.number, &system) != 0) {
+        return false;
+    }
+    uint32_t type = (uint32_t)system.f_type;
+    return type == EXT4_SUPER_MAGIC || type == XFS_SUPER_MAGIC || type == BTRFS_SUPER_MAGIC ||
+           type == TMPFS_MAGIC || type == OVERLAYFS_SUPER_MAGIC;
+}
+
+static bool is_same_file(const struct own_fd *one, const struct own_fd *other)
+{
+    return one->device == other->device && one->inode == other->inode;
+}
+
+void destination_adopt(struct destination *destination, struct own_fd copy)
+{
+    if (!is_same_file(&copy, &destination->fd)) {
+        own_fd_close(&copy); /* the host has closed or reused the number already */
+    }
+    destination->fd = copy;
+    destination->is_borrowed = false;
+}
+
+bool destination_keep_from_waiting(struct destination *destination)
+{
+    if (destination->kind != DESTINATION_PIPE) {
+        return true;
+    }
+    destination->reopened = reopen_pipe(&destination->fd);
+    destination->lacks_nowait = destination->reopened.number >= 0;
+    return destination->lacks_nowait;
+}
+
+static struct own_fd copy_from_host(int number)
+{
+    if (prctl(PR_GET_SECCOMP) != 0) {
+        return OWN_FD_NONE; /* the usual filters for services kill a process that tries */
+    }
+    long process = syscall(SYS_pidfd_open, getpid(), 0);
+    if (process < 0) {
+        return OWN_FD_NONE;
+    }
+    long copy = syscall(SYS_pidfd_getfd, process, number, 0);
+    syscall(SYS_close, process);
+    return own_fd_identify((int)copy);
+}
+
+bool destination_fetch(struct destination *destination)
+{
+    struct destination fetched = *destination;
+    destination_adopt(&fetched, copy_from_host(destination->fd.number));
+    if (fetched.fd.number < 0 || !destination_keep_from_waiting(&fetched)) {
+        destination_close(&fetched);
+        return false;
+    }
+    *destination = fetched;
+    return true;
 }
 
 void destination_close(struct destination *destination)

@@ -34,7 +34,7 @@ void output_destroy(struct output *output)
 
 uint64_t output_deadline(struct output *output)
 {
-    /* Pairs with output_close_by_thread. */
+    /* Pairs with output_set_deadline. */
     return atomic_load_explicit(&output->deadline_ns, memory_order_acquire);
 }
 
@@ -58,11 +58,21 @@ bool output_is_done(struct output *output)
     return atomic_load_explicit(&output->is_done, memory_order_acquire); /* pairs with the store */
 }
 
-int output_close_by_thread(struct output *output, uint64_t deadline_ns)
+void output_set_deadline(struct output *output, uint64_t deadline_ns)
 {
     /* Pairs with output_deadline. */
     atomic_store_explicit(&output->deadline_ns, deadline_ns, memory_order_release);
+}
+
+int output_close_by_thread(struct output *output, uint64_t deadline_ns)
+{
+    output_set_deadline(output, deadline_ns);
     wakeup_send(&output->work);
+    return output_await_done(output);
+}
+
+int output_await_done(struct output *output)
+{
     for (uint32_t seen = wakeup_count(&output_progress); !output_is_done(output);
          seen = wakeup_count(&output_progress)) {
         wakeup_await(&output_progress, seen, NEVER);

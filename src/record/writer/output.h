@@ -58,6 +58,10 @@ void output_destroy(struct output *output);
 /* Gives the output's own thread the deadline, waits for its result, and destroys the output. */
 int output_close_by_thread(struct output *output, uint64_t deadline_ns);
 
+/* What that does before and after it wakes the thread. */
+void output_set_deadline(struct output *output, uint64_t deadline_ns);
+int output_await_done(struct output *output);
+
 bool output_is_done(struct output *output);
 
 /* These are for that thread. Once there is a deadline, everything has been queued. */
