@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/personality.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define HOSTS TEST_BINARY_DIR "/hosts/programs/"
@@ -56,6 +57,35 @@ TEST(every_thread_hears_of_a_setuid)
     assert_int_equal(setuid(getuid()), 0);
     alarm(0);
     end(fd);
+}
+
+static void *compute_a_while(void *unused)
+{
+    compute(600);
+    return unused;
+}
+
+static pthread_t main_thread;
+
+static void *outlive_main(void *fd)
+{
+    join(main_thread);
+    join(spawn(compute_a_while, NULL));
+    _exit(prof_disable((int)(intptr_t)fd) != 0);
+}
+
+static int leave_main_early(void)
+{
+    main_thread = pthread_self();
+    spawn(outlive_main, (void *)(intptr_t)begin(0, 0));
+    return (int)syscall(SYS_exit, 0); /* pthread_exit would need the real _dl_find_object */
+}
+
+TEST(a_thread_that_starts_after_main_has_ended_is_found)
+{
+    run_ok(TEST_BINARY_DIR "/platform_test leave-main-early");
+    assert_lacks(measure("log")->notes, "/proc");
+    assert_has_stack("*;compute_a_while;compute*");
 }
 
 static _Atomic uintptr_t slow_code;
@@ -177,11 +207,15 @@ TEST(an_unfit_libunwind_is_named_and_the_program_runs)
     assert_contains(result->out, "/unfit/libunwind-");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "leave-main-early") == 0) {
+        return leave_main_early();
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_rate_needs_no_perf_events_and_is_reached),
         cmocka_unit_test(every_thread_hears_of_a_setuid),
+        cmocka_unit_test(a_thread_that_starts_after_main_has_ended_is_found),
         cmocka_unit_test(slow_walks_are_held_to_a_share_of_the_thread),
         cmocka_unit_test(a_wait_ends_in_the_function_that_was_called),
         cmocka_unit_test(an_old_kernel_interrupts_nothing_and_its_own_time_is_unsampled),

@@ -1,5 +1,7 @@
 #include "process/proc_files.h"
 
+#include "base/gvisor.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stddef.h>
@@ -164,10 +166,18 @@ int proc_thread_count(void)
     return stat("/proc/self/task", &status) == 0 ? (int)status.st_nlink - DOT_ENTRIES : -1;
 }
 
+static struct own_fd open_thread_list(void)
+{
+    char path[SHORT_PATH_SIZE] = "/proc/self/task";
+    if (is_gvisor()) { /* where that cannot be opened once the main thread has ended */
+        snprintf(path, sizeof path, "/proc/%ld/task", syscall(SYS_gettid));
+    }
+    return own_fd_open(path, O_RDONLY | O_DIRECTORY);
+}
+
 bool proc_list_threads(void (*visit)(pid_t tid))
 {
-    struct own_fd directory =
-        proc_is_usable() ? own_fd_open("/proc/self/task", O_RDONLY | O_DIRECTORY) : OWN_FD_NONE;
+    struct own_fd directory = proc_is_usable() ? open_thread_list() : OWN_FD_NONE;
     if (directory.number < 0) {
         return false;
     }
