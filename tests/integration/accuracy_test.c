@@ -205,17 +205,20 @@ TEST(short_cycles_add_up)
     }
     fd = create_log("log");
     double start = process_seconds();
+    double within = 0; /* most of the two calls' own time is in no recording */
     for (int i = 0; i < 1000; i++) {
         assert_int_equal(prof_enable(fd, NULL), 0);
+        within -= thread_seconds();
         work_a(1);
+        within += thread_seconds();
         assert_int_equal(prof_disable(fd), 0);
     }
     double charged = process_seconds() - start;
     close(fd);
     const struct measured *log = measure("log");
     assert_int_equal(log->summary.recordings, 1000);
-    assert_between(log->seconds, 0.85 * charged, 1.15 * charged);
-    assert_between(seconds_in("*work_a*"), 0.5 * charged, 1.15 * charged);
+    assert_between(log->seconds, 0.98 * within, 1.15 * charged);
+    assert_between(seconds_in("*work_a*"), 0.6 * within, 1.15 * charged);
 }
 
 int main(void)
