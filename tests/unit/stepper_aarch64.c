@@ -6,6 +6,7 @@
 #include "unwind/cpu.h"
 
 #include <link.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -96,6 +97,13 @@ static void toggle(int number, siginfo_t *info, void *context)
     }
 }
 
+/* The kernel maps its whole file, and does not let that mapping be split. */
+static size_t vdso_size(uintptr_t start)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
+    return header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+}
+
 static int make_code_writable(struct dl_phdr_info *module, size_t size, void *argument)
 {
     (void)size;
@@ -104,8 +112,9 @@ static int make_code_writable(struct dl_phdr_info *module, size_t size, void *ar
         const Elf64_Phdr *segment = &module->dlpi_phdr[i];
         uintptr_t start = module->dlpi_addr + segment->p_vaddr;
         uintptr_t in_page = start % (uintptr_t)getpagesize();
+        size_t length = start == getauxval(AT_SYSINFO_EHDR) ? vdso_size(start) : segment->p_memsz;
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
-            require(mprotect((void *)(start - in_page), in_page + segment->p_memsz,
+            require(mprotect((void *)(start - in_page), in_page + length,
                              PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
         }
     }
