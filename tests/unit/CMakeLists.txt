@@ -4,6 +4,8 @@ prof_add_test(ring_test.c LINK prof::prof-internals LABELS concurrent)
 prof_add_test(rules_test.c LINK prof::prof-internals LABELS concurrent)
 prof_add_test(weigher_test.c LINK prof::prof-internals)
 prof_add_test(probe_rate_test.c LINK prof::prof-internals)
+prof_add_test(tick_test.c LINK prof::prof-internals)
+target_link_options(tick_test PRIVATE LINKER:--wrap=clock_getres)
 
 # Single-steps through code that sanitizers would only blow up.
 prof_add_test(walker_test.c SOURCES walker_subject.c stepper_${PROF_CPU}.c
