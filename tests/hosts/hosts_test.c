@@ -32,6 +32,13 @@ struct host {
     unsigned linked_loss; /* the reason that a linked library must give */
 };
 
+/* Only on aarch64, and only in a recent glibc, does a coroutine's stack have a root. */
+#ifdef __aarch64__
+#define COROUTINE_ROOT "*"
+#else
+#define COROUTINE_ROOT "?truncated?"
+#endif
+
 static const struct host hosts[] = {
     {.name = "abrupt_exit", .traits = WHOLE_STACKS},
     {.name = "bad_unwind_data",
@@ -44,7 +51,8 @@ static const struct host hosts[] = {
     {.name = "close_all_fds", .traits = WHOLE_STACKS},
     {.name = "coroutines",
      .traits = NO_SANITIZER,
-     .hot = "?truncated?;run_coroutine;hot_coroutines"},
+     .hot = COROUTINE_ROOT ";run_coroutine;hot_coroutines",
+     .never = "*;*;run_coroutine;hot_coroutines"},
     {.name = "cxx_throw"},
     {.name = "daemonize", .traits = WHOLE_STACKS | LINKED_UNSAMPLED},
     {.name = "deep_recursion", .hot = "?truncated?;descend;*;descend;hot_deep_recursion"},
@@ -90,7 +98,6 @@ static const struct host hosts[] = {
 static const char *const not_on_gvisor[][2] = {
     {"blocked_signals", "does not show which signals a thread blocks"},
     {"daemonize", "has no subreapers"},
-    {"dlopen_storm", "spends nearly all of this host's time in the loader"},
     {"many_threads", "is too slow for 2,000 threads"},
     {"no_eintr", "has timers that cause EINTR"},
     {"own_sigprof", "drops ticks of the host's own timer on a busy machine"},
@@ -169,7 +176,9 @@ static void assert_nothing_untrue(const struct measured *log, const struct host 
 }
 
 /* A host runs for a time on the wall's clock. If a busy machine denies it a core for that time, it
- * may do too little to be sampled; only then does it get a longer run. */
+ * may do too little to be sampled; only then does it get a longer run. Under gVisor that cannot be
+ * told, as CPU time includes waits for a core, and system calls can leave the hot function a few
+ * percent of it. Under an emulator, where time is dear, the first run is a short one. */
 static void try_way(const struct host *host, struct way way)
 {
     if (way.is_linked && host->traits & NEVER_LINKED) {
@@ -181,8 +190,8 @@ static void try_way(const struct host *host, struct way way)
     bool needs_stack = !(way.is_linked && host->traits & LINKED_UNSAMPLED);
     bool needs_loss = way.is_linked && host->linked_loss;
     bool lacks_loss = false;
-    for (int factor = 1; factor <= 16; factor *= 2) {
-        double seconds = 0.4 * factor;
+    for (int tenths = getenv("TEST_IS_EMULATED") ? 1 : 4; tenths <= 64; tenths *= 2) {
+        double seconds = tenths / 10.0;
         bool had_a_core = run_host(host, way, seconds) > 0.9 * seconds;
         const struct measured *log = measure("host.log");
         assert_nothing_untrue(log, host, way);
@@ -191,7 +200,8 @@ static void try_way(const struct host *host, struct way way)
             return;
         }
         lacks_loss = needs_loss && log->totals.loss_ns[host->linked_loss] == 0;
-        if (had_a_core || !(lacks_loss || (needs_stack && seconds_in(hot) == 0))) {
+        bool had_time = had_a_core && tenths >= 4 && !is_gvisor();
+        if (had_time || !(lacks_loss || (needs_stack && seconds_in(hot) == 0))) {
             break;
         }
     }
