@@ -89,6 +89,7 @@ add_subdirectory(spans)
 add_subdirectory(outside)
 add_subdirectory(adoption)
 add_subdirectory(abi)
+add_subdirectory(platforms)
 
 prof_add_script_test(real/servers python3 real/compare.py --prof $<TARGET_FILE:prof-program>)
 set_tests_properties(real/servers PROPERTIES TIMEOUT 1500 COST 1000) # the longest starts first

@@ -79,6 +79,10 @@ PLATFORM_PACKAGES="
   bubblewrap
   runsc
   debian-archive-keyring
+  libcmocka0
+  libjemalloc2
+  libunwind8
+  python3
 "
 
 GUEST_PACKAGES="

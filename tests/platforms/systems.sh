@@ -9,33 +9,37 @@ in_container() {
     --ro-bind "$product/lib" "$tests/lib" tests/platforms/checks "$tests" "${checks[@]}"
 }
 
-# in_gvisor BUILD
+# in_gvisor BUILD: this machine's files.
 in_gvisor() {
-  runsc --rootless --network=none "do" tests/platforms/checks "$work/build-$1" "${checks[@]}"
+  # It would write a file from the start for each descriptor, so it gets a pipe.
+  runsc --rootless --network=none "do" tests/platforms/checks "$work/build-$1" "${checks[@]}" 2>&1 |
+    cat
 }
 
 # in_guest ARCHITECTURE KERNEL_RELEASE RELEASE BUILD: a kernel, with all its files in memory.
+# libunwind comes from the kernel's release.
 in_guest() {
   local architecture=$1 kernel=$work/kernel-$2-$1 root=$work/debian-$3-$1 build=$work/build-$4
-  local own=$work/guest machine
+  local own=$work/guest-$2-$1 machine
   make_kernel "$2" "$architecture"
+  make_libunwind "$2" "$architecture"
   make_debian "$3" "$architecture"
 
   rm -rf "$own"
   mkdir -p "$own/scratch" "$own$build"
-  cp tests/platforms/checks "$own"
+  cp -a tests/platforms/checks "$work/libunwind-$2-$1/usr" "$own"
   (cd "$build" && cp -a --parents bin lib tests/{*_test,unfit,hosts/{hosts_test,programs}} \
-    tests/live/{*_test,blocking-*,patient} "$own$build")
+    tests/live/{*_test,blocking-*,patient} tests/platforms/ways_test "$own$build")
   cat >"$own/init" <<END
 #!/bin/sh
-export PATH=/usr/bin:/usr/sbin TMPDIR=/scratch
+export PATH=/usr/bin:/usr/sbin TMPDIR=/scratch TEST_IS_EMULATED=1
 mount -t proc proc /proc && mount -t devtmpfs dev /dev && chmod 1777 /tmp /scratch
 /checks ${build@Q} ${checks[*]@Q}
 END
   chmod +x "$own/init"
   for folder in "$root" "$own"; do
     (cd "$folder" && find . | cpio --quiet -o -H newc -R 0:0)
-  done >"$work/guest.cpio"
+  done >"$own.cpio"
 
   # Debian's kernels refuse perf events to ordinary users unless told otherwise.
   local options="quiet panic=-1 sysctl.kernel.perf_event_paranoid=2"
@@ -46,7 +50,8 @@ END
   esac
   # The guest's clock counts instructions, so it ignores this machine's load. The end of init is a
   # panic, which ends qemu.
-  nice "${machine[@]}" -accel tcg -icount shift=2,sleep=off -m 1024 -nic none -nodefaults \
+  "${machine[@]}" -accel tcg -icount shift=2,sleep=off -m 1024 -nic none -nodefaults \
     -display none -serial stdio -no-reboot -kernel "$kernel"/boot/vmlinuz-* \
-    -initrd "$work/guest.cpio" </dev/null | sed -u 's/\r$//; /^VERDICT/q'
+    -initrd "$own.cpio" </dev/null | sed -u 's/\r$//; /^No more checks/q'
+  rm -r "$own" "$own.cpio"
 }

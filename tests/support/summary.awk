@@ -1,4 +1,5 @@
 # Sums up a run of ctest, which itself knows only whole programs and takes a skipped case for a pass.
+# It also sums up what tests/platforms/checks prints, on systems that have no ctest.
 #
 # It counts the cases of cmocka, Python's unittest and Node's test runner; any other program is one
 # case. A skip's reason is the last line "SKIPPED: reason" before it. These fail too: a skip with no
@@ -80,7 +81,7 @@ part == "verdicts" && /^ *[0-9]+\/[0-9]+ Test +#[0-9]+: .* sec$/ {
 part != "output" { next }
 
 program == "" {
-    if (/^[0-9]+\/[0-9]+ Test: /) {
+    if (/^([0-9]+\/[0-9]+ Test|Check begins): /) {
         program = $3
         running = reason = ""
         cases = has_failed = has_runner = 0
@@ -89,6 +90,11 @@ program == "" {
 }
 
 /^<end of output>$/ { end_program() }
+
+/^Check ends: / {
+    verdicts[program] = $3 == 0 ? "Passed" : $3 == 77 ? "Skipped" : "exit status " $3
+    end_program()
+}
 
 /^SKIPPED: / { reason = substr($0, 10) }
 
