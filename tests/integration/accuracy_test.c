@@ -134,7 +134,7 @@ TEST(time_with_the_signal_blocked_goes_to_no_function)
         double visible = thread_seconds() - first - hidden;
         const struct measured *log = end_with_balanced_books();
         assert_mostly_sampled("*work_a*", visible);
-        assert_true((double)log->totals.unsampled_ns / 1e9 > hidden - 0.03);
+        assert_true((double)log->totals.unsampled_ns / 1e9 > hidden - 1.25 * LONGEST_SAMPLE);
         if (!is_gvisor()) { /* whose /proc does not show what a thread blocks */
             assert_true((double)log->totals.loss_ns[PROF_LOSS_SIGNAL_BLOCKED] / 1e9 > hidden / 2);
         }
