@@ -1,6 +1,7 @@
 /* prof record --outside, and the commands that go that way by themselves. */
 #include "stage.h"
 
+#define RUNTIME_PROGRAMS TEST_SOURCE_DIR "/runtimes/programs/"
 #define SOURCES TEST_SOURCE_DIR "/outside/"
 #define COMPILE " -O1 -fno-inline -D_GNU_SOURCE -pthread " SOURCES "target.c "
 
@@ -115,6 +116,45 @@ TEST(stripped_go_has_names_and_whole_stacks_however_it_is_linked)
     }
 }
 
+/* Nearly all are whole; the bound leaves room for chance. */
+static void assert_mostly_whole(void)
+{
+    const struct measured *log = measure("prof.log");
+    assert_between(log->totals.truncated_ns, 0, 0.04 * (double)log->totals.cpu_ns);
+}
+
+TEST(stacks_lead_through_musl_which_has_no_unwind_data)
+{
+    skip_unless("command -v musl-gcc");
+    run_ok("musl-gcc -O2 -static " RUNTIME_PROGRAMS "library_work.c -o sorter");
+    assert_int_equal(record("--hz 2000 ./sorter")->status, 0);
+    assert_mostly_whole();
+    assert_has_stack("*;main;work;sort_words;*qsort*;compare_words;strtol*");
+    assert_has_stack("*;start;work;sort_words;*qsort*;compare_words;strtol*");
+    assert_between(seconds_in("*;work;sort_words;*qsort*;compare_words*") /
+                       seconds_in("[![]*;compare_words*"),
+                   0.999, 1.001);
+}
+
+TEST(stacks_lead_from_gos_system_stack_to_the_goroutine)
+{
+    skip_unless("command -v go && test $(uname -m) = x86_64");
+    run_ok("GOCACHE=${GOCACHE:-$PWD/cache} go build -ldflags=-s " RUNTIME_PROGRAMS "garbage.go");
+    assert_int_equal(record("--hz 2000 ./garbage")->status, 0);
+    assert_mostly_whole();
+    assert_has_stack("runtime.goexit;*runtime.gcBgMarkWorker;runtime.systemstack;*gcDrain*");
+    assert_has_stack("runtime.goexit;runtime.main;main.main;main.readClock;time.Now;*");
+}
+
+TEST(java_has_names_without_any_option)
+{
+    skip_unless("command -v javac && test $(uname -m) = x86_64");
+    run_ok("javac -J-XX:TieredStopAtLevel=1 -d . " RUNTIME_PROGRAMS "Work.java");
+    assert_int_equal(record("--outside java -XX:-UsePerfData Work")->status, 0);
+    measure("prof.log");
+    assert_between(seconds_in("[![]*;JavaMain;*;Work.main;Work.outer*"), 0.25, 1e9);
+}
+
 TEST(a_set_user_id_program_runs_and_is_noted)
 {
     require_root();
@@ -140,6 +180,9 @@ int main(void)
         STAGED_TEST(a_static_command_goes_this_way_by_itself),
         STAGED_TEST(so_does_one_on_musl),
         STAGED_TEST(stripped_go_has_names_and_whole_stacks_however_it_is_linked),
+        STAGED_TEST(stacks_lead_through_musl_which_has_no_unwind_data),
+        STAGED_TEST(stacks_lead_from_gos_system_stack_to_the_goroutine),
+        STAGED_TEST(java_has_names_without_any_option),
         STAGED_TEST(a_set_user_id_program_runs_and_is_noted),
     };
     return cmocka_run_group_tests(tests, stage_set, scratch_leave);

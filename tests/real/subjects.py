@@ -201,7 +201,7 @@ class GoWithC(WebServer):
     exits_unseen = True
 
     def __init__(self, scale: int) -> None:
-        # Its exit loses up to 100 ms, however long it ran. That must fit within the tolerance.
+        # Its exit loses the last moments, which must fit within the tolerance.
         super().__init__(3 * scale)
 
     def prepare(self) -> None:
@@ -228,7 +228,7 @@ class PureGo(GoWithC):
 
 class Java(WebServer):
     name = "java"
-    hot_function = "CompileBroker::compiler_thread_loop"
+    hot_function = "Server."
     waiting_function = "JLI_Launch"
 
     def prepare(self) -> None:

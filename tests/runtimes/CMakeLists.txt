@@ -13,6 +13,10 @@ endforeach()
 prof_add_test(node_test.c LINK test-recording LABELS unsanitized extra)
 add_dependencies(node_test prof-program)
 
+prof_add_test(languages_test.c LINK test-recording LABELS tools)
+target_compile_definitions(languages_test PRIVATE STATIC_LIBRARY="$<TARGET_FILE:prof-static>")
+add_dependencies(languages_test prof-program prof-static)
+
 prof_add_test(lua_test.c LINK test-recording LABELS extra)
 target_compile_definitions(lua_test PRIVATE EXAMPLES_DIR="${PROJECT_SOURCE_DIR}/examples")
 if(TARGET example-lua_host)

@@ -85,11 +85,61 @@ TEST(lines_are_read_as_they_come)
     assert_has_no_stack("*[[]unknown]*");
 }
 
+static void dump_afresh(const char *first_name, const char *second_name)
+{
+    assert_int_equal(ftruncate(map, 0), 0);
+    dprintf(map, "%zx 40 %s\n%zx 40 %s\n", address(1), second_name, address(0), first_name);
+}
+
+TEST(a_map_that_is_dumped_afresh_is_read_afresh)
+{
+    create_map();
+    dprintf(map, "%zx 40 first\n", address(0));
+    int log = begin_recording((struct prof_options){0});
+    enter(0);
+    assert_int_equal(prof_flush(), 0);
+    dump_afresh("first", "longer");
+    enter(1);
+    assert_int_equal(prof_flush(), 0);
+    dump_afresh("equal", "length");
+    enter(0);
+    assert_int_equal(prof_flush(), 0);
+    close(map);
+    create_map();
+    dump_afresh("a new file", "under the old name");
+    enter(1);
+    end_recording(log);
+    assert_has_stack("_start;*;enter;first;compute");
+    assert_has_stack("_start;*;enter;longer;compute");
+    assert_has_stack("_start;*;enter;equal;compute");
+    assert_has_stack("_start;*;enter;under the old name;compute");
+    assert_has_no_stack("*[[]unknown]*");
+}
+
+#ifdef __x86_64__
+/* As Python's are, under -X perf. */
+TEST(a_trampoline_needs_no_frame_pointer)
+{
+    create_map();
+    emit(page, PROF_JIT_FIXED_FRAME, NULL);
+    dprintf(map, "%zx %zx trampoline\n", address(0),
+            templates.functions[PROF_JIT_FIXED_FRAME].size);
+    int log = begin_recording((struct prof_options){0});
+    enter(0);
+    end_recording(log);
+    assert_only_stack("*;compute", "_start;*;enter;trampoline;compute");
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_map_from_an_earlier_process_is_not_believed, remove_map),
         cmocka_unit_test_teardown(lines_are_read_as_they_come, remove_map),
+        cmocka_unit_test_teardown(a_map_that_is_dumped_afresh_is_read_afresh, remove_map),
+#ifdef __x86_64__
+        cmocka_unit_test_teardown(a_trampoline_needs_no_frame_pointer, remove_map),
+#endif
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

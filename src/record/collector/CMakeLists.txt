@@ -4,6 +4,7 @@ prof_add_part(collector
   cpu_accounting.c
   discovery.c
   drain.c
+  go_host.c
   heap.c
   heap_origins.c
   listener.c

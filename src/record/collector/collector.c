@@ -7,6 +7,7 @@
 #include "collector/cpu_accounting.h"
 #include "collector/discovery.h"
 #include "collector/drain.h"
+#include "collector/go_host.h"
 #include "collector/heap.h"
 #include "collector/missed_ticks.h"
 #include "collector/rotation.h"
@@ -70,7 +71,7 @@ static bool has_lingered(void)
 
 static void do_periodic_work(void)
 {
-    run->flush_at_ns = clock_now() + FLUSH_INTERVAL_NS;
+    run->flush_at_ns = clock_now() + go_host_flush_interval(FLUSH_INTERVAL_NS);
     rates_review_quota();
     accounting_tend();
     heap_note_memory(false);
@@ -103,6 +104,7 @@ static void do_round(void)
     discovery_check(accounting_is_short());
     boundaries_end_due();
     recordings_follow_title();
+    go_host_tend();
     uint64_t drained_ns = clock_now();
     heap_drain();
     drain_rings();

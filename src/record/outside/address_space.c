@@ -224,6 +224,7 @@ void address_space_clear(struct address_space *space)
     if (space->perf_map) {
         perf_map_destroy(space->perf_map);
     }
+    hotspot_release(&space->hotspot);
     *space = (struct address_space){0};
 }
 
@@ -243,6 +244,7 @@ void address_space_select(struct address_space *space, pid_t tid)
     space->perf_map = space->perf_map ? space->perf_map : perf_map_create(open_perf_map, space);
     pool_require(space->perf_map != NULL);
     perf_map_select(space->perf_map);
+    hotspot_select(&space->hotspot);
     /* The records come in order of time, so these hold for the whole of a walk. */
     code_map.permanent = pool_reserve(code_map.permanent, &spaces.range_capacity, space->count + 1,
                                       sizeof(struct code_range *));

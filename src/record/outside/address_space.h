@@ -7,6 +7,7 @@
 #define PROF_OUTSIDE_ADDRESS_SPACE_H
 
 #include "outside/mapped_image.h"
+#include "runtimes/hotspot.h"
 #include "unwind/walker.h"
 
 /* All zeros is an empty one. It must not move once it has been selected. */
@@ -15,6 +16,7 @@ struct address_space {
     size_t count;
     size_t capacity;
     struct perf_map *perf_map;
+    struct hotspot hotspot;
     pid_t tid; /* the thread that it was last selected by */
 };
 

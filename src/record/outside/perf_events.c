@@ -200,8 +200,8 @@ static struct perf_event_attr sampling_event(uint32_t hz, bool has_kernel_frames
     struct perf_event_attr event = software_event(PERF_COUNT_SW_TASK_CLOCK);
     event.sample_period = NS_PER_SECOND / hz;
     event.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    event.sample_type |= has_kernel_frames ? PERF_SAMPLE_CALLCHAIN : 0;
-    event.exclude_callchain_user = 1;
+    event.sample_type |= PERF_SAMPLE_CALLCHAIN; /* its user's part is for stacks/go_step.c */
+    event.exclude_callchain_kernel = !has_kernel_frames;
     event.sample_regs_user = perf_register_mask;
     event.sample_stack_user = stack_copy_size(ring_size, hz);
     event.exclude_kernel = !perf_events_reach_kernel();
@@ -345,14 +345,13 @@ static void watch_for_gap(struct cpu *cpu, size_t used, size_t taken)
 void perf_events_drain(uint64_t until_ns, void (*visit)(struct perf_record *record))
 {
     static struct perf_record record;
-    bool has_kernel_frames = events.attributes[SAMPLING].sample_type & PERF_SAMPLE_CALLCHAIN;
     for (unsigned i = 0; i < events.cpu_count; i++) {
         events.cpus[i].next_ns = perf_record_peek_time(&events.cpus[i].rings[SAMPLING].ring);
     }
     for (struct cpu *cpu; (cpu = cpu_with_oldest_record())->next_ns < until_ns;) {
         struct perf_ring *ring = &cpu->rings[SAMPLING].ring;
         size_t used = perf_ring_used(ring);
-        watch_for_gap(cpu, used, perf_record_take(ring, has_kernel_frames, &record));
+        watch_for_gap(cpu, used, perf_record_take(ring, &record));
         cpu->next_ns = perf_record_peek_time(ring);
         record.cpu = (unsigned)(cpu - events.cpus);
         visit(&record);
@@ -360,7 +359,7 @@ void perf_events_drain(uint64_t until_ns, void (*visit)(struct perf_record *reco
     for (record.cpu = 0; record.cpu < events.cpu_count; record.cpu++) {
         struct perf_ring *ring = &events.cpus[record.cpu].rings[COUNTING].ring;
         while (perf_record_peek_time(ring) < until_ns) {
-            perf_record_take(ring, false, &record);
+            perf_record_take(ring, &record);
             visit(&record);
         }
     }

@@ -68,12 +68,18 @@ uint64_t perf_record_peek_time(const struct perf_ring *ring)
                                 : NEVER;
 }
 
-static void take_kernel_frames(struct cursor *cursor, struct perf_sample *sample)
+static void take_call_chain(struct cursor *cursor, struct perf_sample *sample)
 {
+    sample->kernel_depth = 0;
+    sample->chain_length = 0;
+    bool is_users = false;
     for (uint64_t left = take_number(cursor); left > 0; left--) {
         uint64_t address = take_number(cursor);
-        bool is_heading = address >= PERF_CONTEXT_MAX;
-        if (!is_heading && sample->kernel_depth < MAX_KERNEL_FRAMES) {
+        if (address >= PERF_CONTEXT_MAX) {
+            is_users = address == PERF_CONTEXT_USER;
+        } else if (is_users && sample->chain_length < MAX_CHAINED_FRAMES) {
+            sample->chain[sample->chain_length++] = address;
+        } else if (!is_users && sample->kernel_depth < MAX_KERNEL_FRAMES) {
             sample->kernel_frames[sample->kernel_depth++] = address;
         }
     }
@@ -135,7 +141,7 @@ static void take_mapping(struct cursor *cursor, struct mapping *mapping)
     proc_drop_deleted_mark(mapping->path);
 }
 
-size_t perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct perf_record *record)
+size_t perf_record_take(struct perf_ring *ring, struct perf_record *record)
 {
     struct cursor cursor = {.ring = ring};
     struct perf_event_header header;
@@ -149,10 +155,7 @@ size_t perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct p
     case PERF_RECORD_SAMPLE:
         record->sample.is_in_kernel =
             (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-        record->sample.kernel_depth = 0;
-        if (has_kernel_frames) {
-            take_kernel_frames(&cursor, &record->sample);
-        }
+        take_call_chain(&cursor, &record->sample);
         take_user_state(&cursor, &record->sample);
         break;
     case PERF_RECORD_FORK:

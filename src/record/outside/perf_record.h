@@ -14,6 +14,7 @@ enum {
     PERF_IDENTITY = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID,
     LARGEST_PERF_RECORD = UINT16_MAX,
     MAX_KERNEL_FRAMES = 127,
+    MAX_CHAINED_FRAMES = 512,
 };
 
 struct perf_sample {
@@ -22,6 +23,8 @@ struct perf_sample {
     struct registers registers;
     uint32_t kernel_depth;
     uint64_t kernel_frames[MAX_KERNEL_FRAMES]; /* the leaf first */
+    uint32_t chain_length;
+    uint64_t chain[MAX_CHAINED_FRAMES]; /* the user's frames by their frame pointers, likewise */
     size_t stack_size;
     /* The copy starts at the stack pointer, which is CPU_RED_ZONE bytes into this. */
     uint8_t stack[CPU_RED_ZONE + LARGEST_PERF_RECORD];
@@ -49,6 +52,6 @@ struct perf_record {
 uint64_t perf_record_peek_time(const struct perf_ring *ring);
 
 /* Decodes and removes the oldest record. There must be one. Returns its size. */
-size_t perf_record_take(struct perf_ring *ring, bool has_kernel_frames, struct perf_record *record);
+size_t perf_record_take(struct perf_ring *ring, struct perf_record *record);
 
 #endif

@@ -4,12 +4,11 @@
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "sampler/capture.h"
+#include "stacks/cut_stacks.h"
 #include "stacks/finish_walk.h"
 #include "stacks/naming.h"
 
 #include <string.h>
-
-enum { LONGEST_ENTRY_CODE = 128 };
 
 /* The rules of an epilogue still point to where registers were saved, though that is below the
  * stack pointer once they are popped, and so is not in the copy. But then the register itself has
@@ -40,17 +39,6 @@ static void restore_red_zone(struct perf_sample *sample, struct code_view *view)
     }
 }
 
-/* The code where a program or a loader starts often has no unwind data to say that it is the root.
- */
-static bool is_in_entry_code(raw_frame frame)
-{
-    uintptr_t address = raw_frame_address(frame);
-    struct module *module = modules_find_by_id(raw_frame_module(frame), address);
-    return module && module->image.entry &&
-           address - (module->image.bias + module->image.entry) < LONGEST_ENTRY_CODE &&
-           !module_learn(module, address);
-}
-
 static struct log_stack user_stack(struct perf_sample *sample, uint32_t max_depth,
                                    struct log_frame *frames, const char **complaint)
 {
@@ -59,15 +47,19 @@ static struct log_stack user_stack(struct perf_sample *sample, uint32_t max_dept
     restore_red_zone(sample, &view);
     uintptr_t sp = sample->registers.values[CPU_SP];
     struct stack_window window = {sp - CPU_RED_ZONE, sp + sample->stack_size, sample->stack};
-    struct walk walk = {.registers = sample->registers, .max_depth = max_depth, .frames = raw};
+    struct left_stack left = {.chain = {sample->registers.values[CPU_FP], sample->chain + 1,
+                                        sample->chain_length ? sample->chain_length - 1 : 0}};
+    struct walk walk = {
+        .registers = sample->registers, .max_depth = max_depth, .frames = raw, .left = &left};
     enum walk_end end = finish_walk(&walk, &window, &view);
-    bool is_whole = end == WALK_AT_ROOT ||
-                    (end == WALK_BROKEN && walk.depth > 0 && is_in_entry_code(raw[walk.depth - 1]));
     for (uint32_t i = 0; i < walk.depth && !*complaint; i++) {
         *complaint = address_space_take_complaint(raw[i]);
     }
+    if (!*complaint && end == WALK_BROKEN && walk.depth > 0) {
+        *complaint = explain_cut_stack(raw[walk.depth - 1]);
+    }
     uint32_t named = name_frames(raw, walk.depth, frames);
-    return (struct log_stack){frames, named, !is_whole || named < walk.depth};
+    return (struct log_stack){frames, named, end != WALK_AT_ROOT || named < walk.depth};
 }
 
 struct log_stack sample_stack(struct perf_record *record, struct address_space *space,

@@ -47,6 +47,7 @@ __attribute__((constructor(102))) static void activate(int count, char **argumen
         complain("is not recorded");
     } else if (result > 0) {
         activation_prepare(&settings);
+        sampler.is_host_go = obstacles_is_host_go();
         prepare_signals();
         cold_start_prepare(&settings);
         complaints_outlast_exit_handlers();

@@ -20,6 +20,7 @@ enum {
 };
 
 /* The loader that the library is known to work with. */
+static bool is_host_go;
 static const char *own_loader = "";
 
 /* Go without cgo points the thread register at data of its own, where the signal handler would look
@@ -62,6 +63,8 @@ static int judge_first_module(struct dl_phdr_info *module, size_t size, void *ju
     };
     program_image_survey(&image);
     ((struct judgement *)judgement)->obstacle = obstacle_in_runtime(&image);
+    /* The system's linker leaves other marks than Go's own. */
+    is_host_go = program_image_exports(&image, "_cgo_topofstack") || program_image_is_go(&image);
     return 1;
 }
 
@@ -77,6 +80,11 @@ struct judgement obstacles_prepare(char *const *arguments)
     struct judgement judgement = {0};
     dl_iterate_phdr(judge_first_module, &judgement);
     return is_zygote(arguments) ? (struct judgement){OBSTACLE_ZYGOTE, false} : judgement;
+}
+
+bool obstacles_is_host_go(void)
+{
+    return is_host_go;
 }
 
 static bool get_status(int directory, const char *path, struct stat *status)

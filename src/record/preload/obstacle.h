@@ -43,6 +43,9 @@ enum { JUDGEMENT_TEXT_SIZE = 240 };
 /* Call this first. It takes the loader's lock, and returns the judgement on this very program. */
 struct judgement obstacles_prepare(char *const *arguments);
 
+/* Whether this very program is in Go. */
+bool obstacles_is_host_go(void);
+
 /* A relative path, and a script's relative interpreter, start at `directory` or AT_FDCWD. One
  * descriptor is open during the call. */
 struct judgement judge_file(int directory, const char *path);

@@ -102,6 +102,14 @@ static uint64_t start_of(const struct go_table *table, const struct image *image
     return table->text + read_u32(image, index_address(table, number));
 }
 
+static struct go_function function_numbered(const struct go_table *table, const struct image *image,
+                                            uint32_t number)
+{
+    uint32_t entry = read_u32(image, index_address(table, number) + sizeof(uint32_t));
+    return (struct go_function){start_of(table, image, number), start_of(table, image, number + 1),
+                                table->functions + entry};
+}
+
 bool go_find_function(struct go_table *table, const struct image *image, uint64_t address,
                       struct go_function *function)
 {
@@ -117,10 +125,7 @@ bool go_find_function(struct go_table *table, const struct image *image, uint64_
         uint32_t middle = (low + high) / 2;
         *(start_of(table, image, middle) <= address ? &low : &high) = middle;
     }
-    function->start = start_of(table, image, low);
-    function->end = start_of(table, image, high);
-    function->entry =
-        table->functions + read_u32(image, index_address(table, low) + sizeof(uint32_t));
+    *function = function_numbered(table, image, low);
     return function->start <= address && address < function->end;
 }
 
@@ -166,26 +171,90 @@ static rule_id rule_for_frame(uint32_t frame_size)
     }
     struct rule rule =
         rule_make(source_make(CPU_SP, (int)frame_size + CPU_CALL_PUSH_SIZE, false), pc);
-    rule.saved[0] = source_make(BASE_UNKNOWN, 0, false);
+    if (frame_size) { /* on x86-64, any frame starts with the caller's frame pointer */
+        rule.saved[0] = CPU_CALL_PUSH_SIZE
+                            ? source_make(BASE_CALLER_SP, -2 * CPU_CALL_PUSH_SIZE, true)
+                            : source_make(BASE_UNKNOWN, 0, false);
+    }
     return rule_intern(&rule);
 }
 
-/* The caller of a function that switches stacks is not on this one. But after two of them the
- * scheduler's stack starts afresh, and nothing will return there. Gives RULE_UNLEARNED for others.
- */
-static rule_id rule_for_whole(const struct go_table *table, const struct image *image,
-                              const struct go_function *function)
+static uint8_t flags_of(const struct go_table *table, const struct image *image,
+                        const struct go_function *function)
 {
     uint8_t flags;
     image_read(image, function->entry + table->flags_offset, &flags, sizeof flags);
-    if (!(flags & (FLAG_OUTERMOST | FLAG_SWITCHES_STACK))) {
-        return RULE_UNLEARNED;
-    }
+    return flags;
+}
+
+static bool is_named(const struct go_table *table, const struct image *image,
+                     const struct go_function *function, const char *wanted)
+{
     char name[FORMAT_MAX_STRING];
     go_read_name(table, image, function, name);
-    bool is_root = flags & FLAG_OUTERMOST || strcmp(name, "runtime.mcall") == 0 ||
-                   strcmp(name, "runtime.morestack") == 0;
-    return is_root ? RULE_ROOT : RULE_UNUSABLE;
+    return strcmp(name, wanted) == 0;
+}
+
+uint64_t go_find_systemstack(struct go_table *table, const struct image *image)
+{
+    if (!table->is_sought) {
+        seek(table, image);
+    }
+    for (uint32_t i = 0; i < table->function_count; i++) {
+        struct go_function function = function_numbered(table, image, i);
+        if (flags_of(table, image, &function) & FLAG_SWITCHES_STACK &&
+            is_named(table, image, &function, "runtime.systemstack")) {
+            return function.start;
+        }
+    }
+    return 0;
+}
+
+/* A stretch of a function over which its frame has one size. */
+struct stretch {
+    uint64_t cursor; /* 0: there are no more */
+    uint64_t start;
+    uint64_t end;
+    uint32_t frame_size;
+};
+
+static struct stretch before_first_stretch(const struct go_table *table, const struct image *image,
+                                           const struct go_function *function)
+{
+    uint32_t offset = read_u32(image, function->entry + FRAME_SIZES_OFFSET);
+    return (struct stretch){offset ? table->frame_sizes + offset : 0, 0, function->start,
+                            UINT32_MAX};
+}
+
+/* The sizes are pairs of a change, in zigzag form from -1, and how many instructions it holds for.
+ */
+static bool next_stretch(const struct go_table *table, const struct image *image,
+                         const struct go_function *function, struct stretch *stretch)
+{
+    if (!stretch->cursor || stretch->end == function->end) {
+        return false;
+    }
+    uint32_t change = take_number(image, &stretch->cursor);
+    uint64_t length = (uint64_t)take_number(image, &stretch->cursor) * table->instruction_size;
+    if (!change || !length) {
+        return false;
+    }
+    stretch->frame_size += change & 1 ? ~(change >> 1) : change >> 1;
+    stretch->start = stretch->end;
+    stretch->end = length < function->end - stretch->end ? stretch->end + length : function->end;
+    return true;
+}
+
+uint32_t go_frame_size(const struct go_table *table, const struct image *image,
+                       const struct go_function *function, uint64_t address)
+{
+    struct stretch stretch = before_first_stretch(table, image, function);
+    while (next_stretch(table, image, function, &stretch)) {
+        if (address < stretch.end) {
+            return stretch.frame_size;
+        }
+    }
+    return 0;
 }
 
 static void add_rule(struct rule_batch *batch, const struct code_range *range, uintptr_t start,
@@ -198,32 +267,29 @@ static void add_rule(struct rule_batch *batch, const struct code_range *range, u
     }
 }
 
-/* The sizes are pairs of a change, in zigzag form from -1, and how many instructions it holds for.
- */
+/* After mcall and morestack the scheduler's stack starts afresh, and nothing will return there. */
 void go_learn_function(const struct go_table *table, const struct image *image,
                        const struct go_function *function, struct code_range *range)
 {
+    uint8_t flags = flags_of(table, image, function);
+    bool is_root = flags & FLAG_OUTERMOST;
+    if (!is_root && flags & FLAG_SWITCHES_STACK) {
+        is_root = is_named(table, image, function, "runtime.mcall") ||
+                  is_named(table, image, function, "runtime.morestack");
+        if (!is_root) {
+            return;
+        }
+    }
     struct rule_batch batch;
     if (!rule_batch_begin(&batch, &range->rules)) {
         return;
     }
-    rule_id whole = rule_for_whole(table, image, function);
-    uint32_t offset = read_u32(image, function->entry + FRAME_SIZES_OFFSET);
-    uint64_t cursor = table->frame_sizes + offset;
-    uint64_t done = function->start;
-    for (uint32_t size = UINT32_MAX; !whole && offset && done < function->end;) {
-        uint32_t change = take_number(image, &cursor);
-        uint64_t length = (uint64_t)take_number(image, &cursor) * table->instruction_size;
-        if (!change || !length) {
-            break;
-        }
-        size += change & 1 ? ~(change >> 1) : change >> 1;
-        length = length < function->end - done ? length : function->end - done;
-        add_rule(&batch, range, image->bias + done, image->bias + done + length,
-                 rule_for_frame(size));
-        done += length;
+    struct stretch stretch = before_first_stretch(table, image, function);
+    while (!is_root && next_stretch(table, image, function, &stretch)) {
+        add_rule(&batch, range, image->bias + stretch.start, image->bias + stretch.end,
+                 rule_for_frame(stretch.frame_size));
     }
-    add_rule(&batch, range, image->bias + done, image->bias + function->end,
-             whole ? whole : RULE_UNUSABLE);
+    add_rule(&batch, range, image->bias + stretch.end, image->bias + function->end,
+             is_root ? RULE_ROOT : RULE_UNUSABLE);
     rule_batch_end(&batch);
 }

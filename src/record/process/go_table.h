@@ -32,7 +32,14 @@ bool go_find_function(struct go_table *table, const struct image *image, uint64_
 size_t go_read_name(const struct go_table *table, const struct image *image,
                     const struct go_function *function, char name[FORMAT_MAX_STRING]);
 
-/* Adds the function's rules to the range. */
+/* Its start, or 0. */
+uint64_t go_find_systemstack(struct go_table *table, const struct image *image);
+
+/* How far the stack pointer is below the return address, leaving aside any switch of stacks. */
+uint32_t go_frame_size(const struct go_table *table, const struct image *image,
+                       const struct go_function *function, uint64_t address);
+
+/* Adds the function's rules to the range. One that switches stacks gets none; see go_step.h. */
 void go_learn_function(const struct go_table *table, const struct image *image,
                        const struct go_function *function, struct code_range *range);
 

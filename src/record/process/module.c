@@ -84,6 +84,7 @@ void module_destroy(struct module *module)
     image_close(&module->image);
     symbols_release(&module->symbols);
     frame_index_release(&module->frame_index);
+    frame_index_release(&module->debug_frames);
     rule_table_release(&module->range.rules);
     number_map_clear(&module->functions);
     arena_clear(&module->arena);
@@ -187,6 +188,20 @@ static struct unwind_data unwind_data_of(struct module *module)
     };
 }
 
+static bool read_debug_frames(void *context, uintptr_t address, void *out, size_t size)
+{
+    const struct module *module = context;
+    return frame_index_read(&module->debug_frames, address - module->image.bias, out, size);
+}
+
+static bool learn_from_debug_frames(struct module *module, uintptr_t address)
+{
+    uint64_t header = frame_index_of_debug_frames(&module->debug_frames, &module->image);
+    struct unwind_data data = {&module->range, header + module->image.bias, read_debug_frames,
+                               module};
+    return header && learn_function(&data, address);
+}
+
 static bool find_go_function(struct module *module, uintptr_t address, struct go_function *function)
 {
     const struct image *image = image_of(module);
@@ -197,6 +212,33 @@ bool module_is_go_code(struct module *module, uintptr_t address)
 {
     struct go_function function;
     return find_go_function(module, address, &function);
+}
+
+bool module_go_extent(struct module *module, uintptr_t address, struct go_extent *extent)
+{
+    struct go_function function;
+    if (!find_go_function(module, address, &function)) {
+        return false;
+    }
+    uintptr_t bias = module->image.bias;
+    *extent = (struct go_extent){
+        bias + function.start, bias + function.end,
+        go_frame_size(&module->go_table, &module->image, &function, address - bias)};
+    return true;
+}
+
+uintptr_t module_go_systemstack(struct module *module)
+{
+    const struct image *image = image_of(module);
+    uint64_t start = go_find_systemstack(&module->go_table, image);
+    return start ? image->bias + start : 0;
+}
+
+uintptr_t module_variable_address(struct module *module, const char *name)
+{
+    const struct image *image = image_of(module);
+    uint64_t address = symbol_table_find_export(image, name);
+    return address ? image->bias + address : 0;
 }
 
 static bool has_rule(const struct module *module, uintptr_t address)
@@ -211,10 +253,14 @@ bool module_learn(struct module *module, uintptr_t address)
     }
     struct unwind_data data = unwind_data_of(module);
     struct go_function function;
-    if (!learn_function(&data, address) && find_go_function(module, address, &function)) {
-        go_learn_function(&module->go_table, &module->image, &function, &module->range);
+    if (learn_function(&data, address)) {
+        return true;
     }
-    return has_rule(module, address);
+    if (find_go_function(module, address, &function)) {
+        go_learn_function(&module->go_table, &module->image, &function, &module->range);
+        return has_rule(module, address);
+    }
+    return learn_from_debug_frames(module, address);
 }
 
 static const struct symbol *symbol_at(struct module *module, uintptr_t address)

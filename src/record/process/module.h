@@ -19,6 +19,8 @@ struct module {
     bool has_loaded_symbols;
     struct symbols symbols;
     struct frame_index frame_index;
+    struct frame_index debug_frames;
+    uint32_t cut_stacks;
     struct go_table go_table;
     struct number_map functions; /* by start address in the file */
     struct arena arena;
@@ -56,6 +58,21 @@ bool module_learn(struct module *module, uintptr_t address);
 
 /* Go makes up return addresses, for a goroutine's root and when it preempts one. */
 bool module_is_go_code(struct module *module, uintptr_t address);
+
+struct go_extent {
+    uintptr_t start;
+    uintptr_t end;
+    uint32_t frame_size; /* at the address that was asked about */
+};
+
+/* Returns false if the address is in no function of Go's. */
+bool module_go_extent(struct module *module, uintptr_t address, struct go_extent *extent);
+
+/* The start of runtime.systemstack, or 0. */
+uintptr_t module_go_systemstack(struct module *module);
+
+/* The address of a variable that it exports, or 0. */
+uintptr_t module_variable_address(struct module *module, const char *name);
 
 /* The start of the symbol that covers the address, or 0. */
 uintptr_t module_symbol_start(struct module *module, uintptr_t address);

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 /* The loader's chain begins with the modules of start-up, and dlopen adds to its end. So the last
  * module that an earlier permanent one needs ends the permanent part. */
@@ -74,6 +75,12 @@ static void find_permanent_part(struct survey *survey)
 {
     survey->last = survey->first;
     survey->count = 1;
+    /* No library comes after the vDSO of a static program. */
+    const struct link_map *second = survey->first->l_next;
+    if (second && second->l_addr == getauxval(AT_SYSINFO_EHDR)) {
+        survey->last = second;
+        survey->count = 2;
+    }
     for (const struct link_map *module = survey->first; module; module = module->l_next) {
         const char *strings = string_table(module);
         for (const ElfW(Dyn) *entry = module->l_ld; strings && entry->d_tag != DT_NULL; entry++) {

@@ -1,6 +1,9 @@
 #include "process/symbol_table.h"
 
+#include <string.h>
+
 enum {
+    LONGEST_EXPORT_NAME = 64,
     MAX_DYNAMIC_ENTRIES = 4096,
     LONGEST_HASH_RUN = 1024, /* of empty buckets, or of symbols in one */
 };
@@ -111,4 +114,26 @@ static bool find_dynamic_table(const struct image *image, struct symbol_table *t
 bool symbol_table_find(const struct image *image, struct symbol_table *table)
 {
     return find_full_table(image, table) || find_dynamic_table(image, table);
+}
+
+uint64_t symbol_table_find_export(const struct image *image, const char *name)
+{
+    struct dynamic_tables tables = read_dynamic_section(image);
+    struct symbol_table table;
+    char found[LONGEST_EXPORT_NAME];
+    size_t size = strlen(name) + 1;
+    if (size > sizeof found || !find_dynamic_table(image, &table)) {
+        return 0;
+    }
+    Elf64_Sym symbol;
+    for (uint64_t i = 0; i < table.count && image_read(image, tables.symbols + i * sizeof symbol,
+                                                       &symbol, sizeof symbol);
+         i++) {
+        if (symbol.st_shndx != SHN_UNDEF &&
+            image_read(image, tables.names + symbol.st_name, found, size) &&
+            memcmp(found, name, size) == 0) {
+            return symbol.st_value;
+        }
+    }
+    return 0;
 }

@@ -14,4 +14,7 @@ struct symbol_table {
 
 bool symbol_table_find(const struct image *image, struct symbol_table *table);
 
+/* The value of a dynamic symbol that the module defines, or 0. It looks at each in turn. */
+uint64_t symbol_table_find_export(const struct image *image, const char *name);
+
 #endif

@@ -2,6 +2,9 @@ prof_add_part(runtimes
   blocked_script.c
   code_index.c
   generated_code.c
+  hotspot.c
+  hotspot_layout.c
+  hotspot_memory.c
   interleave.c
   jit_ranges.c
   perf_map.c

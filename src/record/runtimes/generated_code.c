@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "process/module.h"
 #include "process/subject.h"
+#include "runtimes/hotspot.h"
 #include "runtimes/jit_ranges.h"
 #include "runtimes/perf_map.h"
 
@@ -18,6 +19,11 @@ void generated_code_look_at(uint64_t time_ns)
     sample_ns = time_ns;
 }
 
+uint64_t generated_code_time(void)
+{
+    return sample_ns;
+}
+
 void generated_code_done_until(uint64_t time_ns)
 {
     jit_ranges_set_horizon(time_ns > LATE_SAMPLE_NS ? time_ns - LATE_SAMPLE_NS : 0);
@@ -25,7 +31,8 @@ void generated_code_done_until(uint64_t time_ns)
 
 const struct generated_code *generated_code_at(uintptr_t address)
 {
-    struct generated_code *code = jit_ranges_find(address, sample_ns);
+    struct generated_code *code = hotspot_function_at(address);
+    code = code ? code : jit_ranges_find(address, sample_ns);
     code = code ? code : perf_map_find(address, sample_ns);
     if (code) {
         with_function_key(&code->function);
@@ -56,6 +63,7 @@ void generated_code_close(void)
 {
     jit_ranges_set_horizon(NEVER);
     perf_map_close();
+    hotspot_close();
 }
 
 void generated_code_reset_after_fork(void)
@@ -63,4 +71,5 @@ void generated_code_reset_after_fork(void)
     jit_ranges_mend_after_fork();
     jit_ranges_set_horizon(NEVER);
     perf_map_reset_after_fork();
+    hotspot_reset_after_fork();
 }

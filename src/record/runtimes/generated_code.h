@@ -1,5 +1,5 @@
-/* Generated code as it was at the time of one sample, whether a JIT registered it or a perf map
- * lists it. For the collector alone. */
+/* Generated code as it was at the time of one sample, whether a JIT registered it, a perf map
+ * lists it or it is Java's. For the collector alone. */
 #ifndef PROF_RUNTIMES_GENERATED_CODE_H
 #define PROF_RUNTIMES_GENERATED_CODE_H
 
@@ -7,6 +7,8 @@
 
 /* Call it before walking and naming each sample. Its frames are valid until the next call. */
 void generated_code_look_at(uint64_t time_ns);
+
+uint64_t generated_code_time(void);
 
 /* Says that every sample from before this time has been named. */
 void generated_code_done_until(uint64_t time_ns);

@@ -6,6 +6,8 @@
 #include "runtimes/script_functions.h"
 #include "sampler/capture.h"
 
+#include <string.h>
+
 static struct log_function overflow = {.kind = FUNCTION_SCRIPT, .name = "[script stack overflow]"};
 static struct log_function missing_native_frames;
 
@@ -52,6 +54,14 @@ static uint32_t start_of_outermost_stack(const uintptr_t *stack_pointers, uint32
     return start;
 }
 
+/* `python -X perf` calls each function through a trampoline that has its name. */
+static bool repeats_python_frame(const struct log_function *function,
+                                 const struct script_trace *script)
+{
+    return function->kind == FUNCTION_JIT && script->count && script->frames[0].is_python &&
+           strncmp(function->name, "py::", strlen("py::")) == 0;
+}
+
 struct log_stack interleave(struct log_stack native, const uintptr_t *stack_pointers,
                             const struct script_trace *script)
 {
@@ -67,7 +77,9 @@ struct log_stack interleave(struct log_stack native, const uintptr_t *stack_poin
         if (script->is_cut && merge.scripts_done == script->count) {
             break;
         }
-        frames[merge.depth++] = native.frames[i];
+        if (!repeats_python_frame(native.frames[i].function, script)) {
+            frames[merge.depth++] = native.frames[i];
+        }
     }
     /* Past the end of a broken walk they are callers still, but not direct ones. */
     if (merge.scripts_done < script->count) {

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "process/proc_files.h"
 
@@ -15,6 +16,7 @@
 
 enum {
     PIECE_SIZE = 32 * 1024,
+    FINGERPRINTED_END_SIZE = 4096,
     MOST_MEMORY = 64 * 1024 * 1024,
     START_TIME_FIELD = 22,
 };
@@ -30,6 +32,7 @@ struct perf_map {
     size_t memory;
     struct own_fd file;
     uint64_t offset;
+    uint64_t fingerprint; /* of what was read, up to the offset */
     bool is_in_long_line;
     uint64_t read_at_ns;
 };
@@ -76,9 +79,14 @@ static struct own_fd open_own_file(void)
     return file;
 }
 
+static struct own_fd open_named_file(void)
+{
+    return map->open ? map->open(map->context) : open_own_file();
+}
+
 static bool open_file(void)
 {
-    map->file = map->open ? map->open(map->context) : open_own_file();
+    map->file = open_named_file();
     map->index = map->file.number >= 0 ? memory_alloc(sizeof *map->index) : NULL;
     if (!map->index) {
         own_fd_close(&map->file);
@@ -157,22 +165,54 @@ static size_t add_lines(char *piece, size_t size)
     return size;
 }
 
+/* Of both ends. A map that is dumped afresh is not likely to have the same ones. */
+static uint64_t take_fingerprint(void)
+{
+    char ends[2][FINGERPRINTED_END_SIZE] = {{0}};
+    size_t size = map->offset < sizeof ends[0] ? map->offset : sizeof ends[0];
+    syscall(SYS_pread64, map->file.number, ends[0], size, (uint64_t)0);
+    syscall(SYS_pread64, map->file.number, ends[1], size, map->offset - size);
+    return hash_bytes(0, ends, sizeof ends);
+}
+
+static void start_afresh(void)
+{
+    forget_entries();
+    map->offset = 0;
+    map->is_in_long_line = false;
+}
+
+/* A map that is only deleted stays true. */
+static void follow_replacement(struct stat *status)
+{
+    struct own_fd file = status->st_nlink == 0 ? open_named_file() : OWN_FD_NONE;
+    if (file.number >= 0) {
+        own_fd_close(&map->file);
+        map->file = file;
+        own_fstat(file.number, status);
+        start_afresh();
+    }
+}
+
 static void read_on(void)
 {
     struct stat status;
     if (!own_fd_is_usable(&map->file) || own_fstat(map->file.number, &status) != 0) {
         return;
     }
-    if ((uint64_t)status.st_size < map->offset) {
-        forget_entries();
-        map->offset = 0;
-        map->is_in_long_line = false;
+    follow_replacement(&status);
+    if (map->offset && take_fingerprint() != map->fingerprint) {
+        start_afresh();
+    }
+    if ((uint64_t)status.st_size <= map->offset) {
+        return;
     }
     char piece[PIECE_SIZE];
     for (size_t done = 1; done > 0 && map->offset < (uint64_t)status.st_size; map->offset += done) {
         long size = syscall(SYS_pread64, map->file.number, piece, sizeof piece, map->offset);
         done = size > 0 ? add_lines(piece, (size_t)size) : 0;
     }
+    map->fingerprint = take_fingerprint();
 }
 
 struct generated_code *perf_map_find(uintptr_t address, uint64_t time_ns)

@@ -2,6 +2,7 @@
 
 #include "base/safe_read.h"
 #include "sampler/context.h"
+#include "sampler/goroutine.h"
 #include "sampler/python_stack.h"
 #include "unwind/quick_walk.h"
 
@@ -119,6 +120,22 @@ static enum walk_end walk_stacks(struct capture *capture, struct slot *slot,
     return end;
 }
 
+/* It follows the copy of `size` bytes, which may have to give way. Returns the size of both. */
+static size_t add_goroutine_stack(struct unfinished_walk *state, uint8_t *copy, size_t size)
+{
+    size_t kept = size < MAX_STACK_COPY / 2 ? size : MAX_STACK_COPY / 2;
+    state->left =
+        goroutine_copy_stack((uintptr_t)pthread_self(), state->walk.registers.values[CPU_SP],
+                             copy + kept, MAX_STACK_COPY - kept);
+    size_t added = state->left.window.high - state->left.window.low;
+    if (!added) {
+        return size;
+    }
+    state->walk.left = &state->left;
+    state->window.high = state->window.low + kept;
+    return kept + added;
+}
+
 /* Returns where the entry ends. */
 static const uint8_t *leave_to_collector(struct capture *capture, struct slot *slot,
                                          struct unfinished_walk *state)
@@ -128,11 +145,14 @@ static const uint8_t *leave_to_collector(struct capture *capture, struct slot *s
         copy_stack(state, slot, capture->stack_top);
     }
     size_t size = state->window.high - state->window.low;
-    const void *words = state->window.bytes;
-    code_view_sight_all(&state->view, words, size / sizeof(uintptr_t));
+    uint8_t *words = (uint8_t *)(state + 1);
+    if (goroutine_has_layout()) {
+        size = add_goroutine_stack(state, words, size);
+    }
+    code_view_sight_all(&state->view, (const void *)words, size / sizeof(uintptr_t));
     state->view.is_live = false;
     capture->unfinished = state;
-    return state->window.bytes + size;
+    return words + size;
 }
 
 /* Closes the gap that the walk has left after its frames. Returns where the entry ends. */

@@ -16,6 +16,7 @@ enum {
 struct unfinished_walk {
     struct walk walk;
     struct stack_window window;
+    struct left_stack left;
     struct code_view view;
 };
 

@@ -61,6 +61,7 @@ struct sampler {
     _Atomic(struct slot *) slots; /* a handler reads it before it has checked its ticket */
     pid_t main_stack_tid;         /* the thread that runs on the process's first stack */
     bool is_never_blocked;        /* the sampling signal, by the host */
+    bool is_host_go;              /* known only under `prof record` */
 
     /* Written by the recorder. */
     _Atomic uint32_t max_depth; /* 0: nothing records */

@@ -243,3 +243,11 @@ bool step_out_of_bare_code(struct walk *walk, const struct stack_window *window,
     }
     return false;
 }
+
+bool step_by_following_code(struct walk *walk, const struct stack_window *window,
+                            struct code_view *view, unsigned most_instructions, return_check *check)
+{
+    (void)most_instructions;
+    (void)check;
+    return step_out_of_bare_code(walk, window, view);
+}

@@ -3,7 +3,11 @@
 #include "process/modules.h"
 #include "stacks/code_reading.h"
 
-enum { LONGEST_SEARCH_FOR_SETUP = 4096 };
+enum {
+    LONGEST_SEARCH_FOR_SETUP = 4096,
+    MOST_FOLLOWED_INSTRUCTIONS = 2000,
+    LARGEST_START_UP_FRAME = 160,
+};
 
 static void move_to_caller(struct walk *walk, uintptr_t pc, uintptr_t sp)
 {
@@ -70,9 +74,36 @@ static bool step_by_frame_pointer(struct walk *walk, const struct stack_window *
     return true;
 }
 
-/* `code` may be NULL. */
+/* The functions that call main and a thread's function never return. Their frames are small, and
+ * lie right under the root's. */
+static bool step_to_root(struct walk *walk, const struct stack_window *window,
+                         struct code_view *view)
+{
+    uintptr_t sp = walk->registers.values[CPU_SP];
+    uintptr_t caller;
+    for (uintptr_t slot = sp + sizeof sp;
+         walk->is_at_return_address && slot < sp + LARGEST_START_UP_FRAME &&
+         stack_window_read(window, slot, &caller);
+         slot += 2 * sizeof sp) {
+        struct module *module = modules_find(view, caller - 1);
+        if (module && can_be_returned_to(view, caller)) {
+            if (!is_bare_root(module, caller)) {
+                return false;
+            }
+            move_to_caller(walk, caller, slot + sizeof slot);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool step_out_of_bare_code(struct walk *walk, const struct stack_window *window,
                            struct code_view *view)
 {
-    return step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view);
+    if (step_out_of_stub(walk, window, view) || step_by_frame_pointer(walk, window, view)) {
+        return true;
+    }
+    return step_by_following_code(walk, window, view, MOST_FOLLOWED_INSTRUCTIONS,
+                                  can_be_returned_to) ||
+           step_to_root(walk, window, view);
 }

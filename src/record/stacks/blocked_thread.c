@@ -8,6 +8,7 @@
 #include "runtimes/interleave.h"
 #include "sampler/capture.h"
 #include "sampler/context.h"
+#include "sampler/goroutine.h"
 #include "sampler/python_runtime.h"
 #include "sampler/python_stack.h"
 #include "stacks/blocked_walk.h"
@@ -48,11 +49,12 @@ static struct stack_window copy_stack(const struct blocked_thread *thread)
 }
 
 static struct log_stack unwind(const struct kernel_entry *entry, const struct stack_window *window,
-                               uint32_t max_depth)
+                               const struct left_stack *left, uint32_t max_depth)
 {
     struct walk walk = {.max_depth = max_depth,
                         .frames = workspace->raw_frames,
-                        .stack_pointers = workspace->stack_pointers};
+                        .stack_pointers = workspace->stack_pointers,
+                        .left = left};
     walk.registers.pc = entry->pc;
     walk.registers.values[CPU_SP] = entry->sp;
     walk.registers.known = 1U << CPU_SP;
@@ -90,6 +92,9 @@ bool blocked_thread_capture(struct blocked_thread *thread, uint32_t max_depth)
         return false;
     }
     struct stack_window window = copy_stack(thread);
+    size_t copied = window.high - window.low;
+    struct left_stack left = goroutine_copy_stack(thread->thread_pointer, thread->entry.sp,
+                                                  workspace->stack + copied, LARGEST_COPY - copied);
     thread->context = thread_context(thread->thread_pointer, workspace->context_text);
     struct script_trace script =
         blocked_script_snapshot(thread->thread_pointer, workspace->script_frames, max_depth);
@@ -100,7 +105,7 @@ bool blocked_thread_capture(struct blocked_thread *thread, uint32_t max_depth)
     if (has_run(thread)) {
         return false;
     }
-    thread->stack = unwind(&thread->entry, &window, max_depth);
+    thread->stack = unwind(&thread->entry, &window, &left, max_depth);
     /* Once it has left a module from dlopen, the walk may have met another at that address. */
     if (workspace->view.count && has_run(thread)) {
         return false;

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { LONGEST_ENTRY_CODE = 128 };
+
 bool read_code(struct module *module, uintptr_t address, void *out, size_t size)
 {
     if (!module) {
@@ -32,4 +34,28 @@ bool is_return_address(struct code_view *view, uintptr_t address, uintptr_t *tar
     struct module *module = modules_find(view, address - 1);
     *target = 0;
     return follows_call(module, address, target) || starts_signal_trampoline(module, address);
+}
+
+bool can_be_returned_to(struct code_view *view, uintptr_t address)
+{
+    uintptr_t target;
+    return is_return_address(view, address, &target);
+}
+
+static bool follows_thread_start(struct module *module, uintptr_t address)
+{
+    /* xor %ebp,%ebp; pop %rdi; call *%r9 */
+    static const uint8_t start[] = {0x31, 0xed, 0x5f, 0x41, 0xff, 0xd1};
+    uint8_t code[sizeof start];
+    return CPU_ELF_MACHINE == EM_X86_64 &&
+           read_code(module, address - sizeof code, code, sizeof code) &&
+           memcmp(code, start, sizeof code) == 0;
+}
+
+bool is_bare_root(struct module *module, uintptr_t address)
+{
+    const struct image *image = &module->image;
+    return !module_learn(module, address) &&
+           ((image->entry && address - (image->bias + image->entry) < LONGEST_ENTRY_CODE) ||
+            follows_thread_start(module, address));
 }

@@ -17,4 +17,11 @@ bool follows_call(struct module *module, uintptr_t address, uintptr_t *target);
  */
 bool is_return_address(struct code_view *view, uintptr_t address, uintptr_t *target);
 
+/* The same, with no target. */
+bool can_be_returned_to(struct code_view *view, uintptr_t address);
+
+/* Whether the address is where a program, a loader or one of musl's threads starts, with no unwind
+ * data to say that it is the root. */
+bool is_bare_root(struct module *module, uintptr_t address);
+
 #endif

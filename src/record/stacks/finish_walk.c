@@ -5,6 +5,8 @@
 #include "stacks/bare_step.h"
 #include "stacks/code_reading.h"
 #include "stacks/generated_step.h"
+#include "stacks/go_step.h"
+#include "stacks/java_step.h"
 #include "stacks/v8_frames.h"
 #include "unwind/learner.h"
 
@@ -14,14 +16,18 @@ enum { ENTRY_FRAME_SLACK = 64 };
 
 extern void *__libc_stack_end;
 
-static bool step_without_rule(struct walk *walk, const struct stack_window *window,
-                              struct code_view *view, const struct generated_code *code)
+static bool step_without_rule(struct walk *walk, const struct stack_window **window,
+                              struct code_view *view, struct module *module,
+                              const struct generated_code *code)
 {
-    if (!code) {
-        return step_out_of_bare_code(walk, window, view);
+    if (code) {
+        v8_identify_interpreted_frame(walk, *window, code);
+        return step_out_of_generated_code(walk, *window, view, code);
     }
-    v8_identify_interpreted_frame(walk, window, code);
-    return step_out_of_generated_code(walk, window, view, code);
+    if (module && module_is_go_code(module, walk_code_address(walk))) {
+        return step_out_of_go_code(walk, window, module);
+    }
+    return step_out_of_bare_code(walk, *window, view);
 }
 
 /* The loader's entry code, which runs the constructors, has no unwind data. */
@@ -64,8 +70,19 @@ enum walk_end finish_walk(struct walk *walk, const struct stack_window *window,
         if (walk->depth == walk->max_depth) {
             return WALK_TOO_DEEP;
         }
+        if (end == WALK_NEEDS_WINDOW && walk->left && window != &walk->left->window) {
+            window = &walk->left->window;
+            continue;
+        }
         uintptr_t address = walk_code_address(walk);
         struct module *module = modules_find(view, address);
+        enum java_step java = module ? NOT_IN_JAVA : step_through_java_frame(walk, window, view);
+        if (java == STEPPED_OUT_OF_JAVA) {
+            continue;
+        }
+        if (java == STUCK_IN_JAVA) {
+            return WALK_BROKEN;
+        }
         /* Asked first, as a search for unwind data that is not there would fail every time. */
         const struct generated_code *code = generated_code_at(address);
         uintptr_t trampoline =
@@ -83,8 +100,8 @@ enum walk_end finish_walk(struct walk *walk, const struct stack_window *window,
         if (is_in_loader_entry(walk, module)) {
             return WALK_AT_ROOT;
         }
-        if (end != WALK_NEEDS_RULE || !step_without_rule(walk, window, view, code)) {
-            return WALK_BROKEN;
+        if (end != WALK_NEEDS_RULE || !step_without_rule(walk, &window, view, module, code)) {
+            return module && is_bare_root(module, walk->registers.pc) ? WALK_AT_ROOT : WALK_BROKEN;
         }
     }
 }

@@ -12,6 +12,7 @@
 enum {
     WORD = sizeof(uintptr_t),
     LONGEST_SEARCH_FOR_SETUP = 48, /* some checks may come before it */
+    MOST_TRAMPOLINE_INSTRUCTIONS = 16,
     MAX_REMEMBERED_RULES = 24000,
 };
 
@@ -154,6 +155,17 @@ static rule_id unwind_data_rule(const struct generated_code *code, uintptr_t add
     return id;
 }
 
+/* A perf map also lists code that calls others with no frame pointer, as Python's trampolines do.
+ */
+static bool is_short_and_without_frame_pointer(const struct generated_code *code)
+{
+    uint8_t bytes[LONGEST_SEARCH_FOR_SETUP];
+    size_t size = code->end - code->function.start;
+    return code->step == PROF_JIT_FRAME_POINTER && size <= sizeof bytes &&
+           generated_code_read(code->function.start, bytes, size) &&
+           !cpu_has_frame_setup(bytes, size);
+}
+
 bool step_out_of_generated_code(struct walk *walk, const struct stack_window *window,
                                 struct code_view *view, const struct generated_code *code)
 {
@@ -164,6 +176,11 @@ bool step_out_of_generated_code(struct walk *walk, const struct stack_window *wi
     /* Only the code itself tells whether the return address is in the link register just now. */
     if (CPU_CALL_PUSH_SIZE == 0 && !walk->is_at_return_address &&
         step_out_of_bare_code(walk, window, view)) {
+        return true;
+    }
+    if (is_short_and_without_frame_pointer(code) &&
+        step_by_following_code(walk, window, view, MOST_TRAMPOLINE_INSTRUCTIONS,
+                               can_be_returned_to)) {
         return true;
     }
     struct rule rule;

@@ -50,13 +50,29 @@ enum walk_end {
     WALK_NEEDS_REGISTER, /* likewise; its rule starts from a register that is not known */
 };
 
+/* The return addresses that the kernel has found by following frame pointers. */
+struct frame_chain {
+    uintptr_t first_fp;
+    const uint64_t *returns;
+    uint32_t length;
+};
+
+/* A stack that the thread has left for the one that it is on, as Go leaves a goroutine's. There is
+ * a copy of it, a chain that leads through it, or neither. */
+struct left_stack {
+    struct stack_window window;
+    uintptr_t sp; /* as it was last saved */
+    struct frame_chain chain;
+};
+
 struct walk {
     struct registers registers; /* of the next frame to record */
     bool is_at_return_address;  /* and not at an interrupted instruction */
     uint32_t depth;
     uint32_t max_depth;
-    raw_frame *frames;         /* the leaf first */
-    uintptr_t *stack_pointers; /* of each frame; may be NULL */
+    raw_frame *frames;             /* the leaf first */
+    uintptr_t *stack_pointers;     /* of each frame; may be NULL */
+    const struct left_stack *left; /* may be NULL */
 };
 
 /* The address to look up for the next frame. A call may be the last instruction of its function. */
