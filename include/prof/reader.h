@@ -149,6 +149,7 @@ struct prof_module {
     uint64_t start_address;
     uint64_t end_address;
     uint64_t load_bias; /* in the first process that had it */
+    bool lacked_file;   /* it was deleted or unreadable, so at most its exports have names */
 };
 
 enum prof_code_kind {
@@ -158,14 +159,28 @@ enum prof_code_kind {
     PROF_CODE_MARKER /* not code: [truncated], [lost], [unsampled], [native], [libprof] */
 };
 
+/* Why a stack may end in a function. */
+enum prof_unwind_gap {
+    PROF_GAP_NONE,
+    PROF_GAP_NO_DATA,    /* it has no unwind data */
+    PROF_GAP_UNUSABLE,   /* that is broken, or too intricate */
+    PROF_GAP_COMPRESSED, /* that is in a compressed .debug_frame */
+    PROF_GAP_GO_SWITCH   /* Go switches stacks there */
+};
+
+/* The parts and clones that a compiler makes of it, such as work.cold, count as the function. */
 struct prof_function {
     uint32_t id;
     enum prof_code_kind kind;
     const char *name;                 /* demangled; or "libz.so.1+0x4b0", or "[unknown]" */
-    const char *symbol;               /* as the symbol table has it */
+    const char *symbol;               /* as the symbol table has it, but for a part's suffix */
     const struct prof_module *module; /* may be NULL */
     const char *file;
     uint32_t line; /* of its definition; 0 if unknown */
+    /* Functions with the very same code, any of which may be the one that ran. Each name ends in a
+     * line break, and the last is "..." if there are more than the log holds. */
+    const char *other_names;
+    enum prof_unwind_gap unwind_gap;
 };
 
 /* A place in a function. */
@@ -178,6 +193,7 @@ struct prof_frame {
     bool is_inlined;        /* into its caller's frame, which has the same address */
     uint32_t line;          /* 0 if unknown */
     const char *file;
+    const char *symbol; /* its function's, with the suffix of the part or clone that it is in */
 };
 
 /*
@@ -450,6 +466,9 @@ const struct prof_reader_summary *prof_reader_summarize(const prof_reader *reade
 
 /* The recordings that have passed the filters, from index 0; NULL after the last. */
 const struct prof_recording_info *prof_reader_recording(const prof_reader *reader, size_t index);
+
+/* The function with this id, or NULL. It may be in no event that has passed the filters. */
+const struct prof_function *prof_reader_function(const prof_reader *reader, size_t id);
 
 /* The value of a label, or NULL. */
 const char *prof_tags_find(const struct prof_tags *tags, const char *key);

@@ -9,7 +9,7 @@ hosts=$arm/tests/hosts/programs
 configure "$arm" --toolchain "$PWD/tests/cross/aarch64.cmake" \
   -DCMAKE_C_FLAGS=-mbranch-protection=standard -DCMAKE_CXX_FLAGS=-mbranch-protection=standard
 if $is_short; then
-  build "$arm" walker_test host-known_split-linked
+  build "$arm" walker_test function_names host-known_split-linked
 else
   build "$arm" all
 fi
@@ -22,6 +22,10 @@ log=$work/aarch64.log
 
 step "aarch64: the walker against libgcc's"
 "${new_cpu[@]}" "$arm/tests/walker_test"
+
+step "aarch64: the names of PLT stubs"
+tests/names/stubs.sh aarch64-linux-gnu-gcc aarch64-linux-gnu-objdump "${old_cpu[@]}" \
+  "$arm/tests/function_names"
 
 step "aarch64: record there, read here"
 record "$log" "${new_cpu[@]}" "$hosts/known_split-linked" 0.4

@@ -29,7 +29,8 @@ TEST(pprof_reads_times_labels_and_mappings)
                         "walk 200ms 200ms\ninflate 100ms 100ms\n[unsampled] 60ms 60ms\n"
                         "[lost] 40ms 40ms\n[truncated] 0 100ms\nhandle 0 1000ms\nmain 0 1000ms\n"
                         "run 0 400ms\nupdate 0 400ms\nwork 0 600ms\n");
-    assert_contains(run_ok("cat top"), "File: app\nBuild ID: deadbeef\nType: cpu\n");
+    assert_contains(run_ok("cat top"), "File: app\nBuild ID: deadbeef\nstacks end early in libz");
+    assert_contains(run_ok("cat top"), "\nType: cpu\n");
     assert_contains(run_ok("cat top"), "Duration: 1.80s, Total samples = 1800ms (  100%)");
     assert_contains(run_ok(GO_PPROF "-top -sample_index=samples out"), "samples = 425");
 

@@ -46,11 +46,11 @@ TEST(a_replaced_program_keeps_its_names_and_a_replaced_library_gets_no_false_one
     require_reading_of_memory();
     pid_t target = start_target("load ./apple.so ready await work 100 plugin 100");
     run_ok("rm target && cp /bin/sh target && mv berry.so apple.so");
-    const struct measured *log = run_to_end(target, attach("--pid %d", target));
+    run_to_end(target, attach("--pid %d", target));
     assert_has_stack(WHOLE_HOT_STACK);
     assert_has_stack(IN_PLUGIN "apple.so+0x*");
     assert_has_no_stack("*hot_berry*");
-    assert_contains(log->notes, "apple.so was deleted or replaced");
+    assert_contains(run_ok("bin/prof info"), "whose file was deleted or replaced");
 }
 
 TEST(root_names_a_deleted_library_in_full)

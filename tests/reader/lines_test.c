@@ -269,7 +269,7 @@ TEST(many_stripped_functions_are_named_without_a_search_for_each)
     test_log_save(&log, "app.log");
     const struct command_result *result = run(PROF_PROGRAM " report app.log");
     assert_contains(result->out, "  f3999  app\n");
-    assert_contains(result->out, "  alias  app\n");
+    assert_contains(result->out, "  alias (or f1)  app\n");
     assert_lacks(result->out, "app+0x");
     assert_between(result->cpu_seconds, 0, 2);
 }

@@ -25,7 +25,7 @@ TEST(long_names_lose_their_arguments_and_nothing_else)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char room[SHORT_NAME_ROOM];
-        assert_string_equal(short_name(cases[i][0], room), cases[i][1]);
+        assert_string_equal(short_name(cases[i][0], NULL, room), cases[i][1]);
     }
 }
 

@@ -91,7 +91,7 @@ def check_accounts(subject: Subject, way: str, log: Log, cpu_seconds: float) -> 
     require(abs(accounted - 1) <= TOLERANCE and sampled >= LEAST_SAMPLED, summary)
     require(info["lost_ns"] == 0 and info["lost_wait_ns"] == 0, f"it lost {info['losses']}")
     require(info["warnings"] <= subject.exits_unseen, "the log reads with warnings")
-    expected = ("stacks end in", "Go exits") if subject.exits_unseen else ("stacks end in",)
+    expected = ("Go exits",) if subject.exits_unseen else ()
     notes = [note["text"] for note in info["notes"] if not note["text"].startswith(expected)]
     require(not notes, f"the log has the notes {notes}")
     require(subject.hot_function in log.stacks(), f"no sample is in {subject.hot_function}")

@@ -105,7 +105,8 @@ static const char *record_switcher(const char *compiler, const char *options)
     run_ok("%s -O1 -fomit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables "
            "%s " PROGRAMS "switcher.c -o switcher && " RECORD "--hz 1000 ./switcher",
            compiler, options);
-    return measure("prof.log")->notes;
+    measure("prof.log");
+    return run_ok(PROF_PROGRAM " info prof.log");
 }
 
 /* The two compilers write different versions of it. */
@@ -119,10 +120,11 @@ TEST(debug_frame_serves_as_unwind_data)
 
 TEST(where_stacks_end_a_note_has_the_module_and_the_remedy)
 {
-    assert_contains(record_switcher("gcc", ""), "/switcher, which has code without unwind data; "
-                                                "build it with -fasynchronous-unwind-tables");
+    const char *summary = record_switcher("gcc", "");
+    assert_contains(summary, "stacks end early in switcher (");
+    assert_contains(summary, "no unwind data; compile it with -fasynchronous-unwind-tables");
     assert_share("?truncated?;switcher;hot*", "*hot*", 0.999);
-    assert_contains(record_switcher("gcc", "-g -gz"), "/switcher, whose unwind data is in a compr");
+    assert_contains(record_switcher("gcc", "-g -gz"), "%), whose unwind data is in a compressed");
 }
 
 TEST(a_static_host_has_whole_stacks)

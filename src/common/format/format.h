@@ -4,6 +4,9 @@
 
 #define FORMAT_MARKER "\x89p\r\n\n"
 
+#define FORMAT_STUB_SUFFIX "@plt"
+#define FORMAT_MORE_NAMES "..." /* ends a function's other names, if not all had room */
+
 enum {
     FORMAT_MAJOR = 1,
     FORMAT_MINOR = 1,
@@ -92,6 +95,19 @@ enum function_kind {
     FUNCTION_NATIVE = 0,
     FUNCTION_JIT = 1,
     FUNCTION_SCRIPT = 2,
+};
+
+enum module_flag {
+    MODULE_LACKED_FILE = 1,
+};
+
+enum unwind_gap {
+    UNWIND_GAP_NONE = 0,
+    UNWIND_GAP_NO_DATA = 1,
+    UNWIND_GAP_UNUSABLE = 2,
+    UNWIND_GAP_COMPRESSED = 3,
+    UNWIND_GAP_GO_SWITCH = 4,
+    UNWIND_GAP_COUNT
 };
 
 enum wait_state {

@@ -42,6 +42,7 @@ struct log_module {
     uint64_t start;
     uint64_t end;
     uint8_t build_id[FORMAT_MAX_BUILD_ID];
+    uint32_t flags; /* enum module_flag */
 };
 
 struct log_function {
@@ -52,6 +53,8 @@ struct log_function {
     const char *file;
     uint64_t start;
     uint32_t line;
+    enum unwind_gap unwind_gap;
+    const char *other_names; /* of the same code, each ending in a line break; or NULL */
 };
 
 struct log_frame {

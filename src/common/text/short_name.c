@@ -1,6 +1,5 @@
 #include "text/short_name.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 static bool starts_with(const char *text, const char *start)
@@ -25,36 +24,92 @@ static bool is_in(const char *piece, size_t size, const char *brackets)
     return size == 1 && strchr(brackets, *piece);
 }
 
-static bool elide(const char *name, const char *openers, const char *closers, char *room)
+/* The comma or bracket that ends the argument at `text`, or the end of the name. */
+static const char *end_of_argument(const char *text)
 {
-    /* Rust's <Type as Trait>::method has all of its meaning in the first brackets. */
-    int kept_depth = name[0] == '<';
     int depth = 0;
-    size_t used = 0;
-    for (size_t size; *name; name += size) {
-        size = piece_size(name);
-        depth -= is_in(name, size, closers);
-        if (depth < 0 || used + size + sizeof "..." > SHORT_NAME_ROOM) {
-            return false;
+    for (size_t size; *text; text += size) {
+        size = piece_size(text);
+        if (depth == 0 && is_in(text, size, ",>)]}")) {
+            break;
         }
-        if (depth <= kept_depth) {
-            memcpy(room + used, name, size);
-            used += size;
-        }
-        if (is_in(name, size, openers) && depth++ == kept_depth) {
-            used = (size_t)(stpcpy(room + used, "...") - room);
-        }
-        kept_depth = depth == 0 ? 0 : kept_depth;
+        depth += is_in(text, size, "<([{") - is_in(text, size, ">)]}");
     }
-    room[used] = '\0';
-    return depth == 0;
+    return text;
 }
 
-const char *short_name(const char *name, char room[SHORT_NAME_ROOM])
+struct elision {
+    const char *name;
+    const bool *marks;
+    const char *openers; /* of the lists that lose their arguments */
+    const char *next;
+    char *room;
+    size_t used;
+};
+
+static bool put(struct elision *elision, const char *text, size_t size)
+{
+    if (elision->used + size >= SHORT_NAME_ROOM) {
+        return false;
+    }
+    memcpy(elision->room + elision->used, text, size);
+    elision->used += size;
+    elision->room[elision->used] = '\0';
+    return true;
+}
+
+static bool copy_list(struct elision *elision);
+
+/* The room bounds the recursion, since each level puts a bracket there. */
+static bool copy_until(struct elision *elision, const char *end)
+{
+    while (elision->next < end) {
+        const char *piece = elision->next;
+        size_t size = piece_size(piece);
+        elision->next += size;
+        /* Rust's <Type as Trait>::method has all of its meaning in the first brackets. */
+        bool opens_list = piece != elision->name && is_in(piece, size, elision->openers);
+        if (!put(elision, piece, size) || (opens_list && !copy_list(elision))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Stops at the closing bracket. One "..." stands for each run of arguments that are left out. */
+static bool copy_list(struct elision *elision)
+{
+    bool has_left_out = false;
+    for (const char *separator = "";; separator = ", ") {
+        const char *end = end_of_argument(elision->next);
+        bool is_kept = elision->marks && memchr(elision->marks + (elision->next - elision->name),
+                                                true, (size_t)(end - elision->next) + 1);
+        if (!*end ||
+            ((is_kept || !has_left_out) &&
+             !(put(elision, separator, strlen(separator)) &&
+               (is_kept ? copy_until(elision, end) : put(elision, "...", strlen("...")))))) {
+            return false;
+        }
+        has_left_out = !is_kept;
+        elision->next = end;
+        if (*end != ',') {
+            return true;
+        }
+        elision->next += end[1] == ' ' ? strlen(", ") : 1;
+    }
+}
+
+static bool elide(const char *name, const bool *marks, const char *openers, char *room)
+{
+    struct elision elision = {name, marks, openers, .next = name, .room = room};
+    return copy_until(&elision, strchr(name, '\0'));
+}
+
+const char *short_name(const char *name, const bool *marks, char room[SHORT_NAME_ROOM])
 {
     if (strlen(name) <= LONG_NAME_SIZE) {
         return name;
     }
-    bool is_enough = elide(name, "<", ">", room) && strlen(room) <= LONG_NAME_SIZE;
-    return is_enough || elide(name, "<(", ">)", room) ? room : name;
+    bool is_enough = elide(name, NULL, "<", room) && strlen(room) <= LONG_NAME_SIZE;
+    return elide(name, marks, is_enough ? "<" : "<(", room) ? room : name;
 }

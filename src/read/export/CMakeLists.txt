@@ -21,6 +21,7 @@ add_custom_command(OUTPUT ${embedded_page}
   VERBATIM)
 
 prof_add_part(export
+  advice.c
   callgrind.c
   comparison.c
   comparison_html.c
@@ -37,6 +38,7 @@ prof_add_part(export
   pprof.c
   protobuf.c
   region_table.c
+  short_names.c
   source.c
   source_file.c
   speedscope.c

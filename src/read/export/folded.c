@@ -27,6 +27,8 @@ static int write_folded(FILE *out, struct export_source *source)
     const struct prof_node *node = NULL;
     int error = source_load(source->reader, NULL, &profile);
     if (error == 0) {
+        advisor_add_profile(&source->advisor, profile);
+        source->advice = advisor_conclude(&source->advisor, source->reader);
         error = prof_profile_view(profile, PROF_VIEW_TREE, &node);
     }
     while (error == 0 && !ferror(out) && (node = prof_node_after(node, true))) {

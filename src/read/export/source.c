@@ -78,6 +78,10 @@ static void finish(struct export_source *source)
 {
     const struct prof_reader_summary *summary = prof_reader_summarize(source->reader);
     add_caveat(source, heap_blind_spot(source->reader));
+    source->advice = advisor_conclude(&source->advisor, source->reader);
+    for (const struct advice *each = source->advice; each->weight; each++) {
+        table_add_text(&source->caveats, each->text);
+    }
     for (uint32_t reason = 0; reason < PROF_LOSS_NOT_COVERED; reason++) {
         add_caveat(source, heap_loss_sentence(summary->totals, reason));
     }
@@ -125,6 +129,9 @@ const struct prof_event *source_next(struct export_source *source)
             source->readings[source->reading_count++] = (struct memory_reading){
                 event->recording, event->time_ns, event->resident_bytes, event->bytes};
         } else if (event->span || (event->stack && event->type != PROF_EVENT_OVERHEAD)) {
+            if (event->stack && event->weight_ns) {
+                advisor_add(&source->advisor, event->stack, event->weight_ns);
+            }
             return event;
         }
     }

@@ -3,6 +3,7 @@
 #define PROF_EXPORT_SOURCE_H
 
 #include "base/table.h"
+#include "export/advice.h"
 #include "export/region_table.h"
 #include "text/metric.h"
 
@@ -31,7 +32,9 @@ struct export_source {
     bool wants_inclusions;        /* in a history */
     /* Set by reading. */
     int error;
-    struct table caveats; /* sentences: damage, and the library's notes */
+    struct table caveats; /* sentences: damage, the library's notes, and advice */
+    struct advisor advisor;
+    const struct advice *advice;
     struct memory_reading *readings;
     size_t reading_count;
     size_t reading_capacity;

@@ -5,7 +5,7 @@ set(sources
   heap_events.c heap_ledger.c
   input.c input_queue.c intern.c
   interpreter.c memory.c profile.c range_set.c reader.c recordings.c report.c
-  scanner.c span_events.c span_table.c store.c stream.c times.c totals.c views.c)
+  scanner.c span_events.c span_table.c store.c stream.c symbol_name.c times.c totals.c views.c)
 set(libraries "")
 set(include_dirs "")
 

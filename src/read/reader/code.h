@@ -10,7 +10,9 @@ struct logged_function {
     const char *symbol;
     const struct prof_module *module;
     const char *file;
+    const char *other_symbols;
     uint64_t start;
+    uint64_t unwind_gap;
     uint32_t kind;
     uint32_t line;
 };
@@ -28,6 +30,9 @@ struct code_namer {
     struct intern_table functions;
     struct intern_table locations;
     struct number_map names; /* by the address of their symbols */
+    struct intern_table namesakes;
+    struct intern_table named;    /* the store's function for each logged one */
+    struct number_map go_modules; /* by id */
 };
 
 /* These return NULL if memory runs out. */

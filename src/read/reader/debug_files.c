@@ -14,12 +14,15 @@
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
+enum { COMPRESSED_BY_ZSTD = 2 }; /* older headers lack it */
+
 struct search {
     const struct debug_info *info;
     const struct prof_module *module;
     struct debug_file *found;
     char link_name[NAME_MAX + 1]; /* from the binary's .gnu_debuglink */
     ino_t refused_inode;
+    bool has_symbols;
 };
 
 bool elf_has_build_id(Elf *elf, const char *hexadecimal)
@@ -31,18 +34,32 @@ bool elf_has_build_id(Elf *elf, const char *hexadecimal)
            memcmp(id, wanted, (size_t)size) == 0;
 }
 
-static bool has_dwarf(Elf *elf)
+static Elf_Scn *find_section(Elf *elf, const char *wanted)
 {
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0) {
-        return false;
+        return NULL;
     }
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
         const char *name =
             gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && header.sh_type != SHT_NOBITS &&
-            (strcmp(name, ".debug_info") == 0 || strcmp(name, ".zdebug_info") == 0)) {
+        if (name && header.sh_type != SHT_NOBITS && strcmp(name, wanted) == 0) {
+            return section;
+        }
+    }
+    return NULL;
+}
+
+/* A linker leaves a section as it is if that is shorter. */
+bool elf_has_zstd_dwarf(Elf *elf)
+{
+    static const char *const needed[] = {".debug_info", ".debug_abbrev", ".debug_line",
+                                         ".debug_str"};
+    for (size_t i = 0; i < COUNT_OF(needed); i++) {
+        GElf_Chdr compression;
+        if (gelf_getchdr(find_section(elf, needed[i]), &compression) &&
+            compression.ch_type == COMPRESSED_BY_ZSTD) {
             return true;
         }
     }
@@ -69,8 +86,13 @@ static bool examine(struct search *search, Elf *elf)
     if (link_name && !search->link_name[0]) {
         snprintf(search->link_name, sizeof search->link_name, "%s", link_name);
     }
-    search->found->has_dwarf = has_dwarf(elf);
-    return search->found->has_dwarf || search->found->fd < 0;
+    struct debug_file *found = search->found;
+    bool has_symbols = find_section(elf, ".symtab");
+    bool adds_symbols = has_symbols && !search->has_symbols;
+    search->has_symbols |= has_symbols;
+    found->has_dwarf = find_section(elf, ".debug_info") || find_section(elf, ".zdebug_info");
+    found->uses_zstd = elf_has_zstd_dwarf(elf);
+    return found->has_dwarf || adds_symbols || found->fd < 0;
 }
 
 __attribute__((format(printf, 2, 3))) static void try_path(struct search *search,

@@ -33,9 +33,10 @@ struct debug_info {
 int debug_info_find(struct debug_info *info, const struct prof_module *module, uint64_t address,
                     struct source_frame frames[MAX_SOURCE_FRAMES]);
 
-/* Sets `*symbol` to the store's text if a symbol starts at `address`. Returns 0 or -ENOMEM. */
+/* If a symbol starts at `address`, sets `*symbol` to the store's text, and `*others` as a log has
+ * them. Returns 0 or -ENOMEM. */
 int debug_info_name(struct debug_info *info, const struct prof_module *module, uint64_t address,
-                    const char **symbol);
+                    const char **symbol, const char **others);
 
 void debug_info_close_modules(struct debug_info *info);
 

@@ -18,8 +18,10 @@ struct debug_module {
     Dwarf_Addr bias;     /* from its addresses to the session's */
     Dwarf_Addr dwarf_bias;
     struct dwarf_index index;
+    bool has_warned_of_split;
     bool has_listed_symbols;
     struct number_map symbols; /* by address: a symbol's rank, and below that its index */
+    struct number_map aliases; /* by index: the next symbol of the same address, plus one */
 };
 
 /* libdwfl adds MiniDebugInfo, dwz files and, only if DEBUGINFOD_URLS is set, debuginfod. */
@@ -85,8 +87,18 @@ static void load_module(struct debug_info *info, const struct prof_module *modul
     }
     loaded->handle = handle;
     Dwarf *dwarf = info->wants_lines ? dwfl_module_getdwarf(handle, &loaded->dwarf_bias) : NULL;
-    if (dwarf && elf_has_build_id(dwarf_getelf(dwarf), module->build_id)) {
+    if (dwarf ? elf_has_zstd_dwarf(dwarf_getelf(dwarf)) : info->wants_lines && file.uses_zstd) {
+        report_warning(
+            info->reporter,
+            "%s has its debug information compressed with zstd, which this elfutils (%s) "
+            "cannot read; use 0.189 or later, built with zstd, or run objcopy "
+            "--compress-debug-sections=zlib on the file",
+            file.path, dwfl_version(loaded->session));
+    } else if (dwarf && elf_has_build_id(dwarf_getelf(dwarf), module->build_id)) {
         loaded->index.dwarf = dwarf;
+    } else if (info->wants_lines && file.has_dwarf) {
+        report_warning(info->reporter, "cannot read the debug information of %s: %s", file.path,
+                       dwfl_errmsg(-1));
     }
 }
 
@@ -191,6 +203,35 @@ static void set_line_of_address(struct store *store, Dwarf_Die *unit, Dwarf_Addr
     frame->line = line > 0 ? (uint32_t)line : 0;
 }
 
+/* With -gsplit-dwarf, a unit's lines are in the binary and all else is in another file. */
+static void warn_if_split_off(struct debug_info *info, const struct prof_module *module,
+                              struct debug_module *loaded, Dwarf_Die *unit)
+{
+    uint8_t type;
+    Dwarf_Die split;
+    if (loaded->has_warned_of_split ||
+        dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton || split.addr) {
+        return;
+    }
+    loaded->has_warned_of_split = true;
+    const char *name = text_attribute(unit, DW_AT_dwo_name);
+    name = store_path(info->store, unit, name ? name : text_attribute(unit, DW_AT_GNU_dwo_name));
+    char package[PATH_MAX];
+    snprintf(package, sizeof package, "%s.dwp", module->path);
+    if (access(package, F_OK) == 0) {
+        report_warning(info->reporter,
+                       "%s shows no inlined calls, since this elfutils (%s) cannot read them from "
+                       "%s; use 0.191 or later, or keep the .dwo files",
+                       module->name, dwfl_version(loaded->session), package);
+    } else if (name) {
+        report_warning(info->reporter,
+                       "%s shows no inlined calls, since %s is missing or from another build; keep "
+                       "the .dwo files, or compile without -gsplit-dwarf",
+                       module->name, name);
+    }
+}
+
 int debug_info_find(struct debug_info *info, const struct prof_module *module, uint64_t address,
                     struct source_frame frames[MAX_SOURCE_FRAMES])
 {
@@ -205,6 +246,9 @@ int debug_info_find(struct debug_info *info, const struct prof_module *module, u
     int scope_count = dwarf_index_find(&loaded->index, address, &unit, scopes, COUNT_OF(scopes));
     if (scope_count < 0) {
         return scope_count == -ENOENT ? 0 : scope_count;
+    }
+    if (scope_count == 0) {
+        warn_if_split_off(info, module, loaded, &unit);
     }
     int count = 0;
     do {
@@ -243,6 +287,21 @@ static uint64_t rank_of(const char *name, const GElf_Sym *entry)
     return (entry->st_size ? 4U : 1U) + (binding != STB_LOCAL) + (binding == STB_GLOBAL);
 }
 
+/* The best of an address's symbols heads their chain. */
+static bool add_symbol(struct debug_module *loaded, Dwarf_Addr address, uint64_t rank,
+                       uint32_t index)
+{
+    uint64_t best = number_map_get(&loaded->symbols, address);
+    uint32_t head = (uint32_t)best;
+    if (rank > best >> 32) {
+        return (!best || number_map_put(&loaded->aliases, index, head + UINT64_C(1))) &&
+               number_map_put(&loaded->symbols, address, rank << 32 | index);
+    }
+    uint64_t second = number_map_get(&loaded->aliases, head);
+    return (!second || number_map_put(&loaded->aliases, index, second)) &&
+           number_map_put(&loaded->aliases, head, index + UINT64_C(1));
+}
+
 /* dwfl_module_addrinfo would go through the whole table for each address. */
 static bool list_symbols(struct debug_module *loaded)
 {
@@ -253,16 +312,42 @@ static bool list_symbols(struct debug_module *loaded)
         const char *name =
             dwfl_module_getsym_info(loaded->handle, i, &entry, &address, NULL, NULL, NULL);
         uint64_t rank = name ? rank_of(name, &entry) : 0;
-        if (rank > 0 && rank > number_map_get(&loaded->symbols, address) >> 32 &&
-            !number_map_put(&loaded->symbols, address, rank << 32 | (uint32_t)i)) {
+        if (rank > 0 && !add_symbol(loaded, address, rank, (uint32_t)i)) {
             return false;
         }
     }
     return true;
 }
 
+/* Without its version. */
+static int name_size(const char *name)
+{
+    return (int)strcspn(name, "@\n");
+}
+
+static const char *store_others(struct store *store, const struct debug_module *loaded,
+                                uint32_t index, uint64_t size)
+{
+    char text[FORMAT_MAX_STRING] = "";
+    size_t used = 0;
+    for (uint64_t next; size > 0 && (next = number_map_get(&loaded->aliases, index));) {
+        index = (uint32_t)(next - 1);
+        GElf_Sym entry;
+        const char *name = dwfl_module_getsym(loaded->handle, (int)index, &entry, NULL);
+        if (!name || entry.st_size != size) {
+            continue;
+        }
+        if (used + strlen(name) + sizeof "\n" FORMAT_MORE_NAMES "\n" > sizeof text) {
+            stpcpy(text + used, FORMAT_MORE_NAMES "\n");
+            break;
+        }
+        used += (size_t)sprintf(text + used, "%.*s\n", name_size(name), name);
+    }
+    return store_text(store, text);
+}
+
 int debug_info_name(struct debug_info *info, const struct prof_module *module, uint64_t address,
-                    const char **symbol)
+                    const char **symbol, const char **others)
 {
     struct debug_module *loaded = open_module(info, module);
     if (!loaded || !loaded->handle) {
@@ -275,8 +360,12 @@ int debug_info_name(struct debug_info *info, const struct prof_module *module, u
     GElf_Sym entry;
     const char *name =
         found ? dwfl_module_getsym(loaded->handle, (int)(uint32_t)found, &entry, NULL) : NULL;
-    *symbol = store_text(info->store, name ? name : "");
-    return *symbol ? 0 : fail_no_memory();
+    if (!name) {
+        return 0;
+    }
+    *symbol = store_bytes(info->store, name, (size_t)name_size(name));
+    *others = store_others(info->store, loaded, (uint32_t)found, entry.st_size);
+    return *symbol && *others ? 0 : fail_no_memory();
 }
 
 void debug_info_close_modules(struct debug_info *info)
@@ -286,6 +375,7 @@ void debug_info_close_modules(struct debug_info *info)
         if (loaded) {
             dwarf_index_clear(&loaded->index);
             number_map_clear(&loaded->symbols);
+            number_map_clear(&loaded->aliases);
             dwfl_end(loaded->session);
             free(loaded);
         }

@@ -16,12 +16,13 @@ int debug_info_find(struct debug_info *info, const struct prof_module *module, u
 }
 
 int debug_info_name(struct debug_info *info, const struct prof_module *module, uint64_t address,
-                    const char **symbol)
+                    const char **symbol, const char **others)
 {
     (void)info;
     (void)module;
     (void)address;
     (void)symbol;
+    (void)others;
     return 0;
 }
 

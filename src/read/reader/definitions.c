@@ -130,6 +130,7 @@ static int define_module(struct definition *definition)
         snprintf(hexadecimal + 2 * i, sizeof "ff", "%02x", build_id.at[i]);
     }
     model.build_id = store_text(store, hexadecimal);
+    model.lacked_file = field_number(definition->fields) & MODULE_LACKED_FILE;
     bool can_store = is_usable(definition) && model.build_id;
     return add_entry(definition, TABLE_MODULES, can_store ? store_module(store, &model) : NULL);
 }
@@ -145,6 +146,9 @@ static int define_function(struct definition *definition)
     model.kind = kind <= FUNCTION_SCRIPT ? (uint32_t)kind : FUNCTION_NATIVE;
     model.file = take_stored_text(definition);
     model.line = field_u32(fields);
+    uint64_t gap = field_number(fields);
+    model.unwind_gap = gap < UNWIND_GAP_COUNT ? gap : UNWIND_GAP_NONE;
+    model.other_symbols = take_stored_text(definition);
     struct code_namer *namer = &definition->decoder->namer;
     return add_entry(definition, TABLE_FUNCTIONS,
                      is_usable(definition) ? code_function(namer, &model) : NULL);

@@ -289,6 +289,11 @@ const struct prof_recording_info *prof_reader_recording(const prof_reader *reade
     return recording ? &recording->info : NULL;
 }
 
+const struct prof_function *prof_reader_function(const prof_reader *reader, size_t id)
+{
+    return list_get(&reader->store->functions_by_id, id);
+}
+
 const char *prof_tags_find(const struct prof_tags *tags, const char *key)
 {
     for (uint32_t i = 0; i < tags->label_count; i++) {

@@ -41,6 +41,7 @@ void store_release(struct store *store)
     intern_clear(&store->texts);
     intern_clear(&store->modules);
     intern_clear(&store->functions);
+    list_clear(&store->functions_by_id);
     intern_clear(&store->frames);
     intern_clear(&store->threads);
     intern_clear(&store->tags);
@@ -85,11 +86,20 @@ const struct prof_module *store_module(struct store *store, const struct prof_mo
 }
 
 const struct prof_function *store_function(struct store *store, const struct prof_function *model,
-                                           uint64_t start)
+                                           uint64_t namesake)
 {
     uint64_t key[] = {(uintptr_t)model->name, (uintptr_t)model->module, (uintptr_t)model->file,
-                      (uint64_t)model->kind << 32 | model->line, start};
-    return keep(store, &store->functions, key, sizeof key, model, sizeof *model);
+                      (uint64_t)model->kind << 32 | model->line, namesake};
+    struct prof_function *kept =
+        keep(store, &store->functions, key, sizeof key, model, sizeof *model);
+    if (!kept ||
+        (kept->id == store->functions_by_id.count && !list_push(&store->functions_by_id, kept))) {
+        return NULL;
+    }
+    /* What holds for one part holds for the function. */
+    kept->other_names = kept->other_names[0] ? kept->other_names : model->other_names;
+    kept->unwind_gap = kept->unwind_gap ? kept->unwind_gap : model->unwind_gap;
+    return kept;
 }
 
 const struct prof_frame *store_frame(struct store *store, const struct prof_frame *model)
@@ -143,10 +153,13 @@ const struct prof_stack *store_marker(struct store *store, enum marker marker)
         return store->markers[marker];
     }
     const char *name = marker_names[marker];
-    struct prof_function model = {
-        .kind = PROF_CODE_MARKER, .name = name, .symbol = name, .file = store->empty_text};
-    struct prof_frame place = {.function = store_function(store, &model, 0),
-                               .file = store->empty_text};
+    struct prof_function model = {.kind = PROF_CODE_MARKER,
+                                  .name = name,
+                                  .symbol = name,
+                                  .file = store->empty_text,
+                                  .other_names = store->empty_text};
+    struct prof_frame place = {
+        .function = store_function(store, &model, 0), .file = store->empty_text, .symbol = name};
     const struct prof_frame *frame = place.function ? store_frame(store, &place) : NULL;
     struct prof_stack *stack = frame ? new_stack(store, NULL, frame) : NULL;
     if (stack) {

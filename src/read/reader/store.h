@@ -8,6 +8,7 @@
 #define PROF_READER_STORE_H
 
 #include "reader/intern.h"
+#include "reader/list.h"
 
 #include <prof/reader.h>
 
@@ -32,6 +33,7 @@ struct store {
     struct intern_table texts;
     struct intern_table modules;
     struct intern_table functions;
+    struct list functions_by_id;
     struct intern_table frames;
     struct intern_table threads;
     struct intern_table tags;
@@ -60,9 +62,9 @@ const char *store_text(struct store *store, const char *text);
 
 const struct prof_module *store_module(struct store *store, const struct prof_module *model);
 
-/* `start` tells apart functions that are otherwise the same. */
+/* `namesake` tells apart functions that are otherwise the same. */
 const struct prof_function *store_function(struct store *store, const struct prof_function *model,
-                                           uint64_t start);
+                                           uint64_t namesake);
 
 const struct prof_frame *store_frame(struct store *store, const struct prof_frame *model);
 

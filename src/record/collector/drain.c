@@ -11,7 +11,6 @@
 #include "runtimes/interleave.h"
 #include "sampler/capture.h"
 #include "stacks/call_helpers.h"
-#include "stacks/cut_stacks.h"
 #include "stacks/finish_walk.h"
 #include "stacks/naming.h"
 #include "stacks/unbegun_frames.h"
@@ -24,8 +23,6 @@ enum {
     MAIN_STACK_GROWTH = 64 << 20, /* the kernel keeps more than this free below it */
     LARGEST_STACK = 1 << 30,
 };
-
-static const char *unwritten_note;
 
 /* A coroutine's stack can end in a root frame too, but not in one of the C library's. */
 static bool is_threads_root(raw_frame frame)
@@ -76,9 +73,6 @@ struct log_stack drain_stack_of(struct slot *slot, struct capture *capture)
     }
     widen_known_stack(slot, capture, end, depth);
     uint32_t named = name_frames(capture->frames, depth, frames);
-    if (end == WALK_BROKEN && named > 0 && named == depth && !unwritten_note) {
-        unwritten_note = explain_cut_stack(capture->frames[depth - 1]);
-    }
     struct log_stack stack = {frames, named, end != WALK_AT_ROOT || named < depth};
     uint32_t unbegun = count_unbegun_frames(stack, capture->frames);
     stack.frames += unbegun;
@@ -179,15 +173,6 @@ void drain_free_ended(struct thread *thread)
     }
 }
 
-static void write_note(void)
-{
-    for (struct recording *each = recordings_first(); each && unwritten_note; each = each->next) {
-        each->notes_given &= ~(1U << SHORTCOMING_CUT_STACKS); /* each module has its own */
-        recording_note(each, SHORTCOMING_CUT_STACKS, 0, unwritten_note);
-    }
-    unwritten_note = NULL;
-}
-
 void drain_rings(void)
 {
     struct thread *ended = threads_take_ended();
@@ -197,7 +182,6 @@ void drain_rings(void)
     recorder_lock();
     collector.run.is_draining = false;
     drain_free_ended(ended);
-    write_note();
 }
 
 bool drain_is_complete(void)

@@ -90,13 +90,15 @@ static const struct log_function *keep_function(struct number_map *copies,
         return &kept->function;
     }
     size_t name_size = text_size(function->name);
-    kept = create(copies, key, sizeof *kept + name_size + text_size(function->file));
+    size_t texts_size = name_size + text_size(function->file);
+    kept = create(copies, key, sizeof *kept + texts_size + text_size(function->other_names));
     if (!kept) {
         return NULL;
     }
     kept->function = *function;
     kept->function.name = copy_text(kept->text, function->name);
     kept->function.file = copy_text(kept->text + name_size, function->file);
+    kept->function.other_names = copy_text(kept->text + texts_size, function->other_names);
     if (function->module && !(kept->function.module = keep_module(copies, function->module))) {
         release(copies, &kept->copy);
         return NULL;

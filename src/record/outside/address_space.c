@@ -11,7 +11,6 @@
 #include "unwind/learner.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Modules that nobody maps are kept for the next process, but each holds its file open. */
@@ -26,7 +25,6 @@ struct shared_module {
     size_t mapped_size;
     uint64_t modified_ns; /* a file can be rewritten in place between two runs */
     size_t users;
-    bool has_complained;
 };
 
 struct placement {
@@ -254,20 +252,4 @@ void address_space_select(struct address_space *space, pid_t tid)
         module_move(module, space->placements[i].start);
         code_map.permanent[i] = &module->range;
     }
-}
-
-const char *address_space_take_complaint(raw_frame frame)
-{
-    static char text[LOG_MAX_NOTE];
-    struct shared_module *shared = &spaces.by_id[raw_frame_module(frame)];
-    if (!shared->module || shared->source == IMAGE_FROM_FILE || shared->has_complained) {
-        return NULL;
-    }
-    shared->has_complained = true;
-    snprintf(text, sizeof text, "%.256s was deleted or replaced, or may not be read, so %s",
-             shared->module->log.path,
-             shared->source == IMAGE_FROM_MEMORY
-                 ? "only its exported functions have names; root would get them all"
-                 : "its functions have no names, and stacks end there");
-    return text;
 }

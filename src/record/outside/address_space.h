@@ -41,8 +41,4 @@ void address_space_clear(struct address_space *space);
 /* For a sample of this thread. It lasts until any space is changed. */
 void address_space_select(struct address_space *space, pid_t tid);
 
-/* If the frame's module lacks its file, gives a sentence that says so, the first time. Else NULL.
- */
-const char *address_space_take_complaint(raw_frame frame);
-
 #endif

@@ -73,16 +73,12 @@ static void take_sample(struct perf_record *record)
         .weight_us = unsampled_time_count_sample(thread, record->cpu),
         .is_in_kernel = record->sample.is_in_kernel,
     };
-    const char *complaint;
-    event.stack = sample_stack(record, &process->space, depth_limit, &complaint);
+    event.stack = sample_stack(record, &process->space, depth_limit);
     if (event.stack.depth == 0 && record->sample.is_in_kernel) {
         event.type = RECORD_LOSS;
         event.loss.reason = LOSS_KERNEL_TIME;
     }
     targets_write(thread, &event);
-    if (complaint) {
-        targets_note(process, record->time_ns, NOTE_MISSING_ABILITY, complaint);
-    }
 }
 
 static void take_birth(const struct perf_record *record)

@@ -86,7 +86,9 @@ static bool find_file(struct search *search, pid_t relative, struct image *image
            accept_file(search, target_open_link(search->tid, "exe"), image) ||
            accept_file(search, target_open_link(search->tid, link), image) ||
            (relative && accept_file(search, target_open_file(relative, mapping->path, 0), image)) ||
-           accept_file(search, target_open_file(getpid(), mapping->path, 0), image);
+           accept_file(search, target_open_file(getpid(), mapping->path, 0), image) ||
+           accept_file(search, target_open_by_inode(search->tid, mapping->inode, mapping->device),
+                       image);
 }
 
 /* Every 64-bit process has the same one, so ours will do. Its section headers come last. */

@@ -241,6 +241,24 @@ struct own_fd target_open_link(pid_t tid, const char *name)
     return reopen_if_regular(open(path_of(tid, name).text, O_PATH | O_CLOEXEC));
 }
 
+struct own_fd target_open_by_inode(pid_t tid, ino_t inode, dev_t device)
+{
+    struct own_fd file = OWN_FD_NONE;
+    DIR *directory = opendir(path_of(tid, "fd").text);
+    for (const struct dirent *entry;
+         directory && file.number < 0 && (entry = readdir(directory));) {
+        struct stat status;
+        if (fstatat(dirfd(directory), entry->d_name, &status, 0) == 0 && status.st_ino == inode &&
+            status.st_dev == device) {
+            file = reopen_if_regular(openat(dirfd(directory), entry->d_name, O_PATH | O_CLOEXEC));
+        }
+    }
+    if (directory) {
+        closedir(directory);
+    }
+    return file;
+}
+
 struct own_fd target_open_perf_map(pid_t tid)
 {
     struct task_status status;

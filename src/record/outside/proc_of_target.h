@@ -58,6 +58,9 @@ struct own_fd target_open_file(pid_t tid, const char *path, int flags);
 /* The same care for one of its links in /proc, such as "exe". */
 struct own_fd target_open_link(pid_t tid, const char *name);
 
+/* And for a file that the process holds open. */
+struct own_fd target_open_by_inode(pid_t tid, ino_t inode, dev_t device);
+
 /* Its /tmp/perf-PID.map, if that can be trusted. */
 struct own_fd target_open_perf_map(pid_t tid);
 

@@ -4,7 +4,6 @@
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "sampler/capture.h"
-#include "stacks/cut_stacks.h"
 #include "stacks/finish_walk.h"
 #include "stacks/naming.h"
 
@@ -40,7 +39,7 @@ static void restore_red_zone(struct perf_sample *sample, struct code_view *view)
 }
 
 static struct log_stack user_stack(struct perf_sample *sample, uint32_t max_depth,
-                                   struct log_frame *frames, const char **complaint)
+                                   struct log_frame *frames)
 {
     static raw_frame raw[MAX_WALK_DEPTH];
     static struct code_view view; /* not live, so that it finds what the code map has and no more */
@@ -52,22 +51,15 @@ static struct log_stack user_stack(struct perf_sample *sample, uint32_t max_dept
     struct walk walk = {
         .registers = sample->registers, .max_depth = max_depth, .frames = raw, .left = &left};
     enum walk_end end = finish_walk(&walk, &window, &view);
-    for (uint32_t i = 0; i < walk.depth && !*complaint; i++) {
-        *complaint = address_space_take_complaint(raw[i]);
-    }
-    if (!*complaint && end == WALK_BROKEN && walk.depth > 0) {
-        *complaint = explain_cut_stack(raw[walk.depth - 1]);
-    }
     uint32_t named = name_frames(raw, walk.depth, frames);
     return (struct log_stack){frames, named, end != WALK_AT_ROOT || named < walk.depth};
 }
 
 struct log_stack sample_stack(struct perf_record *record, struct address_space *space,
-                              uint32_t max_depth, const char **complaint)
+                              uint32_t max_depth)
 {
     static struct log_frame frames[MAX_WALK_DEPTH];
     struct perf_sample *sample = &record->sample;
-    *complaint = NULL;
     uint32_t depth = 0;
     for (; depth < sample->kernel_depth && depth < max_depth; depth++) {
         frames[depth] = kernel_frame(sample->kernel_frames[depth], depth > 0);
@@ -77,6 +69,6 @@ struct log_stack sample_stack(struct perf_record *record, struct address_space *
     }
     address_space_select(space, record->tid);
     generated_code_look_at(record->time_ns);
-    struct log_stack stack = user_stack(sample, max_depth - depth, frames + depth, complaint);
+    struct log_stack stack = user_stack(sample, max_depth - depth, frames + depth);
     return (struct log_stack){frames, depth + stack.depth, stack.is_truncated};
 }

@@ -5,8 +5,8 @@
 #include "outside/address_space.h"
 #include "outside/perf_record.h"
 
-/* The result lasts until the next call. `complaint` is set to a note for the log, or to NULL. */
+/* The result lasts until the next call. */
 struct log_stack sample_stack(struct perf_record *record, struct address_space *space,
-                              uint32_t max_depth, const char **complaint);
+                              uint32_t max_depth);
 
 #endif

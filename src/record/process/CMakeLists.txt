@@ -5,6 +5,7 @@ prof_add_part(process
   module.c
   modules.c
   mutex_wait.c
+  plt.c
   proc_files.c
   startup_modules.c
   subject.c

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/safe_read.h"
+#include "process/plt.h"
 #include "process/proc_files.h"
 #include "unwind/learner.h"
 
@@ -50,6 +51,8 @@ static void describe_image(struct module *module, uint64_t start, uint64_t end)
     module->log.bias = image->bias;
     module->log.start = start;
     module->log.end = end;
+    bool lacks_file = image->file.number < 0 && strcmp(module->log.path, "[vdso]") != 0;
+    module->log.flags = lacks_file ? MODULE_LACKED_FILE : 0;
     module->log.build_id_size = image->build_id_size;
     memcpy(module->log.build_id, image->build_id, image->build_id_size);
 }
@@ -101,6 +104,24 @@ bool module_spare_file(struct module *module)
     return true;
 }
 
+/* Such a name lasts only as long as the descriptor, and tells a reader nothing. */
+static bool names_descriptor(const char *name)
+{
+    return strncmp(name, "/proc/", strlen("/proc/")) == 0 ||
+           strncmp(name, "/dev/fd/", strlen("/dev/fd/")) == 0;
+}
+
+/* The link works for a deleted file too, but takes privilege. */
+static void find_file_by_mapping(struct module *module, bool needs_name)
+{
+    struct own_mapping mapping;
+    if (proc_find_mapping(module->range.start, &mapping) &&
+        (image_try_file(&module->image, mapping.path) ||
+         image_try_file(&module->image, mapping.link) || needs_name)) {
+        set_path(module, mapping.path);
+    }
+}
+
 /* The loader's name may be empty, relative to an earlier directory, or out of date. */
 static void find_file(struct module *module)
 {
@@ -110,22 +131,15 @@ static void find_file(struct module *module)
         set_path(module, "[vdso]");
         return;
     }
-    if (name[0] == '/' && image_try_file(image, name)) {
-        return;
-    }
-    char path[PATH_MAX];
     bool is_program = name[0] == '\0' && !image->may_be_unloaded;
-    if (name[0] != '/' && image_try_file(image, is_program ? "/proc/thread-self/exe" : name) &&
-        proc_path_of_fd(image->file.number, path)) {
+    bool needs_name = is_program || names_descriptor(name);
+    char path[PATH_MAX];
+    if (!image_try_file(image, is_program ? "/proc/thread-self/exe" : name)) {
+        find_file_by_mapping(module, needs_name);
+    } else if ((needs_name || name[0] != '/') && proc_path_of_fd(image->file.number, path)) {
         set_path(module, path);
-        return;
     }
-    if (image->file.number < 0 && proc_path_of_mapping(module->range.start, path) &&
-        (image_try_file(image, path) || is_program)) {
-        set_path(module, path);
-        return;
-    }
-    if (is_program && getauxval(AT_EXECFN)) {
+    if (is_program && module->log.path[0] == '\0' && getauxval(AT_EXECFN)) {
         set_path(module, (const char *)getauxval(AT_EXECFN));
         if (image->file.number < 0) {
             image_try_file(image, module->log.path);
@@ -241,14 +255,14 @@ uintptr_t module_variable_address(struct module *module, const char *name)
     return address ? image->bias + address : 0;
 }
 
-static bool has_rule(const struct module *module, uintptr_t address)
+static rule_id rule_at(const struct module *module, uintptr_t address)
 {
-    return rule_table_find(&module->range.rules, address - module->range.start) != RULE_UNLEARNED;
+    return rule_table_find(&module->range.rules, address - module->range.start);
 }
 
 bool module_learn(struct module *module, uintptr_t address)
 {
-    if (has_rule(module, address)) {
+    if (rule_at(module, address) != RULE_UNLEARNED) {
         return true;
     }
     struct unwind_data data = unwind_data_of(module);
@@ -258,7 +272,7 @@ bool module_learn(struct module *module, uintptr_t address)
     }
     if (find_go_function(module, address, &function)) {
         go_learn_function(&module->go_table, &module->image, &function, &module->range);
-        return has_rule(module, address);
+        return rule_at(module, address) != RULE_UNLEARNED;
     }
     return learn_from_debug_frames(module, address);
 }
@@ -284,12 +298,56 @@ uintptr_t module_symbol_start(struct module *module, uintptr_t address)
     return symbol ? start_of(module, symbol) : 0;
 }
 
-/* Its name is from the symbol or from Go's table, if either is given. */
-static const struct log_function *function_from(struct module *module, uintptr_t start,
-                                                const struct symbol *symbol,
-                                                const struct go_function *in_go)
+/* Where a function's name is to be read from. At most one is given. */
+struct name_source {
+    const struct symbol *symbol;
+    const struct go_function *in_go;
+    const struct plt_stub *stub;
+};
+
+static void read_names(struct module *module, struct name_source source,
+                       struct log_function *function)
 {
-    uint64_t key = (start - module->image.bias) << 1 | (symbol || in_go);
+    char name[FORMAT_MAX_STRING];
+    size_t length = 0;
+    if (source.symbol) {
+        char others[FORMAT_MAX_STRING];
+        length = symbols_read_names(&module->symbols, &module->image, source.symbol, name, others);
+        if (others[0]) {
+            function->other_names = arena_copy_text(&module->arena, others, strlen(others));
+        }
+    } else if (source.in_go) {
+        length = go_read_name(&module->go_table, &module->image, source.in_go, name);
+    } else if (source.stub) {
+        length = plt_read_name(&module->symbols, &module->image, source.stub, name);
+    }
+    if (length) {
+        function->name = arena_copy_text(&module->arena, name, length);
+    }
+}
+
+static enum unwind_gap unwind_gap_at(struct module *module, uintptr_t address)
+{
+    bool is_learned = module_learn(module, address);
+    if (is_learned && rule_at(module, address) != RULE_UNUSABLE) {
+        return UNWIND_GAP_NONE;
+    }
+    if (module_is_go_code(module, address)) {
+        return UNWIND_GAP_GO_SWITCH;
+    }
+    if (is_learned) {
+        return UNWIND_GAP_UNUSABLE;
+    }
+    return module->debug_frames.is_compressed ? UNWIND_GAP_COMPRESSED : UNWIND_GAP_NO_DATA;
+}
+
+/* A function whose unwind data fails only in places is logged once more for those. */
+static const struct log_function *function_from(struct module *module, uintptr_t address,
+                                                uintptr_t start, struct name_source source)
+{
+    enum unwind_gap gap = unwind_gap_at(module, address);
+    uint64_t key = ((start - module->image.bias) * UNWIND_GAP_COUNT + gap) << 1 |
+                   (source.symbol || source.in_go || source.stub);
     struct log_function *function = (void *)(uintptr_t)number_map_get(&module->functions, key);
     if (function) {
         return function;
@@ -301,12 +359,8 @@ static const struct log_function *function_from(struct module *module, uintptr_t
     function->key = new_function_key();
     function->module = &module->log;
     function->start = start - module->image.bias;
-    char name[FORMAT_MAX_STRING];
-    size_t length = symbol ? symbols_read_name(&module->symbols, &module->image, symbol, name) : 0;
-    length = in_go ? go_read_name(&module->go_table, &module->image, in_go, name) : length;
-    if (length) {
-        function->name = arena_copy_text(&module->arena, name, length);
-    }
+    function->unwind_gap = gap;
+    read_names(module, source, function);
     number_map_put(&module->functions, key, (uintptr_t)function);
     return function;
 }
@@ -315,18 +369,27 @@ const struct log_function *module_function_at(struct module *module, uintptr_t a
 {
     const struct symbol *symbol = symbol_at(module, address);
     if (symbol && symbol->size) {
-        return function_from(module, start_of(module, symbol), symbol, NULL);
+        return function_from(module, address, start_of(module, symbol),
+                             (struct name_source){.symbol = symbol});
+    }
+    uintptr_t bias = module->image.bias;
+    struct plt_stub stub;
+    if (plt_find_stub(&module->image, address - bias, &stub)) {
+        return function_from(module, address, bias + stub.start,
+                             (struct name_source){.stub = &stub});
     }
     /* Unwind data knows the bounds of functions that have no symbol, or one with no size. */
     struct unwind_data data = unwind_data_of(module);
     uintptr_t start = find_function_start(&data, address);
     struct go_function in_go;
     if (!start && find_go_function(module, address, &in_go)) {
-        return function_from(module, module->image.bias + in_go.start, NULL, &in_go);
+        return function_from(module, address, bias + in_go.start,
+                             (struct name_source){.in_go = &in_go});
     }
-    if (!start) {
-        return function_from(module, address, symbol, NULL);
+    if (start) {
+        symbol = symbol_at(module, start);
+        symbol = symbol && symbol->size == 0 ? symbol : NULL;
     }
-    symbol = symbol_at(module, start);
-    return function_from(module, start, symbol && symbol->size == 0 ? symbol : NULL, NULL);
+    return function_from(module, address, start ? start : address,
+                         (struct name_source){.symbol = symbol});
 }

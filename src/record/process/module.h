@@ -20,7 +20,6 @@ struct module {
     struct symbols symbols;
     struct frame_index frame_index;
     struct frame_index debug_frames;
-    uint32_t cut_stacks;
     struct go_table go_table;
     struct number_map functions; /* by start address in the file */
     struct arena arena;

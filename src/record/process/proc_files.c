@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -83,18 +84,21 @@ static const char *next_line(struct line_reader *reader)
     return line;
 }
 
-bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX])
+bool proc_find_mapping(uintptr_t start, struct own_mapping *mapping)
 {
     char buffer[2 * PATH_MAX];
     struct line_reader maps = open_lines("/proc/thread-self/maps", buffer, sizeof buffer);
     const char *name = NULL;
+    char *dash = NULL;
     for (const char *line; !name && (line = next_line(&maps));) {
-        name = strtoull(line, NULL, 16) == start ? strchr(line, '/') : NULL;
+        name = strtoull(line, &dash, 16) == start ? strchr(line, '/') : NULL;
     }
     own_fd_close(&maps.file);
     if (name) {
-        snprintf(path, PATH_MAX, "%s", name);
-        proc_drop_deleted_mark(path);
+        snprintf(mapping->path, sizeof mapping->path, "%s", name);
+        proc_drop_deleted_mark(mapping->path);
+        snprintf(mapping->link, sizeof mapping->link, "/proc/self/map_files/%" PRIxPTR "-%" PRIxPTR,
+                 start, (uintptr_t)strtoull(dash + 1, NULL, 16));
     }
     return name != NULL;
 }

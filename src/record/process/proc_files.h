@@ -13,7 +13,14 @@ bool proc_is_usable(void);
 /* Takes " (deleted)" off the end. The two after it do so themselves. */
 void proc_drop_deleted_mark(char *path);
 bool proc_path_of_fd(int fd, char path[PATH_MAX]);
-bool proc_path_of_mapping(uintptr_t start, char path[PATH_MAX]);
+
+struct own_mapping {
+    char path[PATH_MAX];
+    char link[sizeof "/proc/self/map_files/-" + 4 * sizeof(uintptr_t)];
+};
+
+/* The mapping of a file that starts at this address. */
+bool proc_find_mapping(uintptr_t start, struct own_mapping *mapping);
 
 struct own_fd proc_open_thread_file(pid_t tid, const char *name);
 

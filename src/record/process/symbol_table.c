@@ -6,14 +6,7 @@ enum {
     LONGEST_EXPORT_NAME = 64,
     MAX_DYNAMIC_ENTRIES = 4096,
     LONGEST_HASH_RUN = 1024, /* of empty buckets, or of symbols in one */
-};
-
-struct dynamic_tables {
-    uint64_t symbols;
-    uint64_t names;
-    uint64_t names_size;
-    uint64_t hash;
-    uint64_t gnu_hash;
+    NAME_PIECE_SIZE = 256,
 };
 
 static bool find_full_table(const struct image *image, struct symbol_table *table)
@@ -45,7 +38,7 @@ static uint64_t without_bias(const struct image *image, uint64_t address)
     return address >= image->end ? address - image->bias : address;
 }
 
-static struct dynamic_tables read_dynamic_section(const struct image *image)
+struct dynamic_tables dynamic_tables_read(const struct image *image)
 {
     struct dynamic_tables tables = {0};
     Elf64_Dyn entry;
@@ -65,6 +58,16 @@ static struct dynamic_tables read_dynamic_section(const struct image *image)
             tables.hash = address;
         } else if (entry.d_tag == DT_GNU_HASH) {
             tables.gnu_hash = address;
+        } else if (entry.d_tag == DT_JMPREL) {
+            tables.stub_relocations = address;
+        } else if (entry.d_tag == DT_PLTRELSZ) {
+            tables.stub_relocations_size = entry.d_un.d_val;
+        } else if (entry.d_tag == DT_RELA) {
+            tables.relocations = address;
+        } else if (entry.d_tag == DT_RELASZ) {
+            tables.relocations_size = entry.d_un.d_val;
+        } else if (entry.d_tag == DT_RELACOUNT) {
+            tables.relative_count = entry.d_un.d_val;
         }
     }
     return tables;
@@ -100,7 +103,7 @@ static uint64_t count_by_gnu_hash(const struct image *image, uint64_t hash)
 
 static bool find_dynamic_table(const struct image *image, struct symbol_table *table)
 {
-    struct dynamic_tables tables = read_dynamic_section(image);
+    struct dynamic_tables tables = dynamic_tables_read(image);
     if (!tables.symbols || !(tables.hash || tables.gnu_hash)) {
         return false;
     }
@@ -118,7 +121,7 @@ bool symbol_table_find(const struct image *image, struct symbol_table *table)
 
 uint64_t symbol_table_find_export(const struct image *image, const char *name)
 {
-    struct dynamic_tables tables = read_dynamic_section(image);
+    struct dynamic_tables tables = dynamic_tables_read(image);
     struct symbol_table table;
     char found[LONGEST_EXPORT_NAME];
     size_t size = strlen(name) + 1;
@@ -136,4 +139,29 @@ uint64_t symbol_table_find_export(const struct image *image, const char *name)
         }
     }
     return 0;
+}
+
+size_t symbol_table_read_name(const struct symbol_table *table, const struct image *image,
+                              uint32_t index, char *name, size_t capacity)
+{
+    size_t left = index < table->names_size ? table->names_size - index : 0;
+    left = left < capacity - 1 ? left : capacity - 1;
+    size_t length = 0;
+    while (length < left) {
+        size_t piece = left - length < NAME_PIECE_SIZE ? left - length : NAME_PIECE_SIZE;
+        uint64_t offset = table->names_offset + index + length;
+        if (!image_read_file(image, offset, name + length, piece)) {
+            length = 0;
+            break;
+        }
+        size_t in_piece = strnlen(name + length, piece);
+        length += in_piece;
+        if (in_piece < piece) {
+            break;
+        }
+    }
+    name[length] = '\0';
+    length = strcspn(name, "@"); /* a symbol version */
+    name[length] = '\0';
+    return length;
 }

@@ -8,7 +8,7 @@
 enum {
     SYMBOLS_PER_READ = 1024,
     MAX_SYMBOLS = 1 << 24,
-    NAME_PIECE_SIZE = 256,
+    MAX_NAMES = 256,
     MAX_NEIGHBOURS = 16, /* aliases, or symbols nested in another */
     DIGIT_BITS = 11,
     DIGIT_VALUES = 1 << DIGIT_BITS,
@@ -125,54 +125,57 @@ const struct symbol *symbols_find(const struct symbols *symbols, const struct im
     return sizeless;
 }
 
-static size_t read_name(const struct symbols *symbols, const struct image *image,
-                        const struct symbol *symbol, char *name, size_t capacity)
-{
-    const struct symbol_table *table = &symbols->table;
-    size_t left = symbol->name < table->names_size ? table->names_size - symbol->name : 0;
-    left = left < capacity - 1 ? left : capacity - 1;
-    size_t length = 0;
-    while (length < left) {
-        size_t piece = left - length < NAME_PIECE_SIZE ? left - length : NAME_PIECE_SIZE;
-        uint64_t offset = table->names_offset + symbol->name + length;
-        if (!image_read_file(image, offset, name + length, piece)) {
-            length = 0;
-            break;
-        }
-        size_t in_piece = strnlen(name + length, piece);
-        length += in_piece;
-        if (in_piece < piece) {
-            break;
-        }
-    }
-    name[length] = '\0';
-    length = strcspn(name, "@"); /* a symbol version */
-    name[length] = '\0';
-    return length;
-}
-
 /* Lower is plainer. */
-static size_t oddness(const struct symbols *symbols, const struct image *image,
-                      const struct symbol *symbol)
+static size_t oddness(const struct symbol *symbol, const char *name, size_t length)
 {
-    char name[NAME_PIECE_SIZE];
-    size_t length = read_name(symbols, image, symbol, name, sizeof name);
-    size_t marks = 2 * strspn(name, "_") + symbol->is_local;
-    return length ? marks * NAME_PIECE_SIZE + length : SIZE_MAX;
+    return (2 * strspn(name, "_") + symbol->is_local) * FORMAT_MAX_STRING + length;
 }
 
-size_t symbols_read_name(const struct symbols *symbols, const struct image *image,
-                         const struct symbol *symbol, char name[FORMAT_MAX_STRING])
+/* Puts a name at the end of `others`, if that leaves room for the sign that there are more. */
+static bool add_other(char others[FORMAT_MAX_STRING], const char *name, size_t length)
 {
-    size_t index = (size_t)(symbol - symbols->list);
-    size_t first = index > MAX_NEIGHBOURS ? index - MAX_NEIGHBOURS : 0;
-    const struct symbol *best = symbol;
-    for (size_t i = first; i < symbols->count && i <= index + MAX_NEIGHBOURS; i++) {
-        const struct symbol *alias = &symbols->list[i];
-        if (alias != symbol && alias->start == symbol->start && alias->size == symbol->size &&
-            oddness(symbols, image, alias) < oddness(symbols, image, best)) {
-            best = alias;
-        }
+    size_t used = strlen(others);
+    bool fits = used + length + sizeof "\n" FORMAT_MORE_NAMES "\n" <= FORMAT_MAX_STRING;
+    if (fits && length) {
+        memcpy(mempcpy(others + used, name, length), "\n", sizeof "\n");
     }
-    return read_name(symbols, image, best, name, FORMAT_MAX_STRING);
+    return fits;
+}
+
+size_t symbols_read_names(const struct symbols *symbols, const struct image *image,
+                          const struct symbol *symbol, char name[FORMAT_MAX_STRING],
+                          char others[FORMAT_MAX_STRING])
+{
+    const struct symbol *each = symbol;
+    const struct symbol *end = symbols->list + symbols->count;
+    while (each > symbols->list && each[-1].start == symbol->start) {
+        each--;
+    }
+    size_t length = 0;
+    size_t least_oddness = SIZE_MAX;
+    size_t count = 0;
+    bool has_all = true;
+    name[0] = others[0] = '\0';
+    for (; each < end && each->start == symbol->start && count <= MAX_NAMES; each++) {
+        if (each->size != symbol->size) {
+            continue;
+        }
+        count++;
+        char text[FORMAT_MAX_STRING];
+        size_t size = symbol_table_read_name(&symbols->table, image, each->name, text, sizeof text);
+        if (size == 0 || oddness(each, text, size) > least_oddness) {
+            has_all &= add_other(others, text, size);
+            continue;
+        }
+        has_all &= add_other(others, name, length);
+        least_oddness = oddness(each, text, size);
+        length = size;
+        memcpy(name, text, size + 1);
+    }
+    if (symbol->size == 0) { /* labels that merely meet here */
+        others[0] = '\0';
+    } else if (!has_all || count > MAX_NAMES) {
+        memcpy(strchr(others, '\0'), FORMAT_MORE_NAMES "\n", sizeof FORMAT_MORE_NAMES "\n");
+    }
+    return length;
 }

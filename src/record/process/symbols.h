@@ -28,8 +28,9 @@ const struct symbol *symbols_find(const struct symbols *symbols, const struct im
                                   uint64_t address);
 
 /* Reads the plainest of the names for this symbol's code, such as "read" and not "__read". Returns
- * its length, or 0. */
-size_t symbols_read_name(const struct symbols *symbols, const struct image *image,
-                         const struct symbol *symbol, char name[FORMAT_MAX_STRING]);
+ * its length, or 0. `others` gets the rest, as a log_function has them. */
+size_t symbols_read_names(const struct symbols *symbols, const struct image *image,
+                          const struct symbol *symbol, char name[FORMAT_MAX_STRING],
+                          char others[FORMAT_MAX_STRING]);
 
 #endif

@@ -203,11 +203,6 @@ struct generated_code *hotspot_function_at(uintptr_t address)
     return function ? &function->code : NULL;
 }
 
-bool hotspot_is_unreadable(void)
-{
-    return process->is_unreadable;
-}
-
 void hotspot_select(struct hotspot *selected)
 {
     process = selected;

@@ -42,9 +42,6 @@ bool hotspot_name_method(uintptr_t method, uint64_t time_ns);
 /* NULL unless the address is that of a method that has been named, or of a site's stub. */
 struct generated_code *hotspot_function_at(uintptr_t address);
 
-/* Whether the process has a JVM that cannot be read. */
-bool hotspot_is_unreadable(void);
-
 /* All zeros is a process in which none has been found. The calls above are about the one that is
  * selected, which at first is this process. */
 struct hotspot {

@@ -5,7 +5,6 @@ prof_add_part(stacks
   blocked_walk.c
   call_helpers.c
   code_reading.c
-  cut_stacks.c
   finish_walk.c
   generated_step.c
   go_step.c

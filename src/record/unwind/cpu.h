@@ -73,4 +73,7 @@ bool cpu_is_return(const uint8_t *code);
 /* Where the PLT stub with these CPU_LONGEST_STUB bytes finds its target, or 0 if it is none. */
 uintptr_t cpu_slot_of_stub(const uint8_t *code, uintptr_t address);
 
+/* How many of those bytes are the stub's own instructions. */
+size_t cpu_stub_size(const uint8_t *code);
+
 #endif

@@ -82,6 +82,7 @@ static uint32_t define_module(struct definitions *definitions, const struct log_
     record_add(&record, module->start);
     record_add(&record, module->end);
     record_add_bytes(&record, module->build_id, module->build_id_size);
+    record_add(&record, module->flags);
     return define(definitions, TABLE_MODULES, module->key, &record);
 }
 
@@ -100,6 +101,8 @@ static uint32_t define_function(struct definitions *definitions,
     record_add(&record, function->kind);
     record_add(&record, define_string(definitions, function->file));
     record_add(&record, function->line);
+    record_add(&record, function->unwind_gap);
+    record_add(&record, define_string(definitions, function->other_names));
     return define(definitions, TABLE_FUNCTIONS, function->key, &record);
 }
 

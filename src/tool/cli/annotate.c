@@ -168,7 +168,7 @@ static bool print_listing(const struct listing *listing, const struct prof_node 
 }
 
 static int print_functions(FILE *out, const struct invocation *invocation, prof_profile *profile,
-                           const struct function_choice *choice)
+                           const struct function_choice *choice, bool was_warned)
 {
     const struct prof_node *flat;
     const struct prof_node *lines;
@@ -205,9 +205,9 @@ static int print_functions(FILE *out, const struct invocation *invocation, prof_
     if (has_listing || shows_instructions) {
         return has_listing ? STATUS_DONE : STATUS_FAILED;
     }
-    return fail_with("there are no source lines for '%s'; compile it with -g, or "
+    return fail_with("there are no source lines for '%s'; %scompile it with -g, or "
                      "name its debug file's directory with --debug-dir; --asm needs neither",
-                     choice->typed);
+                     choice->typed, was_warned ? "unless a warning above says why, " : "");
 }
 
 static int annotate(const struct invocation *invocation, prof_reader *reader, FILE *out)
@@ -216,7 +216,9 @@ static int annotate(const struct invocation *invocation, prof_reader *reader, FI
     struct function_choice choice;
     int status = input_load(invocation, reader, NULL, &profile);
     status = status ? status : function_choose(profile, function_name, &choice);
-    return status ? status : print_functions(out, invocation, profile, &choice);
+    return status ? status
+                  : print_functions(out, invocation, profile, &choice,
+                                    prof_reader_summarize(reader)->warnings > 0);
 }
 
 static int run_annotate(const struct invocation *invocation)

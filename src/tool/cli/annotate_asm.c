@@ -139,7 +139,12 @@ int annotate_instructions(FILE *out, const struct invocation *invocation,
         if (status != STATUS_DONE) {
             return status;
         }
-        fputs("     self             total          address  instruction\n", out);
+        fputs("     self             total          address  instruction", out);
+        if (strcmp(last->frame->symbol, function->symbol) != 0) {
+            fputs(" in ", out);
+            inert_print(out, last->frame->symbol);
+        }
+        fputc('\n', out);
         print_code(out, invocation->metric, &code,
                    time_instructions(&code, rows + first, end - first),
                    prof_profile_totals(profile)->weight_ns);

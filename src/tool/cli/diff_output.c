@@ -173,6 +173,9 @@ static void print_likeliest(FILE *out, const struct comparison *comparison,
 
 void diff_print(FILE *out, const struct comparison *comparison, const struct diff_options *options)
 {
+    for (size_t i = 0; i < comparison->run_count; i++) {
+        names_tell_apart(comparison->runs[i].source.reader);
+    }
     const struct change *whole = &comparison->whole;
     bool is_significant = change_is_significant(comparison, whole);
     fprintf(out,

@@ -7,6 +7,7 @@
 #include "text/quantity.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const char *output_path;
 
@@ -142,6 +143,10 @@ static void print_frame(FILE *out, const struct prof_frame *frame)
     const struct prof_function *function = frame->function;
     fputs("    ", out);
     inert_print(out, function->name);
+    size_t size = strlen(function->symbol);
+    if (strncmp(frame->symbol, function->symbol, size) == 0 && frame->symbol[size] == '.') {
+        inert_print(out, frame->symbol + size); /* such as .cold */
+    }
     if (function->module) {
         fputs("  ", out);
         inert_print(out, function->module->name);

@@ -52,7 +52,16 @@ static const struct export_format *choose_format(const struct command *command)
 static int write_export(const struct invocation *invocation, prof_reader *reader, FILE *out)
 {
     struct export_source source = {reader, .metric = invocation->metric};
-    return format->write(out, &source) < 0 ? fail_reading() : STATUS_DONE;
+    if (format->write(out, &source) < 0) {
+        return fail_reading();
+    }
+    /* The other causes show in any viewer, but most formats give a frame only one name. */
+    for (const struct advice *each = source.advice; each && each->weight; each++) {
+        if (each->cause == ADVICE_SHARED_CODE) {
+            warn_user("%s", each->text);
+        }
+    }
+    return STATUS_DONE;
 }
 
 static int run_export(const struct invocation *invocation)

@@ -94,14 +94,16 @@ static const struct log_module *convert_module(struct rewriter *rewriter,
         .bias = module->load_bias,
         .start = module->start_address,
         .end = module->end_address,
+        .flags = module->lacked_file ? MODULE_LACKED_FILE : 0,
     };
     converted->build_id_size = (uint32_t)hexadecimal_parse(module->build_id, converted->build_id);
     return converted;
 }
 
-static const struct log_function *
-convert_function(struct rewriter *rewriter, const struct prof_function *function, uint64_t start)
+static const struct log_function *convert_function(struct rewriter *rewriter,
+                                                   const struct prof_frame *frame, uint64_t start)
 {
+    const struct prof_function *function = frame->function;
     struct function_row key = {.function = function, .start = start};
     struct function_row *row =
         table_row(&rewriter->functions, &key, offsetof(struct function_row, converted), sizeof key);
@@ -112,10 +114,12 @@ convert_function(struct rewriter *rewriter, const struct prof_function *function
         .key = rewriter->functions.count,
         .kind = (enum function_kind)function->kind,
         .module = function->module ? convert_module(rewriter, function->module) : NULL,
-        .name = function->symbol[0] ? function->symbol : NULL,
+        .name = frame->symbol[0] ? frame->symbol : NULL,
         .file = function->file[0] ? function->file : NULL,
         .start = start,
         .line = function->line,
+        .unwind_gap = (enum unwind_gap)function->unwind_gap,
+        .other_names = function->other_names[0] ? function->other_names : NULL,
     };
     return &row->converted;
 }
@@ -131,7 +135,7 @@ static void convert_stack(struct rewriter *rewriter, const struct prof_stack *st
         uint64_t position = is_script ? frame->line : frame->offset;
         position = position <= INT32_MAX ? position : 0;
         const struct log_function *function =
-            convert_function(rewriter, frame->function, is_script ? 0 : frame->address - position);
+            convert_function(rewriter, frame, is_script ? 0 : frame->address - position);
         rewriter->frames[converted->depth++] =
             (struct log_frame){function, (uint32_t)position, frame->is_return_address};
     }

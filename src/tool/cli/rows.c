@@ -1,9 +1,11 @@
 #include "cli/rows.h"
 
+#include "base/pool.h"
 #include "command/names.h"
 #include "text/quantity.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { MAX_INDENT_LEVELS = 48 };
 
@@ -127,6 +129,21 @@ void rows_print(FILE *out, const struct prof_node *root, const struct row_option
     }
 }
 
+static void write_other_names(struct json *json, const char *names)
+{
+    if (!names[0]) {
+        return;
+    }
+    json_open(json, "other_names", '[');
+    for (const char *end; (end = strchr(names, '\n')); names = end + 1) {
+        size_t size = (size_t)(end - names);
+        char *name = memcpy(pool_alloc(size + 1, 1), names, size);
+        json_text(json, NULL, name);
+        pool_free(name);
+    }
+    json_close(json, ']');
+}
+
 void rows_write_json(struct json *json, const struct prof_node *root,
                      const struct row_options *options)
 {
@@ -140,6 +157,7 @@ void rows_write_json(struct json *json, const struct prof_node *root,
         const struct prof_function *function = node->function;
         json_open(json, NULL, '{');
         json_text(json, "name", function->name);
+        write_other_names(json, function->other_names);
         json_text(json, "kind", kind_names[function->kind]);
         json_text(json, "module", function->module ? function->module->path : "");
         json_text(json, "file", is_by_line ? node->file : function->file);

@@ -300,6 +300,7 @@ int slowest_report(FILE *out, const struct invocation *invocation, prof_reader *
     int error = history_load(&findings.history, &source, place_by_function,
                              invocation->metric == METRIC_WALL);
     progress_clear();
+    names_tell_apart(reader);
     int status = error < 0 ? fail_reading() : input_require_spans(reader);
     if (status != STATUS_DONE) {
         return status;

@@ -279,6 +279,7 @@ int stalls_report(FILE *out, prof_reader *reader, const struct stall_options *op
 {
     struct findings findings = {0};
     int status = find_stalls(reader, options->shortest_ns, &findings);
+    names_tell_apart(reader);
     if (status == STATUS_DONE && options->is_json) {
         write_findings(out, &findings, options->limit);
     } else if (status == STATUS_DONE) {

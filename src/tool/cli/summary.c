@@ -66,6 +66,13 @@ static void print_line(FILE *out, const char *label, const char *text)
     }
 }
 
+static const struct advice *advice_on(const prof_reader *reader, const prof_profile *profile)
+{
+    struct advisor advisor = {0};
+    advisor_add_profile(&advisor, profile);
+    return advisor_conclude(&advisor, reader);
+}
+
 static void print_heap(FILE *out, const prof_reader *reader, const struct prof_totals *totals,
                        enum metric metric)
 {
@@ -151,6 +158,11 @@ void summary_print(FILE *out, const prof_reader *reader, const prof_profile *pro
     }
     print_notes(out, profile, false);
     print_notes(out, profile, true);
+    for (const struct advice *each = advice_on(reader, profile); each->weight; each++) {
+        summary_print_label(out, "Note");
+        inert_print(out, each->text);
+        fputc('\n', out);
+    }
 }
 
 void metric_write_json(struct json *json, enum metric metric)
@@ -235,6 +247,19 @@ static void write_notes(struct json *json, const prof_profile *profile)
     json_close(json, ']');
 }
 
+static void write_advice(struct json *json, const struct advice *list, enum metric metric)
+{
+    json_open(json, "advice", '[');
+    for (; list->weight; list++) {
+        json_open(json, NULL, '{');
+        json_text(json, "cause", list->code);
+        json_number(json, amount_key(metric, "total").text, list->weight);
+        json_text(json, "text", list->text);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 void summary_write_json(struct json *json, const prof_reader *reader, const prof_profile *profile,
                         enum metric metric)
 {
@@ -254,4 +279,5 @@ void summary_write_json(struct json *json, const prof_reader *reader, const prof
     json_number(json, "warnings", log->warnings);
     write_losses(json, totals);
     write_notes(json, profile);
+    write_advice(json, advice_on(reader, profile), metric);
 }

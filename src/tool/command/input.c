@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "command/message.h"
+#include "command/names.h"
 #include "text/match.h"
 
 #include <errno.h>
@@ -124,6 +125,7 @@ int input_load(const struct invocation *invocation, prof_reader *reader, const c
 {
     int error = source_load(reader, group_by, profile);
     progress_clear();
+    names_tell_apart(reader);
     if (error == -EINVAL && group_by) {
         return usage_error(invocation->command, "%s", prof_reader_last_error());
     }

@@ -6,7 +6,13 @@
 
 #include <stdio.h>
 
-/* A long C++ or Rust name is shortened, unless `is_full`. */
+/* To be called between reading and printing, so that no two of the reader's names shorten alike. */
+void names_tell_apart(const prof_reader *reader);
+
+/* Long C++ and Rust names are cut down. The result lasts until the next call of either. */
+const char *name_as_shown(const char *name);
+
+/* It is shortened unless `is_full`, and followed by a sign of any other names that its code has. */
 void print_function_name(FILE *out, const struct prof_function *function, bool is_full);
 
 /* The name, and then its module or the file of its script. */

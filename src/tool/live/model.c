@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/pool.h"
+#include "command/names.h"
 
 #include <stdio.h>
 
@@ -188,6 +189,7 @@ void model_take_snapshot(struct model *model, int64_t window_ns)
     if (metric_is_level(model->feed.invocation->metric)) {
         replace_with_live_blocks(model);
     }
+    names_tell_apart(model->feed.reader);
     tracker_forget_ended(&model->tracker, aggregate->last_ns);
     size_t thread_count = model->tracker.count;
     int64_t since_ns = aggregate->last_ns - window_ns;

@@ -84,8 +84,12 @@ test('a wall-clock log opens on wall time, which others do not offer', async () 
     await assertText(await open('export', 'shop.log', 'before.log'), '#summary', / of CPU/);
 });
 
+test('a page says where stacks end early', async () => {
+    await assertText(await open('export', 'shop.log'), '#warnings', /^stacks end early in libz/);
+});
+
 test('a page says what was filtered out of it', async () => {
-    assert.ok(await (await open('export', 'shop.log')).isHidden('#warnings'));
+    assert.ok(await (await open('export', 'before.log')).isHidden('#warnings'));
     const page = await open('export', '--thread', 'main', '--from=0.5s', 'shop.log');
     await assertText(
         page, '#warnings', /^This page holds only what passed --thread main --from 0\.5s$/);

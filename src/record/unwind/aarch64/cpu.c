@@ -140,3 +140,14 @@ uintptr_t cpu_slot_of_stub(const uint8_t *code, uintptr_t address)
     return ((address + at) / SMALLEST_PAGE + (uintptr_t)pages) * SMALLEST_PAGE +
            bits_of(load, 10, 12) * sizeof(uintptr_t);
 }
+
+/* It ends in br x17. */
+size_t cpu_stub_size(const uint8_t *code)
+{
+    for (size_t at = 0; at < CPU_LONGEST_STUB; at += sizeof(instruction)) {
+        if (instruction_at(code + at) == 0xd61f0220U) {
+            return at + sizeof(instruction);
+        }
+    }
+    return 0;
+}

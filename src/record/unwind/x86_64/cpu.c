@@ -185,13 +185,28 @@ bool cpu_is_return(const uint8_t *code)
 }
 
 /* jmp *slot(%rip), perhaps after endbr64 and a prefix. */
+enum { STUB_JUMP_SIZE = 6 };
+
+/* Before it may come endbr64, and then either MPX's prefix or mold's `mov $index, %r11d`. */
+static size_t start_of_stub_jump(const uint8_t *code)
+{
+    enum { LANDING_PAD_SIZE = 4, BOUNDS_PREFIX = 0xf2, MOVE_SIZE = 6 };
+    size_t at = code[0] == REPEAT_PREFIX ? LANDING_PAD_SIZE : 0;
+    return at + (code[at] == 0x41 && code[at + 1] == 0xbb ? MOVE_SIZE : code[at] == BOUNDS_PREFIX);
+}
+
 uintptr_t cpu_slot_of_stub(const uint8_t *code, uintptr_t address)
 {
-    enum { LANDING_PAD_SIZE = 4, BOUNDS_PREFIX = 0xf2, JUMP_SIZE = 6 };
-    size_t at = code[0] == REPEAT_PREFIX ? LANDING_PAD_SIZE : 0;
-    at += code[at] == BOUNDS_PREFIX;
+    size_t at = start_of_stub_jump(code);
     int32_t distance;
     __builtin_memcpy(&distance, code + at + 2, sizeof distance);
     bool is_jump = code[at] == 0xff && code[at + 1] == 0x25;
-    return is_jump ? address + at + JUMP_SIZE + (uintptr_t)(intptr_t)distance : 0;
+    return is_jump ? address + at + STUB_JUMP_SIZE + (uintptr_t)(intptr_t)distance : 0;
+}
+
+/* One that is bound lazily goes on to push its index. */
+size_t cpu_stub_size(const uint8_t *code)
+{
+    size_t size = start_of_stub_jump(code) + STUB_JUMP_SIZE;
+    return size == STUB_JUMP_SIZE && code[size] == 0x68 ? CPU_LONGEST_STUB : size;
 }

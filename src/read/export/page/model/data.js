@@ -18,6 +18,7 @@ import {Periods} from './periods.js';
  * @property {string} module The file name, or "".
  * @property {string} file Where it is defined, or "".
  * @property {number} line
+ * @property {string[]} otherNames Of functions with the very same code, which may be what ran.
  */
 
 /**
@@ -178,11 +179,11 @@ function withoutScope(name) {
  */
 function parseFunctions(written) {
     const unique = uniqueTexts();
-    return written.map(([name, kind, module, file, line, shortened]) => {
+    return written.map(([name, kind, module, file, line, shortened, ...otherNames]) => {
         const shortName = shortened || name;
         const isAddress = name.startsWith(`${module}+0x`);
         const baseName = isAddress ? name.slice(module.length) : withoutScope(shortName);
-        return {name, shortName, baseName, key: unique(name), kind, module, file, line};
+        return {name, shortName, baseName, key: unique(name), kind, module, file, line, otherNames};
     });
 }
 
@@ -349,10 +350,17 @@ export function parseProfile(json, readPieces) {
  */
 export function madeUpFunction({functions, functionOfKey}, name, kind) {
     const key = kind === KIND.part ? `\n${name}` : name;  // no logged name has a line break
-    const func = functionOfKey.get(key) ??
-        functions.push(
-            {name, shortName: name, baseName: name, key, kind, module: '', file: '', line: 0}) -
-            1;
+    const func = functionOfKey.get(key) ?? functions.push({
+        name,
+        shortName: name,
+        baseName: name,
+        key,
+        kind,
+        module: '',
+        file: '',
+        line: 0,
+        otherNames: []
+    }) - 1;
     functionOfKey.set(key, func);
     return func;
 }

@@ -78,10 +78,11 @@ function sampleFacts({waiting, samples}) {
  * @param {string[][]} figures
  * @returns {Description}
  */
-function describeCode({name, module, file, line, kind}, figures) {
+function describeCode({name, module, file, line, kind, otherNames}, figures) {
     const facts = [
         ...figures,
         ['Module', module],
+        ['Same code as', otherNames.slice(0, 5).join(', ') + (otherNames.length > 5 ? ', …' : '')],
         ['Source', line > 0 ? `${file}:${line}` : file],
         ['Code', kind === KIND.native ? '' : KIND_NAMES.get(kind) ?? ''],
     ];
