@@ -45,6 +45,13 @@ uint64_t number_map_get(const struct number_map *map, uint64_t key)
     return map->count ? find_entry(map, key)->value : 0;
 }
 
+void number_map_prefetch(const struct number_map *map, uint64_t key)
+{
+    if (map->count) {
+        __builtin_prefetch(&map->entries[home_of(map, key)]);
+    }
+}
+
 bool number_map_put(struct number_map *map, uint64_t key, uint64_t value)
 {
     if (4 * map->count >= 3 * map->capacity && !grow(map)) {

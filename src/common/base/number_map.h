@@ -20,6 +20,9 @@ struct number_map {
 /* Returns 0 if the key is absent. */
 uint64_t number_map_get(const struct number_map *map, uint64_t key);
 
+/* Starts to load the place of a key that will be needed soon. */
+void number_map_prefetch(const struct number_map *map, uint64_t key);
+
 /* Adds or replaces. Returns false, changing nothing, if memory runs out. */
 bool number_map_put(struct number_map *map, uint64_t key, uint64_t value);
 

@@ -159,10 +159,26 @@ static void finish_run(struct definitions *definitions, struct stack_run *run)
     }
 }
 
-static uint32_t extend_stack(struct definitions *definitions, struct stack_run *run,
-                             uint32_t parent, uint32_t location)
+/* A stack is known by a hash of its frames, and not by its parent's id, so that the look-ups for
+ * a sample, which mostly miss the CPU's cache, need not wait for each other. */
+static uint64_t stack_key(uint64_t parent_key, const struct log_frame *frame)
 {
-    uint64_t key = (uint64_t)parent << 32 | location;
+    return hash_number(parent_key) + location_key(frame);
+}
+
+static void prefetch_stacks(const struct definitions *definitions, uint64_t key,
+                            const struct log_frame *frames, uint32_t count)
+{
+    while (count-- > 0) {
+        key = stack_key(key, &frames[count]);
+        number_map_prefetch(&definitions->ids[TABLE_STACKS], key);
+        number_map_prefetch(&definitions->ids[TABLE_LOCATIONS], location_key(&frames[count]));
+    }
+}
+
+static uint32_t extend_stack(struct definitions *definitions, struct stack_run *run,
+                             uint32_t parent, uint64_t key, uint32_t location)
+{
     if (run->count == 0) {
         uint32_t known = find_id(definitions, TABLE_STACKS, key);
         if (known) {
@@ -185,11 +201,17 @@ uint32_t define_stack(struct definitions *definitions, const struct log_stack *s
     uint32_t root = stack->is_truncated ? STACK_TRUNCATED : STACK_ROOT;
     uint32_t depth = shared_depth(definitions, stack, root);
     uint32_t id = depth ? definitions->previous_stacks[depth - 1] : root;
+    uint64_t key = definitions->writer->header.recording_id ^ hash_number(root + 1U);
+    for (uint32_t i = 1; i <= depth; i++) {
+        key = stack_key(key, &stack->frames[stack->depth - i]);
+    }
+    prefetch_stacks(definitions, key, stack->frames, stack->depth - depth);
     struct stack_run run;
     run.count = 0;
     for (; depth < stack->depth; depth++) {
         const struct log_frame *frame = &stack->frames[stack->depth - 1 - depth];
-        id = extend_stack(definitions, &run, id, define_location(definitions, frame));
+        key = stack_key(key, frame);
+        id = extend_stack(definitions, &run, id, key, define_location(definitions, frame));
         if (depth < REMEMBERED_DEPTH) {
             definitions->previous_locations[depth] = location_key(frame);
             definitions->previous_stacks[depth] = id;
