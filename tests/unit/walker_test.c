@@ -148,7 +148,7 @@ static void on_step(const ucontext_t *context)
     raw_frame quick_frames[MAX_FRAMES];
     struct walk quick = {.frames = quick_frames};
     enum walk_end quick_end;
-    quick.depth = walk_quickly(context, window.high, quick_frames, MAX_FRAMES,
+    quick.depth = walk_quickly(context, window.high, quick_frames, NULL, MAX_FRAMES,
                                &(struct walk_hints){{0}}, &quick_end);
     seen.quick += quick.depth > 0;
     seen.disagreements +=

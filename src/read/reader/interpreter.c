@@ -8,12 +8,20 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* A host that has Python linked into itself keeps these frames, along with its own. */
+/* CPython keeps these prefixes for itself, but libraries such as numpy use them too. */
+static bool has_pythons_name(const char *name)
+{
+    return starts_with(name, "_Py") ||
+           (starts_with(name, "Py") && (name[2] == '_' || (name[2] >= 'A' && name[2] <= 'Z')));
+}
+
+/* In a program that has Python linked into itself, only the name tells whose a function is. */
 static bool is_interpreters(const struct prof_frame *frame)
 {
     const struct prof_module *module = frame->function->module;
     return module &&
-           (starts_with(module->name, "python3") || starts_with(module->name, "libpython3"));
+           (starts_with(module->name, "python3") || starts_with(module->name, "libpython3") ||
+            (has_pythons_name(frame->function->name) && !strstr(module->name, ".so")));
 }
 
 static bool has_script_frame(const struct prof_stack *stack)

@@ -7,6 +7,7 @@
 #include "process/modules.h"
 #include "process/proc_files.h"
 #include "sampler/heap_sampler.h"
+#include "sampler/python_runtime.h"
 
 #include <string.h>
 
@@ -114,6 +115,10 @@ void heap_begin(struct recording *recording)
         recording_note(recording, SHORTCOMING_NO_MALLOC, 0,
                        "malloc is not sampled, as the program's own comes before prof-heap; link "
                        "that allocator as a shared library after it, or call prof_heap_allocated");
+    } else if (python_runtime_has_own_heap()) {
+        recording_note(recording, SHORTCOMING_NO_MALLOC, 0,
+                       "Python's objects are not sampled, as a free-threaded build takes them from "
+                       "its own mimalloc; use a build with the GIL, and PYTHONMALLOC=malloc");
     }
 }
 

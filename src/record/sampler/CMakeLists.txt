@@ -1,5 +1,5 @@
 prof_add_signal_safe_part(sampler-safe capture.c cold_state.c context_snapshot.c handler.c
-                          goroutine.c overflow_guard.c pause.c
+                          goroutine.c overflow_guard.c pause.c python_chain.c
                           python_code.c python_stack.c script_snapshot.c state.c weigher.c)
 prof_add_part(sampler python_layout.c python_runtime.c
               context.c kernel_timers.c script_stack.c signal_setup.c slot.c

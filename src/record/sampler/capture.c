@@ -172,6 +172,7 @@ static struct script_trace python_frames(struct slot *slot, uintptr_t sp,
 {
     _Static_assert(sizeof(struct python_scratch) <= MAX_STACK_COPY, "it must fit there");
     struct python_request request = {.thread = (uintptr_t)pthread_self(),
+                                     .is_own_thread = true,
                                      .scratch = (void *)(frames + max_depth)};
     uintptr_t top = stack_top_of(slot);
     if (is_above(&slot->proven_stack_low, sp, top)) {
@@ -200,12 +201,14 @@ size_t capture_thread(struct capture *capture, struct slot *slot, const ucontext
     capture->stack_top = stack_top_of(slot);
     capture->unfinished = NULL;
     capture->unproven_sp = 0;
-    /* The quick walk keeps no stack pointers. */
-    if (!has_script && is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
-        capture->depth = walk_quickly(context, capture->stack_top, capture->frames, max_depth,
-                                      &slot->hints, &capture->end);
+    if (is_above(&slot->stack_low, cpu_context_sp(context), capture->stack_top)) {
+        capture->depth =
+            walk_quickly(context, capture->stack_top, capture->frames, capture->stack_pointers,
+                         max_depth, &slot->hints, &capture->end);
         if (capture->depth) {
-            return (size_t)((uint8_t *)(capture->frames + capture->depth) - (uint8_t *)capture);
+            const uint8_t *end = has_script ? pack_stack_pointers(capture)
+                                            : (uint8_t *)(capture->frames + capture->depth);
+            return (size_t)(end - (uint8_t *)capture);
         }
     }
 

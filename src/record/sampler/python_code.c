@@ -14,9 +14,13 @@ enum {
 
 struct python python;
 
-/* Stands for all code that has found no room. */
-static struct python_code nameless = {.bytecode_size = UINT32_MAX,
-                                      .log = {.kind = FUNCTION_SCRIPT, .name = "[unknown]"}};
+/* The first copy stands for all code that finds no room, so that the cache can lead to it too. */
+void python_store_prepare(struct python_store *store)
+{
+    *(struct python_code *)store->copies = (struct python_code){
+        .bytecode_size = UINT32_MAX, .log = {.kind = FUNCTION_SCRIPT, .name = "[unknown]"}};
+    atomic_init(&store->used, sizeof(struct python_code));
+}
 
 static uint8_t *put_utf8(uint8_t *out, uint32_t character)
 {
@@ -40,13 +44,13 @@ static uint8_t *copy_text(const struct python_layout *layout, uintptr_t address,
     if (!python_read(header, address, layout->text_ascii_data)) {
         return NULL;
     }
-    uint32_t state = (uint32_t)python_word(header, layout->text_state) >> layout->text_kind_bit;
+    uint32_t state = python_int(header, layout->text_state) >> layout->text_kind_bit;
     size_t width = state & TEXT_WIDTH_MASK;
     size_t length = python_word(header, layout->object_size);
     length = length < PYTHON_MAX_TEXT ? length : PYTHON_MAX_TEXT;
     uintptr_t data = address + layout->text_compact_data;
     if (!(state & TEXT_IS_COMPACT)) { /* an instance of a subclass points to its characters */
-        data = python_read(&data, data, sizeof data) ? data : 0;
+        data = python_read_word(data);
     } else if (state & TEXT_IS_ASCII) {
         data = address + layout->text_ascii_data;
     }
@@ -90,7 +94,7 @@ static struct python_code *find_or_add(const struct python_code *model, const ui
     /* Relaxed: it only shares out the room. */
     size_t offset = atomic_fetch_add_explicit(&store->used, room, memory_order_relaxed);
     if (offset + room > PYTHON_STORE_SIZE) {
-        return &nameless;
+        return (struct python_code *)store->copies;
     }
     code = (struct python_code *)(store->copies + offset);
     *code = *model;
@@ -141,7 +145,7 @@ static struct python_code *copy_code(const struct python_layout *layout, uintptr
         .log = {.kind = FUNCTION_SCRIPT,
                 .name = (const char *)name,
                 .file = (const char *)file,
-                .line = (uint32_t)python_word(object, layout->code_first_line)},
+                .line = python_int(object, layout->code_first_line)},
     };
     /* From 3.13 on, a frame of this code lies between __init__ and its caller. */
     model.is_hidden = model.log.line == 0 && name_object == file_object;
@@ -189,7 +193,7 @@ struct python_code *python_code_at(const struct python_layout *layout, uintptr_t
         return (struct python_code *)(python.store->copies + (uint32_t)entry);
     }
     struct python_code *code = copy_code(layout, address, draft);
-    if (code && code != &nameless && python_code_deaths() == deaths) {
+    if (code && python_code_deaths() == deaths) {
         uint64_t offset = (uint64_t)((uint8_t *)code - python.store->copies);
         atomic_store(cache_entry(address), (uint64_t)cache_tag(address) << 32 | offset);
         if (python_code_deaths() != deaths) {

@@ -59,7 +59,12 @@ static inline bool python_is_linked(void)
 extern struct python {
     _Atomic(const struct python_layout *) layout;
     struct python_store *store;
-    uintptr_t (*first_thread_state)(void);
+    /* All three only load pointers, and may return NULL. */
+    void *(*newest_interpreter)(void);
+    void *(*main_interpreter)(void);
+    void *(*running_state)(void); /* the calling thread's; NULL itself if it is not safe to ask */
+    size_t next_interpreter;      /* offsets in an interpreter */
+    size_t newest_state;
 } python;
 
 static inline const struct python_layout *python_known_layout(void)
@@ -67,11 +72,26 @@ static inline const struct python_layout *python_known_layout(void)
     return atomic_load_explicit(&python.layout, memory_order_acquire); /* pairs with attach */
 }
 
-static inline uintptr_t python_word(const void *object, size_t offset)
+/* A host's sanitizer marks parts of its stack as forbidden. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread")))
+
+UNSANITIZED static inline uintptr_t python_word(const void *object, size_t offset)
 {
     uintptr_t word;
     __builtin_memcpy(&word, (const uint8_t *)object + offset, sizeof word);
     return word;
+}
+
+UNSANITIZED static inline uint32_t python_int(const void *object, size_t offset)
+{
+    uint32_t number;
+    __builtin_memcpy(&number, (const uint8_t *)object + offset, sizeof number);
+    return number;
+}
+
+UNSANITIZED static inline uint8_t python_byte(const uint8_t *object, size_t offset)
+{
+    return object[offset];
 }
 
 /* With no fallback: another thread may free what a plain copy is reading. */
@@ -81,12 +101,22 @@ static inline bool python_read(void *out, uintptr_t address, size_t size)
     return vm_read_some(out, address, size, &copied) && copied == size;
 }
 
+/* Returns 0 if it is unreadable. */
+static inline uintptr_t python_read_word(uintptr_t address)
+{
+    uintptr_t word;
+    return python_read(&word, address, sizeof word) ? word : 0;
+}
+
 /* Room to put a copy together. */
 struct python_code_draft {
     uint8_t object[PYTHON_CODE_SIZE];
     uint32_t characters[PYTHON_MAX_TEXT];
     uint8_t content[PYTHON_MAX_LINE_TABLE + 2 * (4 * PYTHON_MAX_TEXT + 1)];
 };
+
+/* Readies a store that is all zeros. */
+void python_store_prepare(struct python_store *store);
 
 /* How many code objects have died. */
 uint64_t python_code_deaths(void);

@@ -19,8 +19,9 @@ struct python_layout {
     uint16_t text_state, text_ascii_data, text_compact_data;
     uint16_t text_kind_bit; /* 3 bits of width, then one each for "compact" and "ASCII" */
 
-    uint16_t state_next, state_thread, state_stack_top, state_stack_limit;
-    uint16_t state_current; /* a _PyCFrame if the version has those, or else a frame */
+    uint16_t state_next, state_thread, state_stack_chunk, state_stack_top, state_stack_limit;
+    uint16_t state_attachment; /* or 0 */
+    uint16_t state_current;    /* a _PyCFrame if the version has those, or else a frame */
     uint16_t c_frame_current, c_frame_previous; /* the second: or 0 */
 
     uint16_t frame_code, frame_previous, frame_instruction, frame_owner;
@@ -37,6 +38,11 @@ enum {
     PYTHON_FRAME_SIZE = 88,
     PYTHON_CODE_SIZE = 256,
 
+    PYTHON_STATE_PREVIOUS = 0, /* offsets that all versions share */
+    PYTHON_STATE_INTERPRETER = 16,
+    PYTHON_CHUNK_SIZE = 8,
+
+    PYTHON_ATTACHED = 1,
     PYTHON_FIRST_ENTRY_OWNER = 3, /* from here up, a frame's owner makes it an entry frame */
     PYTHON_COPIES_ENTRIES = 8,    /* the offset of the pointers in an array of bytecode copies */
 };

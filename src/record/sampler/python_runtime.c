@@ -7,23 +7,31 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 
 /* NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier): CPython's names */
 FROM_PYTHON const unsigned long Py_Version; /* from 3.11 on */
 FROM_PYTHON char _PyRuntime[];
 FROM_PYTHON void *PyInterpreterState_Main(void);
+FROM_PYTHON void *PyInterpreterState_Head(void);
+FROM_PYTHON void *PyInterpreterState_Next(void *interpreter);
 FROM_PYTHON void *PyInterpreterState_ThreadHead(void *interpreter);
+FROM_PYTHON void *PyGILState_GetThisThreadState(void);
+FROM_PYTHON void *_PyThreadState_UncheckedGet(void); /* up to 3.12 */
+FROM_PYTHON void *PyThreadState_GetUnchecked(void);
 /* NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier) */
 
 enum { RELEASE_LEVEL_MASK = 0xf0, RELEASE_CANDIDATE = 0xc0 }; /* layouts change until then */
+
+enum { MADE_UP_WORDS = 2048 };
 
 typedef void deallocator(void *object);
 
 static _Atomic(deallocator *) *dealloc_member;
 static deallocator *pythons_dealloc;
 static size_t runtime_size;
-static char refusal_text[200];
+static char refusal_text[LOG_MAX_NOTE];
 static _Atomic(const char *) refusal;
 
 static void dealloc_code(void *code)
@@ -32,17 +40,46 @@ static void dealloc_code(void *code)
     pythons_dealloc(code);
 }
 
-/* Both calls only load a pointer from static memory. */
-static uintptr_t first_thread_state(void)
+/* An interpreter's members move between the patch releases of a version. So each getter, which is
+ * one load, is shown a made-up interpreter whose words hold their own offsets. */
+static void find_interpreter_members(uintptr_t *unused_room)
 {
-    void *interpreter = PyInterpreterState_Main();
-    return interpreter ? (uintptr_t)PyInterpreterState_ThreadHead(interpreter) : 0;
+    for (size_t i = 0; i < MADE_UP_WORDS; i++) {
+        unused_room[i] = i * sizeof *unused_room;
+    }
+    python.next_interpreter = (size_t)PyInterpreterState_Next(unused_room);
+    python.newest_state = (size_t)PyInterpreterState_ThreadHead(unused_room);
+}
+
+/* In 3.11 the first call gives the state of whichever thread has the GIL. */
+static void *own_state_if_running(void)
+{
+    void *state = _PyThreadState_UncheckedGet();
+    return state == PyGILState_GetThisThreadState() ? state : NULL;
+}
+
+/* From 3.12 on it is thread-local. A library reaches that through the loader, which may allocate.
+ */
+static void find_running_state(const struct python_layout *layout)
+{
+    Dl_info info;
+    void *module = NULL;
+    dladdr1((void *)python_word(PyCode_Type, layout->type_dealloc), &info, &module,
+            RTLD_DL_LINKMAP);
+    if (layout->frame_is_entry) {
+        bool has_both = _PyThreadState_UncheckedGet && PyGILState_GetThisThreadState;
+        python.running_state = has_both ? own_state_if_running : NULL;
+    } else if (module && !((const struct link_map *)module)->l_name[0]) {
+        python.running_state =
+            PyThreadState_GetUnchecked ? PyThreadState_GetUnchecked : _PyThreadState_UncheckedGet;
+    }
 }
 
 /* The size of a code object tells apart the builds of one version, and rules out odd ones. */
 static const struct python_layout *find_layout(void)
 {
-    if (!&Py_Version || !PyInterpreterState_Main || !PyInterpreterState_ThreadHead ||
+    if (!&Py_Version || !PyInterpreterState_Main || !PyInterpreterState_Head ||
+        !PyInterpreterState_Next || !PyInterpreterState_ThreadHead ||
         (Py_Version & RELEASE_LEVEL_MASK) < RELEASE_CANDIDATE) {
         return NULL;
     }
@@ -91,7 +128,11 @@ static void attach(void)
     }
     madvise(store, sizeof *python.store, MADV_NOHUGEPAGE);
     python.store = store;
-    python.first_thread_state = first_thread_state;
+    find_interpreter_members((uintptr_t *)(void *)python.store->copies);
+    python_store_prepare(store);
+    python.newest_interpreter = PyInterpreterState_Head;
+    python.main_interpreter = PyInterpreterState_Main;
+    find_running_state(layout);
 
     Dl_info info;
     void *symbol = NULL;
@@ -120,6 +161,30 @@ __attribute__((destructor(101))) static void detach(void)
     if (atomic_exchange(&python.layout, NULL)) {
         atomic_compare_exchange_strong(dealloc_member, &ours, pythons_dealloc);
     }
+}
+
+/* One from dlopen may be unloaded while a handler reads it. Pinning it would change the host. */
+void python_runtime_watch_for(const struct log_function *function)
+{
+    if (python_is_linked() || refusal_text[0] || !function->name || !function->module ||
+        strcmp(function->name, "_PyEval_EvalFrameDefault") != 0) {
+        return;
+    }
+    const char *path = function->module->path;
+    snprintf(refusal_text, sizeof refusal_text,
+             strstr(path, ".so")
+                 ? "Python was loaded with dlopen, so its stacks have native frames "
+                   "only; start the program with LD_PRELOAD=%s"
+                 : "Python's symbols are hidden, so its stacks have native frames "
+                   "only; link %s with -rdynamic",
+             path);
+    refuse(refusal_text);
+}
+
+bool python_runtime_has_own_heap(void)
+{
+    const struct python_layout *layout = python_known_layout();
+    return layout && layout->is_free_threaded;
 }
 
 const char *python_runtime_shortcoming(void)

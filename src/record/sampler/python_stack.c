@@ -5,29 +5,24 @@
 
 enum {
     HINTS = 1 << 11,
-    MOST_THREADS = 1 << 14, /* a torn list may be a loop */
-    NEWEST_THREADS = 4,
+    MOST_STATES = 1 << 14, /* a torn list may be a loop */
+    MOST_INTERPRETERS = 1 << 10,
+    NEWEST_STATES = 4,
     FULL_SEARCH_PERIOD = 64,
-    MOST_STEPS = 1 << 13,
-    POINTER_TAGS = 7,
 };
 
-/* Where a thread's state was last found. Relaxed throughout: each use checks it. */
+/* Where a thread's state in an interpreter was last found. Relaxed throughout: each use checks it.
+ */
 static struct hint {
     _Atomic uintptr_t state;
     _Atomic uint32_t misses;
 } hints[HINTS];
 
-struct chain {
-    const struct python_layout *layout;
+struct search {
     const struct python_request *request;
-    uint64_t deaths;
-    struct stack_window page; /* the last copy of frames */
+    struct python_source source;
     struct script_trace trace;
     uint32_t most;
-    uint32_t anchored; /* frames whose group has ended */
-    uint32_t steps;
-    uintptr_t last_anchor;
 };
 
 bool python_is_sampled(void)
@@ -37,224 +32,147 @@ bool python_is_sampled(void)
            python_known_layout();
 }
 
-static bool copy_from(const struct stack_window *window, void *out, uintptr_t address, size_t size)
+static uintptr_t state_word(const struct search *search, size_t offset)
 {
-    if (address < window->low || address > window->high || window->high - address < size) {
+    return python_word(search->source.state, offset);
+}
+
+/* Returns whether the state in the source had any. */
+static bool add_frames(struct search *search)
+{
+    struct script_trace *trace = &search->trace;
+    struct script_trace more = python_chain_follow(&search->source, trace->frames + trace->count,
+                                                   search->most - trace->count);
+    trace->count += more.count;
+    trace->is_cut = more.is_cut;
+    return more.count > 0 || more.is_cut;
+}
+
+/* A free-threaded build names the state just before it is attached. In 3.11 it may be on loan to
+ * another thread, and then its _PyCFrame is on that one's stack. */
+static bool is_running(const struct search *search, const uint8_t *state)
+{
+    const struct python_layout *layout = search->source.layout;
+    if (layout->state_attachment) {
+        return python_int(state, layout->state_attachment) == PYTHON_ATTACHED;
+    }
+    uintptr_t c_frame = python_word(state, layout->state_current);
+    return c_frame >= search->source.stack.low && c_frame < search->source.stack.high;
+}
+
+/* Returns false if the thread is not known to be running a state. Python takes a chunk off the
+ * state before it frees it. */
+static bool add_running_frames(struct search *search)
+{
+    const uint8_t *state = python.running_state ? python.running_state() : NULL;
+    if (!state || !is_running(search, state)) {
         return false;
     }
-    unchecked_copy(out, (uintptr_t)window->bytes + (address - window->low), size);
+    uintptr_t chunk = python_word(state, search->source.layout->state_stack_chunk);
+    const uint8_t *bytes = (const uint8_t *)chunk;
+    size_t size = chunk ? python_word(bytes, PYTHON_CHUNK_SIZE) : 0;
+    search->source.state = state;
+    search->source.chunk = (struct stack_window){chunk, chunk + size, bytes};
+    add_frames(search);
     return true;
 }
 
-/* Returns 0 if it is unreadable. */
-static uintptr_t read_word(const struct chain *chain, uintptr_t address)
+static bool copy_state(const struct search *search, uintptr_t address)
 {
-    uintptr_t word = 0;
-    return copy_from(&chain->request->stack, &word, address, sizeof word) ||
-                   python_read(&word, address, sizeof word)
-               ? word
-               : 0;
-}
-
-/* Callers mostly lie just below, so the page up to the frame is copied with it. */
-static bool read_frame(struct chain *chain, uintptr_t address, uint8_t *frame)
-{
-    size_t size = chain->layout->frame_owner + 1U; /* the last member that we need */
-    if (copy_from(&chain->request->stack, frame, address, size) ||
-        copy_from(&chain->page, frame, address, size)) {
-        return true;
-    }
-    uint8_t *bytes = chain->request->scratch->page;
-    size_t before = address % SMALLEST_PAGE;
-    bool is_read = python_read(bytes, address - before, before + size);
-    chain->page = (struct stack_window){address - before, is_read ? address + size : 0, bytes};
-    return copy_from(&chain->page, frame, address, size);
-}
-
-static uintptr_t state_word(const struct chain *chain, size_t offset)
-{
-    return python_word(chain->request->scratch->state, offset);
-}
-
-static bool read_state(const struct chain *chain, uintptr_t address)
-{
-    return address && python_read(chain->request->scratch->state, address, PYTHON_STATE_SIZE);
+    return address && python_read(search->source.scratch->state, address, PYTHON_STATE_SIZE);
 }
 
 /* A state that is not in use may bear our id too: a freed one, or that of a thread that we are
  * starting. Its data stack is missing, where one that has run code keeps its own. */
-static bool is_threads_state(const struct chain *chain)
+static bool is_threads_state(const struct search *search, uintptr_t interpreter)
 {
-    return state_word(chain, chain->layout->state_thread) == chain->request->thread &&
-           state_word(chain, chain->layout->state_stack_limit);
+    const struct python_layout *layout = search->source.layout;
+    return state_word(search, layout->state_thread) == search->request->thread &&
+           state_word(search, PYTHON_STATE_INTERPRETER) == interpreter &&
+           state_word(search, layout->state_stack_limit);
 }
 
-/* Leaves a copy in the scratch. A thread that runs no Python would search in vain at every sample,
- * so most searches stop after the newest states, which come first. */
-static bool find_state(const struct chain *chain, struct hint *hint)
+static bool is_listed(const struct search *search, uintptr_t address, uintptr_t head)
 {
-    if (read_state(chain, atomic_load_explicit(&hint->state, memory_order_relaxed)) &&
-        is_threads_state(chain)) {
-        return true;
+    uintptr_t previous = state_word(search, PYTHON_STATE_PREVIOUS);
+    return python_read_word(previous ? previous + search->source.layout->state_next : head) ==
+           address;
+}
+
+/* A thread that is not in Python would search in vain at every sample, so most searches stop after
+ * the newest states, which come first. One that has no state yet is soon looked for again. */
+static bool is_full_search_due(struct hint *hint, bool has_state)
+{
+    uint32_t misses = atomic_fetch_add_explicit(&hint->misses, 1, memory_order_relaxed) + 1;
+    return misses % FULL_SEARCH_PERIOD == 0 || (!has_state && (misses & (misses - 1)) == 0);
+}
+
+static void add_frames_in(struct search *search, uintptr_t interpreter)
+{
+    if (!interpreter || search->trace.is_cut) {
+        return;
     }
-    uint32_t misses = atomic_fetch_add_explicit(&hint->misses, 1, memory_order_relaxed);
-    bool is_full = chain->request->is_thorough || misses % FULL_SEARCH_PERIOD == 0;
-    uintptr_t address = python.first_thread_state();
-    for (int left = is_full ? MOST_THREADS : NEWEST_THREADS; left && read_state(chain, address);
+    struct hint *hint = &hints[hash_number(search->request->thread ^ interpreter) % HINTS];
+    uintptr_t hinted = atomic_load_explicit(&hint->state, memory_order_relaxed);
+    bool has_state = copy_state(search, hinted) && is_threads_state(search, interpreter);
+    if (has_state && add_frames(search)) {
+        atomic_store_explicit(&hint->misses, 0, memory_order_relaxed);
+        return;
+    }
+    uintptr_t head = interpreter + python.newest_state;
+    has_state = has_state && is_listed(search, hinted, head);
+    bool is_full = !search->request->is_own_thread || is_full_search_due(hint, has_state);
+    uintptr_t address = python_read_word(head);
+    for (int left = is_full ? MOST_STATES : NEWEST_STATES; left && copy_state(search, address);
          left--) {
-        if (is_threads_state(chain)) {
+        if (is_threads_state(search, interpreter)) {
             atomic_store_explicit(&hint->state, address, memory_order_relaxed);
-            atomic_store_explicit(&hint->misses, 0, memory_order_relaxed);
-            return true;
-        }
-        address = state_word(chain, chain->layout->state_next);
-    }
-    return false;
-}
-
-/* In a free-threaded build, each thread but the first runs its own copy. */
-static uintptr_t bytecode_of(const struct chain *chain, const uint8_t *frame, uintptr_t object)
-{
-    const struct python_layout *layout = chain->layout;
-    uint32_t index = 0;
-    if (layout->code_copies) {
-        __builtin_memcpy(&index, frame + layout->frame_copy_index, sizeof index);
-    }
-    if (index == 0) {
-        return object + layout->code_bytecode;
-    }
-    uintptr_t copies = read_word(chain, object + layout->code_copies);
-    return read_word(chain, copies + PYTHON_COPIES_ENTRIES + index * sizeof(uintptr_t));
-}
-
-static bool add_frame(struct chain *chain, const uint8_t *frame)
-{
-    const struct python_layout *layout = chain->layout;
-    if (chain->trace.count == chain->most) {
-        chain->trace.is_cut = true;
-        return true;
-    }
-    uintptr_t object = python_word(frame, layout->frame_code) & ~(uintptr_t)POINTER_TAGS;
-    struct python_code *code =
-        python_code_at(layout, object, chain->deaths, &chain->request->scratch->draft);
-    if (!code || code->is_hidden) {
-        return code != NULL;
-    }
-    /* Before 3.13, a frame that has yet to start points just before its code. */
-    uintptr_t offset =
-        python_word(frame, layout->frame_instruction) - bytecode_of(chain, frame, object);
-    offset = offset == (uintptr_t)-2 ? 0 : offset;
-    bool is_within = offset <= code->bytecode_size;
-    chain->trace.frames[chain->trace.count++] = (struct script_frame){
-        .python_code = code,
-        .line = is_within ? (uint32_t)(offset / 2) : UINT32_MAX,
-        .is_python = true,
-    };
-    /* A frame that is changing to another copy of its bytecode is sound, but has no line. */
-    return is_within || layout->code_copies || code->line_table_size == 0;
-}
-
-static bool is_popped(const struct chain *chain, uintptr_t frame)
-{
-    return frame >= state_word(chain, chain->layout->state_stack_top) &&
-           frame < state_word(chain, chain->layout->state_stack_limit);
-}
-
-/* Adds frames up to an entry frame. `address` moves on to the frame after that. */
-static bool add_group(struct chain *chain, uintptr_t *address, uintptr_t *entry)
-{
-    const struct python_layout *layout = chain->layout;
-    uint8_t frame[PYTHON_FRAME_SIZE];
-    while (*address && chain->steps++ < MOST_STEPS && !is_popped(chain, *address) &&
-           read_frame(chain, *address, frame)) {
-        *entry = *address;
-        *address = python_word(frame, layout->frame_previous);
-        if (frame[layout->frame_owner] >= PYTHON_FIRST_ENTRY_OWNER) {
-            return !layout->frame_is_entry; /* 3.11 has no such owner */
-        }
-        if (!add_frame(chain, frame)) {
-            return false;
-        }
-        if (layout->frame_is_entry && frame[layout->frame_is_entry]) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool anchor_group(struct chain *chain, uintptr_t anchor)
-{
-    if (chain->anchored == chain->trace.count) {
-        return true; /* as for the base frame of 3.15, which is on the heap */
-    }
-    while (chain->anchored < chain->trace.count) {
-        chain->trace.frames[chain->anchored++].anchor = anchor;
-    }
-    bool rises = anchor > chain->last_anchor;
-    chain->last_anchor = anchor;
-    return rises;
-}
-
-static bool follow_entry_frames(struct chain *chain, uintptr_t frame)
-{
-    while (frame && !chain->trace.is_cut) {
-        uintptr_t entry;
-        if (!add_group(chain, &frame, &entry) || !anchor_group(chain, entry)) {
-            return false;
-        }
-    }
-    return true;
-}
-
-/* Each group must lead to the current frame of the _PyCFrame before. An evaluator that is starting
- * links its _PyCFrame before it fills it in, so the innermost group is left out if it does not. */
-static bool follow_c_frames(struct chain *chain, uintptr_t c_frame)
-{
-    const struct python_layout *layout = chain->layout;
-    uintptr_t frame = read_word(chain, c_frame + layout->c_frame_current);
-    for (bool is_innermost = true; (frame || is_innermost) && !chain->trace.is_cut;
-         is_innermost = false) {
-        uintptr_t previous = read_word(chain, c_frame + layout->c_frame_previous);
-        uintptr_t caller = previous ? read_word(chain, previous + layout->c_frame_current) : 0;
-        uintptr_t entry;
-        if (add_group(chain, &frame, &entry) && frame == caller) {
-            if (!anchor_group(chain, c_frame)) {
-                return false;
+            if (add_frames(search)) {
+                atomic_store_explicit(&hint->misses, 0, memory_order_relaxed);
+                return;
             }
-        } else if (is_innermost) {
-            chain->trace = (struct script_trace){.frames = chain->trace.frames};
-        } else {
-            return false;
         }
-        c_frame = previous;
-        frame = caller;
+        address = state_word(search, search->source.layout->state_next);
     }
-    return true;
+}
+
+/* Interpreters may call each other, and mostly the newer is the inner. */
+static void sort_by_anchor(struct script_trace *trace)
+{
+    for (uint32_t i = 1; i < trace->count; i++) {
+        for (struct script_frame *at = trace->frames + i;
+             at > trace->frames && at[-1].anchor > at->anchor; at--) {
+            struct script_frame inner = *at;
+            *at = at[-1];
+            at[-1] = inner;
+        }
+    }
 }
 
 struct script_trace python_snapshot(const struct python_request *request,
                                     struct script_frame *frames, uint32_t most)
 {
-    struct script_trace none = {.frames = frames};
     const struct python_layout *layout = python_known_layout();
-    if (!layout || !request->thread) {
-        return none;
+    if (!layout || !request->thread || is_vm_read_refused()) {
+        return (struct script_trace){.frames = frames};
     }
-    struct chain chain = {.layout = layout,
-                          .request = request,
-                          .deaths = python_code_deaths(),
-                          .trace = none,
-                          .most = most};
-    struct hint *hint = &hints[hash_number(request->thread) % HINTS];
-    if (!find_state(&chain, hint)) {
-        return none;
+    struct search search = {
+        .request = request,
+        .source = {layout, python_code_deaths(), request->scratch->state, request->stack,
+                   .scratch = request->scratch},
+        .trace.frames = frames,
+        .most = most,
+    };
+    uintptr_t oldest = (uintptr_t)python.main_interpreter();
+    uintptr_t interpreter = (uintptr_t)python.newest_interpreter();
+    if (interpreter == oldest && request->is_own_thread && add_running_frames(&search)) {
+        return search.trace;
     }
-    uintptr_t current = state_word(&chain, layout->state_current);
-    bool is_whole = layout->c_frame_previous ? follow_c_frames(&chain, current)
-                                             : follow_entry_frames(&chain, current);
-    if (is_whole && chain.trace.count) {
-        return chain.trace;
+    for (int left = MOST_INTERPRETERS; left && interpreter && interpreter != oldest; left--) {
+        add_frames_in(&search, interpreter);
+        interpreter = python_read_word(interpreter + python.next_interpreter);
     }
-    atomic_store_explicit(&hint->state, 0, memory_order_relaxed); /* it may have been freed */
-    return none;
+    add_frames_in(&search, oldest); /* even if the list has changed under us */
+    sort_by_anchor(&search.trace);
+    return search.trace;
 }

@@ -75,7 +75,7 @@ static struct script_trace python_frames(const struct blocked_thread *thread,
     uint32_t added =
         thread->entry.call == SYS_futex && python_runtime_is_gil(thread->entry.arguments[0]);
     frames[0] = (struct script_frame){.python_code = &gil, .is_python = true};
-    struct python_request request = {thread->thread_pointer, *window, true, &workspace->python};
+    struct python_request request = {thread->thread_pointer, *window, false, &workspace->python};
     struct script_trace trace = python_snapshot(&request, frames + added, max_depth - added);
     return (struct script_trace){frames, trace.count + added, trace.is_cut && trace.count};
 }

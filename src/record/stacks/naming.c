@@ -2,6 +2,7 @@
 
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
+#include "sampler/python_runtime.h"
 #include "stacks/code_reading.h"
 
 enum { MAX_REMEMBERED_FRAMES = 24000 };
@@ -42,6 +43,7 @@ static const struct log_function *find_function(raw_frame frame)
     if (!function) {
         return &unknown_function;
     }
+    python_runtime_watch_for(function);
     if (!module_is_code(module, address - is_return)) {
         return function; /* not remembered, as a JIT may put code there */
     }

@@ -47,17 +47,24 @@ void walk_prefetch(const struct walk_hints *hints)
 }
 
 uint32_t walk_quickly(const ucontext_t *context, uintptr_t top, raw_frame *frames,
-                      uint32_t max_depth, struct walk_hints *hints, enum walk_end *end)
+                      uintptr_t *stack_pointers, uint32_t max_depth, struct walk_hints *hints,
+                      enum walk_end *end)
 {
     struct quick_registers registers = quick_registers_of(context);
     frames[0] = raw_frame_make(registers.pc, false, 0);
     unsigned rule = rule_at(registers.pc, &hints->lines[0]);
+    if (stack_pointers) {
+        stack_pointers[0] = registers.sp;
+    }
     uint32_t depth = 1;
     for (; quick_rule_has_caller(rule) && depth < max_depth; depth++) {
         if (!quick_step(&registers, rule, top)) {
             return 0;
         }
         frames[depth] = raw_frame_make(registers.pc, true, 0);
+        if (stack_pointers) {
+            stack_pointers[depth] = registers.sp;
+        }
         rule = rule_at(registers.pc - 1, &hints->lines[depth % HINT_COUNT]);
     }
     *end = rule == QUICK_ROOT ? WALK_AT_ROOT : WALK_TOO_DEEP;

@@ -28,8 +28,10 @@ stack_word_at(uintptr_t address)
 }
 
 /* Walks the calling thread's stack in place, from the interrupted context up to `top`. Returns the
- * depth, and sets `end` to WALK_AT_ROOT or WALK_TOO_DEEP; or returns 0. */
+ * depth, and sets `end` to WALK_AT_ROOT or WALK_TOO_DEEP; or returns 0. `stack_pointers` may be
+ * NULL. */
 uint32_t walk_quickly(const ucontext_t *context, uintptr_t top, raw_frame *frames,
-                      uint32_t max_depth, struct walk_hints *hints, enum walk_end *end);
+                      uintptr_t *stack_pointers, uint32_t max_depth, struct walk_hints *hints,
+                      enum walk_end *end);
 
 #endif

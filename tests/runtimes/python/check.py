@@ -3,6 +3,7 @@
 Each interpreter needs its headers. --seconds is the CPU time of the stress."""
 
 import argparse
+import json
 import os
 import re
 import subprocess
@@ -12,6 +13,10 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 SOURCES = HERE.parents[2] / "src/record"
 SUBJECT = HERE / "subject.py"
+BUSY = """import time
+def busy(end):
+    while time.thread_time() < end: sum(range(999))
+busy(time.thread_time() + 0.2)"""
 CALLERS = {
     "numbers": "generators",
     "numbers.<locals>.<genexpr>": "numbers",
@@ -32,6 +37,10 @@ def run(*command: object) -> str:
 def stacks(*options: str) -> dict[str, int]:
     text = run(PROF, "export", "--format", "folded", *options, "-o", "-", "prof.log")
     return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in text.splitlines()}
+
+
+def notes() -> str:
+    return run("sh", "-c", '"$0" info prof.log 2>&1', PROF)
 
 
 def weight(profile: dict[str, int], pattern: str) -> int:
@@ -65,6 +74,10 @@ def check_folding() -> None:
         assert "Job.compute" in folded and "Job.compute" in whole
         assert "_PyEval_EvalFrameDefault" in whole and "PyEval_EvalCode" in whole
         assert len(folded) < len(whole)
+    top = PROF, "top", "--view", "tree", "--cumulative", "--count", 1
+    for options, caller in ([], "__libc_start"), (["--interpreter"], "_PyEval_EvalFrameDefault"):
+        tree = run(*top, *options, "prof.log")
+        assert re.search(caller + r".*\n.* <module> .*\n.* split ", tree), tree
     tree = run(PROF, "report", "--tree", "prof.log")
     assert re.search(r"<module>.*\n.* split .*\n.* Job.__init__ .*\n.* Job.compute", tree), tree
 
@@ -79,6 +92,7 @@ def check_heap(python: str) -> None:
     run(PROF, "record", "--heap", "--", python, "-c",
         "import ctypes\ndef big(): ctypes.CDLL(None).malloc(50 << 20)\nbig()")
     assert weight(stacks("--metric", "allocated"), ";<module>;big;") >= 50 << 20
+    assert ("its own mimalloc" in notes()) == (variable(python, "Py_GIL_DISABLED") == "1")
 
 
 def check_waits(python: str) -> None:
@@ -102,19 +116,68 @@ def check_stress(python: str, seconds: float) -> None:
     # Only the main thread has work to do outside Python.
     whole = weight(profile, r"^Thread._bootstrap;")
     total = weight(stacks(), r"^(?!_start;|\[(unsampled|lost|libprof))")
-    print(f"  stress: {whole / total:.2%} of the threads' {total / 1e9:.1f} s in whole stacks")
+    samples = json.loads(run(PROF, "info", "--json", "prof.log"))["samples"]
+    print(f"  stress: {samples} samples; {whole / total:.2%} of {total / 1e9:.1f} s in whole stacks")
     assert whole / total >= 0.98
 
 
+def check_subinterpreters(python: str, seconds: float) -> None:
+    run(PROF, "record", "--hz", 5000, "--", python, SUBJECT, "subinterpreters", seconds)
+    profile = stacks("--script-only")
+    inside = weight(profile, r";repeat;subinterpreters.<locals>.visit;<module>;inside$")
+    assert inside == weight(profile, "inside") > 0, profile
+    assert weight(profile, "visit$") < inside, profile
+
+
+def check_full_store(python: str) -> None:
+    run(PROF, "record", "--heap", "--", python, SUBJECT, "many_names", 50 << 20)
+    profile = stacks("--script-only", "--metric", "allocated")
+    assert weight(profile, r"many_names;relay;relay_399;.*;relay_0;")
+    assert weight(profile, r"many_names;relay;\[unknown\];.*;relay_800;")
+    assert "32 MiB for Python's names are full" in notes()
+
+
+def variable(python: str, name: str) -> str:
+    return run(python, "-c", f"import sysconfig; print(sysconfig.get_config_var('{name}'), end='')")
+
+
+def check_dlopen(python: str) -> None:
+    library = Path(variable(python, "LIBPL"), f"libpython{variable(python, 'LDVERSION')}.so")
+    run("cc", HERE / "loader.c", "-ldl", "-o", "loader")
+    command = PROF, "record", "--", "./loader", library, "-c", BUSY
+    run(*command)
+    remedy = re.search(r"loaded with dlopen.* (LD_PRELOAD=\S+)", notes())
+    assert remedy and not weight(stacks(), "busy")
+    run("env", remedy[1], *command)
+    assert weight(stacks(), ";main;.*;<module>;busy") > 0.1e9 and "dlopen" not in notes()
+
+
 def check_host(python: str, library: str) -> None:
+    def build(*flags: object) -> None:
+        run("cc", HERE / "host.c", "-I", SOURCES / "../../include", library, "-pthread",
+            f"-Wl,-rpath,{Path(library).parent}", *flags, "-o", "host")
+
+    def record(way: str) -> dict[str, int]:
+        run("sh", "-c", '"$@" >prof.log', "sh", "./host", way, BUSY)
+        return stacks()
+
     flags = run(os.path.realpath(python) + "-config", "--includes", "--ldflags", "--embed").split()
-    run("cc", HERE / "host.c", "-I", SOURCES / "../../include", library,
-        f"-Wl,-rpath,{Path(library).parent}", *flags, "-o", "host")
-    code = "import time\ndef busy(end):\n while time.thread_time() < end: sum(range(999))\n"
-    for flag in "PROF_PYTHON", "0":
-        run("sh", "-c", '"$@" >prof.log', "sh", "./host", flag, code + "busy(time.thread_time() + .2)")
-        assert (weight(stacks(), ";main;.*;<module>;busy") > 0.3e9) == (flag == "PROF_PYTHON")
-        assert flag != "0" or not weight(stacks(), "busy")
+    build(*flags)
+    assert weight(record("plain"), ";main;.*;<module>;busy") > 0.3e9
+    assert not weight(record("unasked"), "busy")
+    profile = record("refused")
+    assert weight(profile, ";main;.*_PyEval_EvalFrameDefault") and not weight(profile, "busy")
+    assert "process_vm_readv is refused" in notes()
+    profile = record("lent")
+    assert weight(profile, ";lend") and not weight(profile, ";lend.*busy|busy.*;lend")
+
+    archive = Path(variable(python, "LIBPL"), variable(python, "LIBRARY"))
+    others = [flag for flag in flags if not flag.startswith("-lpython")]
+    build("-no-pie", "-rdynamic", archive, *others, *variable(python, "MODLIBS").split())
+    assert weight(record("plain"), ";main;.*_PyEval_EvalFrameDefault;<module>;busy")
+    tree = run(PROF, "report", "--tree", "prof.log")
+    assert re.search(r" main .*\n(.*\n)*.* busy ", tree), tree
+    assert not re.search(r"PyEval_EvalCode.*\n(.*\n){0,2}.*<module>", tree), tree
 
 
 def check_numpy(python: str) -> None:
@@ -126,7 +189,7 @@ def check_numpy(python: str) -> None:
 def check_old(python: str) -> None:
     run(PROF, "record", "--", python, SUBJECT, "spin", 0.2)
     assert not weight(stacks(), ";spin")
-    assert "older than 3.11" in run("sh", "-c", '"$0" info prof.log 2>&1', PROF)
+    assert "older than 3.11" in notes()
 
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -151,7 +214,10 @@ with tempfile.TemporaryDirectory() as directory:
         check_option(each)
         check_waits(each)
         check_heap(each)
+        check_subinterpreters(each, arguments.seconds / 4)
+        check_full_store(each)
         if arguments.library:
             check_host(each, arguments.library)
+            check_dlopen(each)
         if arguments.numpy:
             check_numpy(each)

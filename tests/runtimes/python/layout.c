@@ -3,6 +3,9 @@
 #include <Python.h>
 
 #include <internal/pycore_frame.h>
+#if PY_MINOR_VERSION >= 13
+#include <internal/pycore_pystate.h>
+#endif
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
 #endif
@@ -62,17 +65,24 @@ static void check_objects(const struct python_layout *ours)
 
 static void check_state(const struct python_layout *ours)
 {
+    _Static_assert(offsetof(PyThreadState, prev) == PYTHON_STATE_PREVIOUS, "");
+    _Static_assert(offsetof(PyThreadState, interp) == PYTHON_STATE_INTERPRETER, "");
+    _Static_assert(offsetof(_PyStackChunk, size) == PYTHON_CHUNK_SIZE, "");
     STATE(state_next, next);
     STATE(state_thread, thread_id);
+    STATE(state_stack_chunk, datastack_chunk);
     STATE(state_stack_top, datastack_top);
     STATE(state_stack_limit, datastack_limit);
 #if PY_MINOR_VERSION <= 12
     STATE(state_current, cframe);
     OFFSET(c_frame_current, _PyCFrame, current_frame);
     OFFSET(c_frame_previous, _PyCFrame, previous);
+    VALUE(state_attachment, 0);
 #else
     STATE(state_current, current_frame);
     VALUE(c_frame_previous, 0);
+    STATE(state_attachment, state);
+    _Static_assert(_Py_THREAD_ATTACHED == PYTHON_ATTACHED, "");
 #endif
 }
 

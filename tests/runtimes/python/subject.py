@@ -1,12 +1,14 @@
 """Programs for check.py to profile: subject.py NAME SECONDS. Each knows its own true stacks."""
 
 import asyncio
+import ctypes
 import hashlib
 import itertools
 import multiprocessing
 import sys
 import threading
 import time
+import types
 
 
 def spin(seconds: float) -> float:
@@ -103,6 +105,38 @@ def stress(seconds: float) -> None:
         # They are still running when the interpreter shuts down.
         threading.Thread(target=repeat, args=(work, 1e9), daemon=True).start()
     repeat(generators, seconds)
+
+
+def subinterpreters(seconds: float) -> None:
+    """Two threads each make, enter and end one after another."""
+    module = __import__("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
+    turn = threading.Lock()
+
+    def visit() -> None:
+        with turn:
+            interpreter = module.create()
+        module.run_string(interpreter, "def inside():\n for _ in range(2000000): pass\ninside()")
+        with turn:
+            module.destroy(interpreter)
+
+    other = threading.Thread(target=repeat, args=(visit, seconds))
+    other.start()
+    repeat(visit, seconds)
+    other.join()
+
+
+def relay(callees: list) -> float:
+    return callees.pop()(callees)
+
+
+def many_names(size: float) -> None:
+    """Has 38 MB of names and line tables on its stack, in three goes, and allocates there."""
+    malloc = ctypes.CDLL(None).malloc
+    table = relay.__code__.co_linetable + bytes(32000)
+    for _ in range(3):
+        codes = [relay.__code__.replace(co_qualname=f"relay_{next(serials)}", co_linetable=table)
+                 for _ in range(400)]
+        relay([lambda _: malloc(int(size)), *(types.FunctionType(code, {}) for code in codes)])
 
 
 if __name__ == "__main__":
