@@ -1,10 +1,12 @@
 # The programs behind this folder's scripts. No verdict depends on them.
+# The programs behind the scripts here. No verdict depends on them.
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(NOT SQLITE_FOUND OR PROF_SANITIZE)
   return()
 endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_compile_definitions(CYCLES_HEADER="cycles_${PROF_CPU}.h")
 add_library(bench-workloads STATIC workloads.c)
 target_link_libraries(bench-workloads PUBLIC PkgConfig::SQLITE Threads::Threads ${CMAKE_DL_LIBS})
@@ -32,6 +34,13 @@ prof_add_benchmark(naps bench-workloads test-recording)
 prof_add_benchmark(steady test-recording prof::prof)
 prof_add_benchmark(probe bench-workloads prof::prof-internals)
 target_link_options(bench-probe PRIVATE LINKER:--wrap=handle_sampling_signal)
+
+add_library(bench-python_probe MODULE python_probe.c)
+set_target_properties(bench-python_probe PROPERTIES PREFIX "" OUTPUT_NAME python_probe)
+set_target_properties(bench-workloads PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(bench-python_probe PRIVATE bench-workloads prof::prof-internals)
+target_link_options(bench-python_probe PRIVATE LINKER:--wrap=handle_sampling_signal)
+add_dependencies(benchmarks bench-python_probe)
 
 if(TARGET example-lua_host)
   add_dependencies(benchmarks example-lua_host)
