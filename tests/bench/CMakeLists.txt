@@ -1,5 +1,4 @@
 # The programs behind this folder's scripts. No verdict depends on them.
-# The programs behind the scripts here. No verdict depends on them.
 pkg_check_modules(SQLITE IMPORTED_TARGET sqlite3)
 if(NOT SQLITE_FOUND OR PROF_SANITIZE)
   return()

@@ -59,13 +59,21 @@ static inline bool python_is_linked(void)
 extern struct python {
     _Atomic(const struct python_layout *) layout;
     struct python_store *store;
-    /* All three only load pointers, and may return NULL. */
+    /* These only load from memory, and may return NULL. */
+    int (*is_finalizing)(void);
     void *(*newest_interpreter)(void);
     void *(*main_interpreter)(void);
     void *(*running_state)(void); /* the calling thread's; NULL itself if it is not safe to ask */
     size_t next_interpreter;      /* offsets in an interpreter */
     size_t newest_state;
+    uintptr_t runtime; /* the variable _PyRuntime */
+    size_t runtime_size;
 } python;
+
+static inline bool python_is_in_runtime(uintptr_t address)
+{
+    return address - python.runtime < python.runtime_size;
+}
 
 static inline const struct python_layout *python_known_layout(void)
 {

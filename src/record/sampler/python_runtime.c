@@ -20,6 +20,8 @@ FROM_PYTHON void *PyInterpreterState_ThreadHead(void *interpreter);
 FROM_PYTHON void *PyGILState_GetThisThreadState(void);
 FROM_PYTHON void *_PyThreadState_UncheckedGet(void); /* up to 3.12 */
 FROM_PYTHON void *PyThreadState_GetUnchecked(void);
+FROM_PYTHON int _Py_IsFinalizing(void); /* up to 3.12 */
+FROM_PYTHON int Py_IsFinalizing(void);
 /* NOLINTEND(readability-identifier-naming, bugprone-reserved-identifier) */
 
 enum { RELEASE_LEVEL_MASK = 0xf0, RELEASE_CANDIDATE = 0xc0 }; /* layouts change until then */
@@ -30,7 +32,6 @@ typedef void deallocator(void *object);
 
 static _Atomic(deallocator *) *dealloc_member;
 static deallocator *pythons_dealloc;
-static size_t runtime_size;
 static char refusal_text[LOG_MAX_NOTE];
 static _Atomic(const char *) refusal;
 
@@ -64,8 +65,13 @@ static void find_running_state(const struct python_layout *layout)
 {
     Dl_info info;
     void *module = NULL;
-    dladdr1((void *)python_word(PyCode_Type, layout->type_dealloc), &info, &module,
-            RTLD_DL_LINKMAP);
+    /* Unlike Python's variables and functions, a type's name is never the program's instead. */
+    uintptr_t name = python_word(PyCode_Type, layout->type_basic_size - sizeof(char *));
+    dladdr1((void *)name, &info, &module, RTLD_DL_LINKMAP);
+    python.is_finalizing = Py_IsFinalizing ? Py_IsFinalizing : _Py_IsFinalizing;
+    if (!python.is_finalizing) {
+        return;
+    }
     if (layout->frame_is_entry) {
         bool has_both = _PyThreadState_UncheckedGet && PyGILState_GetThisThreadState;
         python.running_state = has_both ? own_state_if_running : NULL;
@@ -137,7 +143,8 @@ static void attach(void)
     Dl_info info;
     void *symbol = NULL;
     if (_PyRuntime && dladdr1(_PyRuntime, &info, &symbol, RTLD_DL_SYMENT) && symbol) {
-        runtime_size = ((const ElfW(Sym) *)symbol)->st_size;
+        python.runtime = (uintptr_t)_PyRuntime;
+        python.runtime_size = ((const ElfW(Sym) *)symbol)->st_size;
     }
 
     dealloc_member = (void *)(PyCode_Type + layout->type_dealloc);
@@ -206,5 +213,5 @@ const char *python_runtime_shortcoming(void)
  * other locks sleep on the heap or the stack. */
 bool python_runtime_is_gil(uintptr_t futex)
 {
-    return python_known_layout() && futex - (uintptr_t)_PyRuntime < runtime_size;
+    return python_known_layout() && python_is_in_runtime(futex);
 }

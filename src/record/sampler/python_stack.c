@@ -60,26 +60,35 @@ static bool is_running(const struct search *search, const uint8_t *state)
     return c_frame >= search->source.stack.low && c_frame < search->source.stack.high;
 }
 
-/* Returns false if the thread is not known to be running a state. Python takes a chunk off the
- * state before it frees it. */
-static bool add_running_frames(struct search *search)
-{
-    const uint8_t *state = python.running_state ? python.running_state() : NULL;
-    if (!state || !is_running(search, state)) {
-        return false;
-    }
-    uintptr_t chunk = python_word(state, search->source.layout->state_stack_chunk);
-    const uint8_t *bytes = (const uint8_t *)chunk;
-    size_t size = chunk ? python_word(bytes, PYTHON_CHUNK_SIZE) : 0;
-    search->source.state = state;
-    search->source.chunk = (struct stack_window){chunk, chunk + size, bytes};
-    add_frames(search);
-    return true;
-}
-
 static bool copy_state(const struct search *search, uintptr_t address)
 {
     return address && python_read(search->source.scratch->state, address, PYTHON_STATE_SIZE);
+}
+
+/* Empty while the thread is between two chunks, as a new one may have no size yet. */
+static struct stack_window newest_chunk(const struct search *search)
+{
+    uintptr_t chunk = state_word(search, search->source.layout->state_stack_chunk);
+    uintptr_t limit = state_word(search, search->source.layout->state_stack_limit);
+    const uint8_t *bytes = (const uint8_t *)chunk;
+    bool is_settled = chunk && chunk + python_word(bytes, PYTHON_CHUNK_SIZE) == limit;
+    return (struct stack_window){chunk, is_settled ? limit : chunk, bytes};
+}
+
+/* Returns false if the thread is not known to be running a state. */
+static bool add_running_frames(struct search *search)
+{
+    const uint8_t *state = python.running_state ? python.running_state() : NULL;
+    if (!python_is_in_runtime((uintptr_t)state)) {
+        state = copy_state(search, (uintptr_t)state) ? search->source.scratch->state : NULL;
+    }
+    if (!state || python.is_finalizing() || !is_running(search, state)) {
+        return false;
+    }
+    search->source.state = state;
+    search->source.chunk = newest_chunk(search);
+    add_frames(search);
+    return true;
 }
 
 /* A state that is not in use may bear our id too: a freed one, or that of a thread that we are

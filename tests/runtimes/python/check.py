@@ -17,6 +17,18 @@ BUSY = """import time
 def busy(end):
     while time.thread_time() < end: sum(range(999))
 busy(time.thread_time() + 0.2)"""
+BRIEF_THREADS = """import threading, time
+def deep(n): return n and deep(n - 1)
+def numbers():
+    try: yield deep(600)
+    finally: deep(600)
+def brief(): next(numbers())
+end = time.process_time() + 0.7
+while time.process_time() < end:
+    threads = [threading.Thread(target=lambda: [brief() for _ in range(20)]) for _ in range(4)]
+    for each in threads: each.start()
+    for each in threads: each.join()
+    brief()"""
 CALLERS = {
     "numbers": "generators",
     "numbers.<locals>.<genexpr>": "numbers",
@@ -157,8 +169,8 @@ def check_host(python: str, library: str) -> None:
         run("cc", HERE / "host.c", "-I", SOURCES / "../../include", library, "-pthread",
             f"-Wl,-rpath,{Path(library).parent}", *flags, "-o", "host")
 
-    def record(way: str) -> dict[str, int]:
-        run("sh", "-c", '"$@" >prof.log', "sh", "./host", way, BUSY)
+    def record(way: str, code: str = BUSY) -> dict[str, int]:
+        run("sh", "-c", '"$@" >prof.log', "sh", "./host", way, code)
         return stacks()
 
     flags = run(os.path.realpath(python) + "-config", "--includes", "--ldflags", "--embed").split()
@@ -170,6 +182,7 @@ def check_host(python: str, library: str) -> None:
     assert "process_vm_readv is refused" in notes()
     profile = record("lent")
     assert weight(profile, ";lend") and not weight(profile, ";lend.*busy|busy.*;lend")
+    assert weight(record("unmapping", BRIEF_THREADS), ";brief;.*numbers;deep;deep")
 
     archive = Path(variable(python, "LIBPL"), variable(python, "LIBRARY"))
     others = [flag for flag in flags if not flag.startswith("-lpython")]

@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <prof/prof.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -20,6 +21,44 @@ static int refuse_vm_read(void)
     struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+/* An allocator that unmaps each block when it is freed. A block's size is kept before it. */
+enum { HEADER_SIZE = 16 };
+
+static void *map_block(void *unused, size_t size)
+{
+    size_t *start =
+        mmap(NULL, HEADER_SIZE + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *start = size;
+    return (char *)start + HEADER_SIZE;
+}
+
+static void *map_blocks(void *unused, size_t count, size_t size)
+{
+    return map_block(unused, count * size);
+}
+
+static size_t size_of_block(void *block)
+{
+    return *(size_t *)((char *)block - HEADER_SIZE);
+}
+
+static void unmap_block(void *unused, void *block)
+{
+    if (block) {
+        munmap((char *)block - HEADER_SIZE, HEADER_SIZE + size_of_block(block));
+    }
+}
+
+static void *remap_block(void *unused, void *old, size_t size)
+{
+    void *block = map_block(unused, size);
+    if (old) {
+        memcpy(block, old, Py_MIN(size, size_of_block(old)));
+    }
+    unmap_block(unused, old);
+    return block;
 }
 
 static void *borrow(void *state)
@@ -54,6 +93,11 @@ int main(int count, char **arguments)
     struct prof_options options = PROF_OPTIONS_INIT;
     options.flags = strcmp(way, "unasked") == 0 ? 0 : PROF_PYTHON;
     int result = strcmp(way, "refused") == 0 ? refuse_vm_read() : 0;
+    if (strcmp(way, "unmapping") == 0) {
+        options.hz = 10000;
+        PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &(PyMemAllocatorEx){NULL, map_block, map_blocks,
+                                                                 remap_block, unmap_block});
+    }
     result |= prof_enable(1, &options);
     for (int life = 0; life < 2; life++) {
         Py_Initialize();

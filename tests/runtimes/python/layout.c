@@ -54,6 +54,7 @@ static void check_objects(const struct python_layout *ours)
     OFFSET(object_type, PyObject, ob_type);
     OFFSET(object_size, PyVarObject, ob_size);
     OFFSET(type_basic_size, PyTypeObject, tp_basicsize);
+    _Static_assert(offsetof(PyTypeObject, tp_name) + 8 == offsetof(PyTypeObject, tp_basicsize), "");
     OFFSET(type_dealloc, PyTypeObject, tp_dealloc);
     OFFSET(bytes_data, PyBytesObject, ob_sval);
     _Static_assert(offsetof(PyASCIIObject, length) == offsetof(PyVarObject, ob_size), "");
