@@ -37,12 +37,26 @@ static uintptr_t state_word(const struct search *search, size_t offset)
     return python_word(search->source.state, offset);
 }
 
-/* Returns whether the state in the source had any. */
+static bool has_anchor(const struct script_trace *trace, uintptr_t anchor)
+{
+    for (uint32_t i = 0; i < trace->count; i++) {
+        if (trace->frames[i].anchor == anchor) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns whether the state in the source had any. A state may be met twice: when a new interpreter
+ * takes the address of one that has ended, the list leads back to its start. */
 static bool add_frames(struct search *search)
 {
     struct script_trace *trace = &search->trace;
     struct script_trace more = python_chain_follow(&search->source, trace->frames + trace->count,
                                                    search->most - trace->count);
+    if (more.count > 0 && has_anchor(trace, more.frames[0].anchor)) {
+        return true;
+    }
     trace->count += more.count;
     trace->is_cut = more.is_cut;
     return more.count > 0 || more.is_cut;

@@ -137,8 +137,8 @@ def check_subinterpreters(python: str, seconds: float) -> None:
     run(PROF, "record", "--hz", 5000, "--", python, SUBJECT, "subinterpreters", seconds)
     profile = stacks("--script-only")
     inside = weight(profile, r";repeat;subinterpreters.<locals>.visit;<module>;inside$")
-    assert inside == weight(profile, "inside") > 0, profile
-    assert weight(profile, "visit$") < inside, profile
+    assert inside == weight(profile, "inside") > 0, [each for each in profile if "inside" in each]
+    assert weight(profile, "visit$") < inside
 
 
 def check_full_store(python: str) -> None:
