@@ -28,7 +28,7 @@ foreach(name
     main_exits_first malloc_storm many_threads no_eintr own_sigprof own_sigurg small_altstack
     small_stack syscall_heavy thread_churn vdso_calls exit_in_handler fork_own_allocator
     masked_event_loop small_stack_calls wakeups_by_urg reset_signals full_stack freed_altstack
-    jump_from_handler bare_altstack setgid_past_handler slow_exit
+    jump_from_handler bare_altstack setgid_past_handler slow_exit unused_altstack
     signal_ways ignored_signal at_limits fork_chains)
   prof_add_host(${name} ${name}.c)
 endforeach()

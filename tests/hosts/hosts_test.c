@@ -2,6 +2,7 @@
  * record` for each rate and user, N times each linked, with --wall and as a child. A second
  * argument is a pattern for the hosts' names. */
 #include "base/gvisor.h"
+#include "signal_frame.h"
 #include "support/command.h"
 #include "support/measured.h"
 #include "support/privilege.h"
@@ -22,6 +23,8 @@ enum trait {
     NEVER_LINKED = 1 << 3,
     /* Its hot function is in the kernel, which some kernels cannot sample. */
     HOT_IN_KERNEL = 1 << 4,
+    /* It leaves 6 KB of its stacks free, which meets a linked host's duty on most systems. */
+    LEAVES_6_KB = 1 << 5,
 };
 
 struct host {
@@ -85,12 +88,13 @@ static const struct host hosts[] = {
     {.name = "setgid_past_handler", .traits = NO_SANITIZER},
     {.name = "slow_exit", .traits = WHOLE_STACKS},
     {.name = "small_altstack", .traits = NO_SANITIZER},
-    {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER},
-    {.name = "small_stack_calls", .traits = WHOLE_STACKS | NO_SANITIZER},
+    {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER | LEAVES_6_KB},
+    {.name = "small_stack_calls", .traits = WHOLE_STACKS | NO_SANITIZER | LEAVES_6_KB},
     {.name = "syscall_heavy",
      .traits = WHOLE_STACKS | HOT_IN_KERNEL,
      .hot = "*;main;hot_kernel;*pread*"},
     {.name = "thread_churn", .traits = LINKED_UNSAMPLED, .linked_loss = PROF_LOSS_NOT_COVERED},
+    {.name = "unused_altstack", .traits = WHOLE_STACKS | NO_SANITIZER},
     {.name = "vdso_calls", .traits = WHOLE_STACKS, .hot = "*;main;hot_vdso_calls;*"},
     {.name = "wakeups_by_urg", .traits = WHOLE_STACKS | NEVER_LINKED | NO_SANITIZER},
 };
@@ -183,6 +187,10 @@ static void try_way(const struct host *host, struct way way)
 {
     if (way.is_linked && host->traits & NEVER_LINKED) {
         return;
+    }
+    if (way.is_linked && host->traits & LEAVES_6_KB && is_gvisor() &&
+        signal_frame_size() > 5 << 10) {
+        skip_because("gVisor's signal frames on this CPU are too large for it to be linked");
     }
     char by_name[128];
     snprintf(by_name, sizeof by_name, "*hot_%s*", host->name);

@@ -2,6 +2,7 @@
  * after that thread has left one by a jump. Then it cancels a thread.
  * Exposes: a signal that is blocked unseen, for which the C library waits for ever. */
 #include "host.h"
+#include "signal_frame.h"
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -75,10 +76,11 @@ int main(int argc, char **argv)
     if (_setjmp(way_out) == 0) {
         _longjmp(way_out, 1);
     }
+    size_t small = signal_frame_size() < 6 << 10 ? 8 << 10 : 16 << 10;
     alarm(PATIENCE_SECONDS);
-    change_past(jump_out, 8 << 10);
+    change_past(jump_out, small);
     change_past(wait_for_change, sizeof stack);
-    change_past(jump_out, 8 << 10);
+    change_past(jump_out, small);
     alarm(0);
     hot_setgid_past_handler(duration(argc, argv));
     puts("ok ");

@@ -1,6 +1,7 @@
 #include "preload/signal_stacks.h"
 
 #include "api/lifecycle.h"
+#include "base/gvisor.h"
 #include "preload/activation.h"
 #include "preload/handler_guard.h"
 #include "preload/interpose.h"
@@ -26,7 +27,8 @@ enum {
     /* The host's handlers that ask for an alternate stack run on ours, if it has set none. */
     OWN_STACK_SIZE = 512 * 1024,
     SMALL_THREAD_STACK = 256 * 1024,
-    HANDLER_ROOM = 4096, /* beside the kernel's frame, which is taken to be no smaller */
+    HANDLER_ROOM = 4096,       /* beside the kernel's frame, which is taken to be no smaller */
+    LARGEST_FRAME = 12 * 1024, /* with AMX */
     ROOM_FOR_TWO_HANDLERS = 64 * 1024,
 };
 
@@ -109,10 +111,17 @@ int __wrap___sigaction(int number, const struct sigaction *action, struct sigact
     return next___sigaction()(number, action, before);
 }
 
+/* gVisor does not tell, and saves even the registers that Linux leaves out until they are used.
+ * Linux before 5.14 does not tell on x86-64 either, but its frames are small. */
+static size_t signal_frame_size(void)
+{
+    size_t size = is_gvisor() ? LARGEST_FRAME : getauxval(AT_MINSIGSTKSZ);
+    return size > HANDLER_ROOM ? size : HANDLER_ROOM;
+}
+
 static void note_hosts_stack(size_t size)
 {
-    size_t frame = getauxval(AT_MINSIGSTKSZ);
-    frame = frame > HANDLER_ROOM ? frame : HANDLER_ROOM;
+    size_t frame = signal_frame_size();
     bool fits_two_frames = size >= 2 * frame + HANDLER_ROOM;
     unsigned more = HAS_ALTERNATE_STACK | (size < frame + HANDLER_ROOM ? HAS_NO_ROOM_FOR_ONE : 0U) |
                     (fits_two_frames ? 0U : HAS_NO_ROOM_FOR_TWO_FRAMES) |
