@@ -1,5 +1,6 @@
 /* Enabling and disabling: what reaches the log, and what is refused. */
 #include "support/command.h"
+#include "support/eventually.h"
 #include "support/measured.h"
 #include "support/scratch.h"
 #include "support/test.h"
@@ -281,6 +282,37 @@ TEST(nothing_is_left_running_after_the_last_recording)
     assert_string_equal(run_ok("cat /proc/%d/timers", getpid()), "");
 }
 
+static long collector_sleeps(void)
+{
+    return atol(run_ok("awk '/^Name:/ { ours = $2 == \"prof-collector\" } "
+                       "ours && /^voluntary_ctxt/ { print $2 }' /proc/%d/task/*/status",
+                       getpid()));
+}
+
+/* A collector that is alert sleeps 22 times a second. */
+static bool collector_is_calm(void)
+{
+    double start = now_seconds();
+    long before = collector_sleeps();
+    assert_true(before > 0);
+    sleep(1);
+    long sleeps = collector_sleeps() - before;
+    return (double)sleeps < 14 * (now_seconds() - start);
+}
+
+TEST(a_calm_host_is_checked_less_often_and_its_next_thread_is_still_found)
+{
+    int fd = create_log("log");
+    assert_int_equal(prof_enable(fd, NULL), 0);
+    assert_int_equal(prof_flush(), 0);
+    eventually(collector_is_calm());
+    join(spawn(spin_briefly, "late"));
+    assert_int_equal(prof_disable(fd), 0);
+    close(fd);
+    measure_only("log", PROF_FILTER_THREAD, "late");
+    assert_has_stack("*work_b*");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,6 +327,7 @@ int main(void)
         cmocka_unit_test(a_flush_and_the_stats_agree_with_the_log),
         cmocka_unit_test(a_stack_goes_through_a_signal_frame),
         cmocka_unit_test(nothing_is_left_running_after_the_last_recording),
+        cmocka_unit_test(a_calm_host_is_checked_less_often_and_its_next_thread_is_still_found),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -17,6 +17,7 @@
 #include "process/startup_modules.h"
 #include "runtimes/generated_code.h"
 #include "runtimes/jit_ranges.h"
+#include "runtimes/perf_map.h"
 #include "sampler/signal_setup.h"
 #include "sampler/timers.h"
 #include "stacks/generated_step.h"
@@ -27,7 +28,7 @@
 #include <errno.h>
 #include <sys/prctl.h>
 
-#define FLUSH_INTERVAL_NS (2 * LONGEST_CHECK_NS)
+#define FLUSH_INTERVAL_NS CALM_CHECK_NS /* so a calm host needs no round in between */
 #define LINGER_NS (850 * NS_PER_MS)
 
 struct job {
@@ -85,6 +86,7 @@ static void do_periodic_work(void)
 static void forget_unloaded_modules(void)
 {
     if (modules_hide_unloaded()) {
+        discovery_stay_alert(); /* the next may have to be read before it goes */
         slots_await_handlers();
         heap_await_captures();
         heap_drain();
@@ -101,6 +103,9 @@ static void do_round(void)
     run->jobs = NULL;
     jit_ranges_start_keeping();
     rates_check_handler();
+    if (perf_map_is_open()) {
+        discovery_stay_alert(); /* a line is only true until its address is reused */
+    }
     discovery_check(accounting_is_short());
     boundaries_end_due();
     recordings_follow_title();
@@ -170,6 +175,8 @@ static uint64_t next_round_ns(void)
 {
     uint64_t next_ns = clock_now() + run->discovery.interval_ns;
     next_ns = next_ns < waits_next_probe_ns() ? next_ns : waits_next_probe_ns();
+    uint64_t deadline_ns = recordings_next_deadline_ns();
+    next_ns = next_ns < deadline_ns ? next_ns : deadline_ns;
     return next_ns < run->flush_at_ns ? next_ns : run->flush_at_ns;
 }
 
@@ -254,7 +261,7 @@ int collector_start(void)
         return failure(ENOMEM, "there is no memory to start sampling");
     }
     run->is_running = true;
-    run->discovery.interval_ns = LONGEST_CHECK_NS;
+    run->discovery.interval_ns = USUAL_CHECK_NS;
     recorder_announce_change();
     return 0;
 }

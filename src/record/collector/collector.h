@@ -2,8 +2,8 @@
  *
  * In each round it finds new threads, ends the time of recordings that are due, drains the rings,
  * probes waiting threads, and runs the jobs that other threads have left for it. It makes a round
- * at least every 45 ms, and at once when it is woken. Everything here needs the recorder's lock,
- * except collector_prepare. */
+ * every 45 ms, or 90 while the host is calm, and at once when it is woken. Everything here needs
+ * the recorder's lock, except collector_prepare. */
 #ifndef PROF_COLLECTOR_COLLECTOR_H
 #define PROF_COLLECTOR_COLLECTOR_H
 

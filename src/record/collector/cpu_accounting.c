@@ -28,6 +28,8 @@ enum {
 #define AUDIT_INTERVAL_NS (80 * NS_PER_MS)
 #define AUDIT_INTERVAL_PER_THREAD_NS (2 * NS_PER_MS)
 
+#define FRESH_READINGS_NS NS_PER_MS
+
 static struct accounting_state *const accounting = &collector.run.accounting;
 
 enum coverage { COVERS_NOTHING, COVERS_CHOSEN_THREADS, COVERS_PROCESS };
@@ -40,10 +42,10 @@ static enum coverage current_coverage(void)
     return recorder.demand.running > 0 ? COVERS_CHOSEN_THREADS : COVERS_NOTHING;
 }
 
-static enum coverage take_readings(void)
+/* Our threads' time is as they last reported it. */
+static enum coverage read_clocks(void)
 {
     enum coverage coverage = current_coverage();
-    own_thread_report_cpu();
     uint64_t cpu_reading = unpaused_cpu_reading();
     uint64_t own_cpu_us = own_threads_cpu_ns() / NS_PER_US;
     uint64_t weighed_us =
@@ -61,7 +63,14 @@ static enum coverage take_readings(void)
     accounting->cpu_reading = cpu_reading;
     accounting->own_cpu_us = own_cpu_us;
     accounting->weighed_us = weighed_us;
+    accounting->read_at_ns = clock_now();
     return coverage;
+}
+
+static enum coverage take_readings(void)
+{
+    own_thread_report_cpu();
+    return read_clocks();
 }
 
 static bool is_paused(const struct thread *thread)
@@ -180,7 +189,8 @@ void accounting_tend(void)
     }
     missed_ticks_review();
     accounting->next_reading_ns = clock_now() + threads_count() * READING_INTERVAL_PER_THREAD_NS;
-    bool covers_process = take_readings() == COVERS_PROCESS;
+    bool are_fresh = clock_now() < accounting->read_at_ns + FRESH_READINGS_NS;
+    bool covers_process = (are_fresh ? current_coverage() : take_readings()) == COVERS_PROCESS;
     int64_t *budget_us = covers_process ? &accounting->balance_us : &accounting->unpaused_us;
     int64_t suspect_us = *budget_us - (covers_process ? accounting->awaited_us : 0);
     if (suspect_us > NOTICEABLE_US && clock_now() >= accounting->next_audit_ns) {
@@ -247,7 +257,7 @@ bool accounting_is_short(void)
         return false;
     }
     int64_t before_us = accounting->balance_us;
-    take_readings();
+    read_clocks(); /* the collector has only just woken */
     return accounting->balance_us - before_us > (int64_t)(tick_ns() / NS_PER_US);
 }
 

@@ -7,9 +7,11 @@
 #include "sampler/timers.h"
 #include "waits/waits.h"
 
-/* The time between checks for new threads doubles from one of these up to the longest. */
+/* The time between checks for new threads doubles from one of these up to the usual. */
 #define CHECK_AFTER_START_NS NS_PER_MS
 #define CHECK_AFTER_FIND_NS (6 * NS_PER_MS)
+
+#define ALERT_NS (2 * NS_PER_SECOND)
 
 enum { MOST_ENDED_MISSED = 4096 };
 
@@ -155,19 +157,33 @@ void discovery_note_shortcomings(struct recording *recording)
     }
 }
 
+void discovery_stay_alert(void)
+{
+    discovery->alert_until_ns = clock_now() + ALERT_NS;
+}
+
 bool discovery_expect_threads(void)
 {
-    bool was_slow = discovery->interval_ns >= LONGEST_CHECK_NS;
+    discovery_stay_alert();
+    bool was_slow = discovery->interval_ns >= USUAL_CHECK_NS;
     discovery->interval_ns = was_slow ? CHECK_AFTER_START_NS : discovery->interval_ns;
     return was_slow;
 }
 
+static uint64_t next_interval_ns(void)
+{
+    if (discovery->interval_ns && discovery->interval_ns < USUAL_CHECK_NS / 2) {
+        return 2 * discovery->interval_ns;
+    }
+    return clock_now() < discovery->alert_until_ns ? USUAL_CHECK_NS : CALM_CHECK_NS;
+}
+
 void discovery_check(bool is_time_missing)
 {
-    if ((is_time_missing || discovery_is_due()) && discovery_scan(true)) {
-        discovery->interval_ns = CHECK_AFTER_FIND_NS;
-    } else {
-        bool may_grow = discovery->interval_ns && discovery->interval_ns < LONGEST_CHECK_NS / 2;
-        discovery->interval_ns = may_grow ? 2 * discovery->interval_ns : LONGEST_CHECK_NS;
+    bool scans = is_time_missing || discovery_is_due();
+    if (scans) { /* even if it finds none, as they may have come and gone */
+        discovery_stay_alert();
     }
+    discovery->interval_ns =
+        scans && discovery_scan(true) ? CHECK_AFTER_FIND_NS : next_interval_ns();
 }

@@ -4,7 +4,9 @@
 
 #include "collector/state.h"
 
-#define LONGEST_CHECK_NS (45 * NS_PER_MS)
+/* Between checks. The second is for a host whose threads have long stayed the same. */
+#define USUAL_CHECK_NS (45 * NS_PER_MS)
+#define CALM_CHECK_NS (2 * USUAL_CHECK_NS)
 
 /* The calling thread, added and given its timer if need be; or NULL. */
 struct thread *discovery_add_caller(void);
@@ -15,6 +17,9 @@ void discovery_end_thread(struct thread *thread);
 /* For the collector, in each round: scans if that is due, and sets when to check again. The count
  * of threads stays the same when one replaces another, but then time goes missing. */
 void discovery_check(bool is_time_missing);
+
+/* Keeps the checks from becoming rarer than usual, for a while. */
+void discovery_stay_alert(void);
 
 /* Has it check more often for a moment, as threads often follow the start of a recording. Returns
  * whether that is a change. */

@@ -8,7 +8,8 @@
 struct timers_state {
     uint64_t count;
     struct signal_quota quota;
-    uint64_t missed; /* threads that have been refused one */
+    uint64_t ample_until_ns; /* for the quota's present limit */
+    uint64_t missed;         /* threads that have been refused one */
     uint64_t missed_and_ended;
 };
 
@@ -36,8 +37,9 @@ struct missed_ticks_state {
 struct discovery_state {
     bool is_suspect;
     bool cannot_list;
-    int unexplained_count;          /* as the last scan left it */
-    uint64_t interval_ns;           /* until the next check */
+    int unexplained_count; /* as the last scan left it */
+    uint64_t interval_ns;  /* until the next check */
+    uint64_t alert_until_ns;
     struct number_map ended_missed; /* the ids of threads that ended without a timer */
 
     /* Of the scan under way. */
@@ -50,6 +52,7 @@ struct accounting_state {
     uint64_t cpu_reading;
     uint64_t own_cpu_us;
     uint64_t weighed_us;
+    uint64_t read_at_ns;
 
     int64_t balance_us;
     int64_t awaited_us;  /* the part that the last audit expected signals to account for yet */

@@ -92,8 +92,14 @@ void thread_give_up_timer(struct thread *thread)
 /* Every thread of the machine with a timer would not come near an ordinary limit. */
 static bool is_ample(uint64_t limit)
 {
+    if (limit == timers->quota.limit && clock_now() < timers->ample_until_ns) {
+        return true;
+    }
     struct sysinfo machine;
-    return sysinfo(&machine) == 0 && limit - hosts_reserve(limit) > UINT64_C(2) * machine.procs;
+    bool has_room =
+        sysinfo(&machine) == 0 && limit - hosts_reserve(limit) > UINT64_C(2) * machine.procs;
+    timers->ample_until_ns = has_room ? clock_now() + NS_PER_SECOND : 0;
+    return has_room;
 }
 
 void timers_read_quota(bool must_be_exact)
@@ -103,9 +109,10 @@ void timers_read_quota(bool must_be_exact)
     if (!is_gvisor()) { /* which reports 0, and has no limit */
         getrlimit(RLIMIT_SIGPENDING, &limit);
     }
-    quota->limit = limit.rlim_cur < INT32_MAX ? limit.rlim_cur : INT32_MAX;
-    if ((!must_be_exact && is_ample(quota->limit)) ||
-        !proc_read_thread_status(getpid(), "SigQ:", 10, &quota->used)) {
+    uint64_t most = limit.rlim_cur < INT32_MAX ? limit.rlim_cur : INT32_MAX;
+    bool needs_no_count = is_ample(most) && !must_be_exact;
+    quota->limit = most;
+    if (needs_no_count || !proc_read_thread_status(getpid(), "SigQ:", 10, &quota->used)) {
         quota->used = timers->count;
     }
 }

@@ -122,6 +122,17 @@ void recording_mark_start(struct recording *recording, uint64_t now_ns)
     }
 }
 
+uint64_t recordings_next_deadline_ns(void)
+{
+    uint64_t next_ns = NEVER;
+    for (const struct recording *each = recordings_first(); each; each = each->next) {
+        if (each->state == RECORDING_RUNNING && !each->end_reason && deadline_of(each) < next_ns) {
+            next_ns = deadline_of(each);
+        }
+    }
+    return next_ns;
+}
+
 enum end_reason recording_limit_reached(const struct recording *recording)
 {
     if (recording_is_full(recording)) {

@@ -138,6 +138,9 @@ void recording_suspend(struct recording *recording, bool is_suspended);
 
 void recording_destroy(struct recording *recording);
 
+/* When the next running recording reaches its duration limit, or NEVER. */
+uint64_t recordings_next_deadline_ns(void);
+
 /* The limit that a running recording has reached, or 0. */
 enum end_reason recording_limit_reached(const struct recording *recording);
 

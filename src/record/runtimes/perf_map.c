@@ -256,6 +256,11 @@ void perf_map_destroy(struct perf_map *destroyed)
     memory_free(destroyed, sizeof *destroyed);
 }
 
+bool perf_map_is_open(void)
+{
+    return own_map.index != NULL;
+}
+
 void perf_map_close(void)
 {
     release(&own_map);

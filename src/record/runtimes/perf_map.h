@@ -20,6 +20,9 @@ void perf_map_destroy(struct perf_map *destroyed);
 /* Whether the file can be the map of a process of this user, whose /proc/PID/stat is given. */
 bool perf_map_belongs_to(const struct own_fd *file, uid_t user, const char *stat_text);
 
+/* Whether this process has been found to have one. */
+bool perf_map_is_open(void);
+
 void perf_map_close(void);
 void perf_map_reset_after_fork(void);
 
