@@ -62,7 +62,7 @@ enum thread_activity thread_activity(pid_t tid, struct kernel_entry *entry)
 
 /* The state costs another file to read, so the calls in which most waits are do without it. Those
  * that wait for a child or for the address space would even look like the disk. */
-bool thread_is_on_disk(pid_t tid, const struct kernel_entry *entry)
+enum blockage thread_blockage(pid_t tid, const struct kernel_entry *entry)
 {
     static const long never_on_disk[] = {
         SYS_futex,       SYS_nanosleep,  SYS_clock_nanosleep,
@@ -79,10 +79,11 @@ bool thread_is_on_disk(pid_t tid, const struct kernel_entry *entry)
     };
     for (size_t i = 0; i < sizeof never_on_disk / sizeof *never_on_disk; i++) {
         if (entry->call == never_on_disk[i]) {
-            return false;
+            return BLOCKAGE_SLEEP;
         }
     }
-    return proc_thread_state(tid) == 'D';
+    int state = proc_thread_state(tid);
+    return state == 'R' ? BLOCKAGE_OVER : state == 'D' ? BLOCKAGE_DISK : BLOCKAGE_SLEEP;
 }
 
 bool thread_queued_ns(pid_t tid, uint64_t *ns)

@@ -23,8 +23,10 @@ struct kernel_entry {
 
 enum thread_activity thread_activity(pid_t tid, struct kernel_entry *entry);
 
-/* Whether a thread that is blocked at this entry waits for the disk. */
-bool thread_is_on_disk(pid_t tid, const struct kernel_entry *entry);
+enum blockage { BLOCKAGE_OVER, BLOCKAGE_SLEEP, BLOCKAGE_DISK };
+
+/* What holds a thread that was just seen blocked at this entry. */
+enum blockage thread_blockage(pid_t tid, const struct kernel_entry *entry);
 
 /* All its time in a run queue, up to when it last got a CPU. Returns false if that is unknown. */
 bool thread_queued_ns(pid_t tid, uint64_t *ns);

@@ -61,10 +61,12 @@ static void find_activity(struct probe *probe, struct blocked_thread *blocked, u
     if (probe->activity != ACTIVITY_BLOCKED) {
         return;
     }
-    bool is_on_disk = thread_is_on_disk(probe->tid, &blocked->entry);
-    if (blocked_thread_capture(blocked, max_depth)) {
+    enum blockage blockage = thread_blockage(probe->tid, &blocked->entry);
+    if (blockage == BLOCKAGE_OVER) { /* it woke meanwhile, and what held it cannot be known */
+        probe->activity = ACTIVITY_RUNNING;
+    } else if (blocked_thread_capture(blocked, max_depth)) {
         probe->mutex = blocked->mutex;
-        probe->is_on_disk = is_on_disk;
+        probe->is_on_disk = blockage == BLOCKAGE_DISK;
     } else {
         probe->activity = ACTIVITY_UNKNOWN;
     }
