@@ -88,7 +88,9 @@ TEST(user_code_does_not_get_the_kernels_time)
     record("kernel", 0);
     assert_time_adds_up();
     assert_found("hot_large");
+    measure_only("log", PROF_FILTER_MODE, "kernel");
     assert_has_stack("*hot_kernel*read*");
+    assert_has_no_stack("*;hot_large");
 }
 
 TEST(threads_shorter_than_the_period_get_their_time)

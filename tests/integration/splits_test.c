@@ -192,8 +192,12 @@ TEST(processes_are_split_by_their_titles)
     assert_contains(run_ok(PROF_PROGRAM " info log"), "  db: writer\n");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    /* Perf events, which step in on a crowded machine, sample apart from the kernel's own count. */
+    if (argc == 1) {
+        return execl(TEST_BINARY_DIR "/without_perf", "without_perf", argv[0], "again", NULL);
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernel_time_is_what_the_kernel_counts),
         cmocka_unit_test(the_disk_is_told_from_sleep),
