@@ -165,7 +165,8 @@ enum prof_unwind_gap {
     PROF_GAP_NO_DATA,    /* it has no unwind data */
     PROF_GAP_UNUSABLE,   /* that is broken, or too intricate */
     PROF_GAP_COMPRESSED, /* that is in a compressed .debug_frame */
-    PROF_GAP_GO_SWITCH   /* Go switches stacks there */
+    PROF_GAP_GO_SWITCH,  /* Go switches stacks there */
+    PROF_GAP_GO_VERSION  /* it is from a Go whose tables are not known */
 };
 
 /* The parts and clones that a compiler makes of it, such as work.cold, count as the function. */

@@ -109,6 +109,9 @@ TEST(a_jvm_that_cannot_be_read_has_a_remedy_of_its_own)
     struct log_function unknown = {.key = 10};
     save(NULL, 40, true, STACK(&in_jvm, &unknown));
     assert_contains(run_ok(PROF "report"), "-XX:+PreserveFramePointer");
+    struct log_function method = {11, FUNCTION_JIT, .name = "App.deep"};
+    save(NULL, 40, true, STACK(&in_jvm, &method));
+    assert_contains(run_ok(PROF "report"), "virtual thread");
     save(NULL, 40, true, STACK(&named, &unknown));
     assert_contains(run_ok(PROF "report"), "node --perf-basic-prof");
 }

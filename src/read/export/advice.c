@@ -48,13 +48,22 @@ static const struct {
     [ADVICE_COMPRESSED_UNWIND_DATA] = {"compressed_unwind_data", "stacks end early in ",
                                        ", whose unwind data is in a compressed .debug_frame; "
                                        "unpack it with 'objcopy --decompress-debug-sections'"},
-    [ADVICE_CUT_IN_GO] = {"cut_in_go", "stacks end early in ",
-                          ", where Go has switched stacks; that is followed on x86-64 only, and "
-                          "from outside its C code needs CGO_CFLAGS=-fno-omit-frame-pointer"},
+    [ADVICE_CUT_IN_GO] =
+        {"cut_in_go", "stacks end early in ",
+         ", where Go has switched stacks; that is followed for Go 1.18 to 1.26 on "
+         "x86-64, and from outside its C code needs CGO_CFLAGS=-fno-omit-frame-pointer"},
+    [ADVICE_UNKNOWN_GO] = {"unknown_go", "stacks end early in ",
+                           ", whose version of Go has tables that cannot be read; build it with Go "
+                           "1.18 to 1.26"},
     [ADVICE_CUT_IN_JAVA] =
         {"cut_in_java", "stacks end early in ",
-         " that could not be read from the JVM; run it with -XX:+PreserveFramePointer, and write "
-         "its map with 'jcmd PID Compiler.perfmap'"},
+         " that could not be read from the JVM; unless that is HotSpot 11 to 25 on x86-64, run it "
+         "with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, "
+         "and read the log with --perf-map /tmp/perf-PID.map"},
+    [ADVICE_CUT_AMONG_METHODS] =
+        {"cut_among_methods", "stacks end early in ",
+         " of the JVM, as they do after 64 KB, within a virtual thread, or with --perf-map at the "
+         "interpreter; 'prof report --tree' shows the methods below [truncated]"},
     [ADVICE_CUT_IN_LACKED_FILE] = {"cut_in_lacked_file", "stacks end early in ",
                                    ", whose file was deleted or replaced, or could not be read, "
                                    "while recording; keep the file, or record as root"},
@@ -177,9 +186,11 @@ static enum advice_cause why_cut(const struct prof_function *outermost, uint32_t
     if (outermost->kind == PROF_CODE_SCRIPT) {
         return ADVICE_CUT_IN_SCRIPT;
     }
+    if (!outermost->module && recorded.has_jvm) {
+        return is_unnamed(outermost) ? ADVICE_CUT_IN_JAVA : ADVICE_CUT_AMONG_METHODS;
+    }
     if (!outermost->module) {
-        return recorded.has_jvm && is_unnamed(outermost) ? ADVICE_CUT_IN_JAVA
-                                                         : ADVICE_CUT_IN_GENERATED_CODE;
+        return ADVICE_CUT_IN_GENERATED_CODE;
     }
     switch (outermost->unwind_gap) {
     case PROF_GAP_NO_DATA:
@@ -190,6 +201,8 @@ static enum advice_cause why_cut(const struct prof_function *outermost, uint32_t
         return ADVICE_COMPRESSED_UNWIND_DATA;
     case PROF_GAP_GO_SWITCH:
         return ADVICE_CUT_IN_GO;
+    case PROF_GAP_GO_VERSION:
+        return ADVICE_UNKNOWN_GO;
     case PROF_GAP_NONE:
         break;
     }

@@ -19,8 +19,9 @@ enum {
     SCRIPT_LINE_SIZE = 256,
 };
 
-/* The loader that the library is known to work with. */
 static bool is_host_go;
+
+/* The loader that the library is known to work with. */
 static const char *own_loader = "";
 
 /* Go without cgo points the thread register at data of its own, where the signal handler would look

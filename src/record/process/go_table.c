@@ -14,6 +14,7 @@ enum {
     FLAG_OUTERMOST = 1,
     FLAG_SWITCHES_STACK = 2,
 
+    INDEX_ROW_SIZE = 2 * sizeof(uint32_t),
     TEXT_WORD_OF_MODULE_DATA = 22,
     NAME_PIECE_SIZE = 64,
     LONGEST_NUMBER = 5,
@@ -53,10 +54,13 @@ static uint64_t text_from_module_data(const struct image *image, uint64_t header
 static bool take_header(struct go_table *table, const struct image *image, uint64_t address)
 {
     struct header header;
+    uint64_t offset;
     if (!image_read(image, address, &header, sizeof header) ||
         (header.magic != MAGIC_SINCE_1_18 && header.magic != MAGIC_SINCE_1_20) || header.zero ||
         !header.instruction_size || header.word_size != sizeof(uint64_t) ||
-        header.function_count > INT32_MAX) {
+        header.function_count > INT32_MAX ||
+        !image_offset_of(image, address + header.functions + header.function_count * INDEX_ROW_SIZE,
+                         &offset)) {
         return false;
     }
     table->text = header.text ? header.text : text_from_module_data(image, address);
@@ -89,12 +93,13 @@ static void seek(struct go_table *table, const struct image *image)
              at += sizeof(uint64_t)) {
         }
     }
+    table->is_unknown = table->function_count == 0;
 }
 
 /* The index has each function's start and the offset of its entry, and then the end of the last. */
 static uint64_t index_address(const struct go_table *table, uint32_t number)
 {
-    return table->functions + (uint64_t)number * 2 * sizeof(uint32_t);
+    return table->functions + (uint64_t)number * INDEX_ROW_SIZE;
 }
 
 static uint64_t start_of(const struct go_table *table, const struct image *image, uint32_t number)

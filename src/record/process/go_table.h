@@ -9,6 +9,7 @@
 
 struct go_table {
     bool is_sought;
+    bool is_unknown;         /* the module is in Go, but has no table that we can read */
     uint32_t function_count; /* 0: there is no table */
     uint32_t instruction_size;
     uint32_t flags_offset; /* in a function's entry */

@@ -338,6 +338,9 @@ static enum unwind_gap unwind_gap_at(struct module *module, uintptr_t address)
     if (is_learned) {
         return UNWIND_GAP_UNUSABLE;
     }
+    if (module->go_table.is_unknown) {
+        return UNWIND_GAP_GO_VERSION;
+    }
     return module->debug_frames.is_compressed ? UNWIND_GAP_COMPRESSED : UNWIND_GAP_NO_DATA;
 }
 

@@ -17,6 +17,7 @@ struct module {
     bool is_open;
     bool has_spared_file; /* which is opened again when it is needed */
     bool has_loaded_symbols;
+    bool has_sought_goroutines;
     struct symbols symbols;
     struct frame_index frame_index;
     struct frame_index debug_frames;

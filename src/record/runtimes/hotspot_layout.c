@@ -12,6 +12,7 @@ static const struct wanted {
     char type[24];
     char field[28];
 } wanted[] = {
+    {MAJOR_VERSION, "Abstract_VM_Version", "_vm_major_version"},
     {CODE_HEAPS, "CodeCache", "_heaps"},
     {CALL_STUB_RETURN, "StubRoutines", "_call_stub_return_address"},
     {ARRAY_LENGTH, "GenericGrowableArray", "_len"},
@@ -115,6 +116,9 @@ bool hotspot_layout_read(struct hotspot_layout *layout, struct module *libjvm)
             return false;
         }
     }
-    return layout->of[BLOB_CODE_ADDRESS] != HOTSPOT_LACKS ||
-           layout->of[BLOB_CODE_OFFSET] != HOTSPOT_LACKS;
+    int32_t version;
+    return subject_read(&version, layout->of[MAJOR_VERSION], sizeof version) &&
+           version >= OLDEST_HOTSPOT && version <= NEWEST_HOTSPOT &&
+           (layout->of[BLOB_CODE_ADDRESS] != HOTSPOT_LACKS ||
+            layout->of[BLOB_CODE_OFFSET] != HOTSPOT_LACKS);
 }

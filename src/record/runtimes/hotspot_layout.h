@@ -1,5 +1,6 @@
 /* Where HotSpot, the JVM of OpenJDK, keeps what we read. libjvm.so describes its own structs for
- * debuggers, in tables that stripping does not remove, so no version's offsets are built in. */
+ * debuggers, in tables that stripping does not remove, so no version's offsets are built in. The
+ * tables leave out the shape of frames and some encodings, so the version must be a known one. */
 #ifndef PROF_RUNTIMES_HOTSPOT_LAYOUT_H
 #define PROF_RUNTIMES_HOTSPOT_LAYOUT_H
 
@@ -7,6 +8,7 @@
 
 /* Each is a field's offset, a static field's address, or a struct's size. */
 enum hotspot_item {
+    MAJOR_VERSION,
     CODE_HEAPS,
     CALL_STUB_RETURN,
     ARRAY_LENGTH,
@@ -46,13 +48,16 @@ enum hotspot_item {
     HOTSPOT_ITEM_COUNT,
 };
 
+enum { OLDEST_HOTSPOT = 11, NEWEST_HOTSPOT = 25 };
+
 #define HOTSPOT_LACKS UINT64_MAX
 
 struct hotspot_layout {
     uint64_t of[HOTSPOT_ITEM_COUNT];
 };
 
-/* Returns false if the tables cannot be read, or lack something that is needed. */
+/* Returns false if the tables cannot be read, lack something that is needed, or are those of an
+ * unknown version. */
 bool hotspot_layout_read(struct hotspot_layout *layout, struct module *libjvm);
 
 #endif

@@ -48,8 +48,8 @@ struct search {
 
 static bool fetch(struct search *search, uintptr_t pc, struct instruction *instruction)
 {
-    if (pc < search->piece_start ||
-        pc + INSTRUCTION_ROOM > search->piece_start + search->piece_size) {
+    if (search->piece_size < INSTRUCTION_ROOM ||
+        pc - search->piece_start > search->piece_size - INSTRUCTION_ROOM) {
         struct module *module = modules_find(search->view, pc);
         search->piece_start = pc;
         search->piece_size = PIECE_SIZE;

@@ -18,6 +18,7 @@ enum {
     LARGEST_SCRATCH_SPACE = 80, /* that such a function takes below its frame */
     OLD_ASMCGOCALL_SP = 40,     /* where it keeps the stack pointer, before Go 1.21 */
     MOST_CLOSURES = 16,
+    LARGEST_SEARCHED_FUNCTION = 16 * 1024,
 };
 
 struct go_frame {
@@ -52,9 +53,10 @@ static int32_t offset_from_thread_pointer(const uint8_t *end, uintptr_t address)
  */
 void go_find_goroutines(struct module *module)
 {
-    if (CPU_ELF_MACHINE != EM_X86_64 || goroutine_has_layout()) {
+    if (CPU_ELF_MACHINE != EM_X86_64 || goroutine_has_layout() || module->has_sought_goroutines) {
         return;
     }
+    module->has_sought_goroutines = true;
     uintptr_t start = module_go_systemstack(module);
     uint8_t code[SYSTEMSTACK_START_SIZE];
     if (!start || !module_read(module, start, code, sizeof code)) {
@@ -139,7 +141,8 @@ static uint32_t place_in_chain(const struct walk *walk, const struct stack_windo
 static uintptr_t find_call(const struct go_frame *frame, uintptr_t function)
 {
     struct go_extent extent;
-    if (module_go_extent(frame->module, function, &extent)) {
+    if (module_go_extent(frame->module, function, &extent) &&
+        extent.end - extent.start <= LARGEST_SEARCHED_FUNCTION) {
         for (uintptr_t address = extent.start + 1; address <= extent.end; address++) {
             if (is_called_from(frame, address)) {
                 return address;
