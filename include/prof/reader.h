@@ -106,6 +106,10 @@ void prof_reader_on_progress(prof_reader *reader, prof_progress_handler *handler
 /* One more place to look for binaries and debug files, by build id or by file name. */
 int prof_reader_add_debug_dir(prof_reader *reader, const char *path);
 
+/* Names generated code that was [unknown] when it was recorded, in what is read from now on. A file
+ * called perf-PID.map is for that process, and any other for all. */
+int prof_reader_add_perf_map(prof_reader *reader, const char *path);
+
 /* ---- 2. Choosing what to read --------------------------------------------------------------- */
 
 enum prof_filter {

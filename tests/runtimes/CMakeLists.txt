@@ -4,6 +4,7 @@ prof_add_test(script_test.c ${linked})
 prof_add_test(churn_test.c ${linked} ${jit})
 prof_add_test(jit_test.c ${linked} ${jit})
 prof_add_test(perf_map_test.c ${linked} ${jit})
+add_dependencies(perf_map_test prof-program)
 
 # These check which C function is whose caller.
 foreach(test script_test jit_test perf_map_test churn_test)

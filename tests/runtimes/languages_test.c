@@ -10,6 +10,7 @@
 #define PROGRAMS TEST_SOURCE_DIR "/runtimes/programs/"
 #define RECORD PROF_PROGRAM " record -q "
 #define WHOLE "[![]*" /* the start of a stack that is not [truncated] */
+#define COMPILED "-Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Work::hot"
 
 static void require_x86_64(const char *tool)
 {
@@ -62,6 +63,10 @@ TEST(go_with_c_has_whole_stacks_both_ways)
         assert_lacks(leaves, start);
     }
     free(leaves);
+
+    /* To us, a table that cannot be found is like one of an unknown version. */
+    run_ok("objcopy --rename-section .gopclntab=.other with_c later && " RECORD "./later");
+    assert_contains(run_ok(PROF_PROGRAM " info prof.log"), "%), whose version of Go has tables");
 }
 
 /* The options keep the work in the interpreter, and in compiled code whose callers are inlined. */
@@ -69,8 +74,7 @@ TEST(java_has_names_and_whole_stacks_at_every_tier)
 {
     require_x86_64("javac");
     run_ok("javac -J-XX:TieredStopAtLevel=1 -d . " PROGRAMS "Work.java");
-    static const char *const options[] = {
-        "-Xint", "-Xbatch -XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Work::hot"};
+    static const char *const options[] = {"-Xint", COMPILED};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         double seconds = strtod(run_ok(RECORD "java -XX:-UsePerfData %s Work", options[i]), NULL);
         measure("prof.log");
@@ -78,6 +82,23 @@ TEST(java_has_names_and_whole_stacks_at_every_tier)
         assert_share(stack, "*Work.hot*", 0.9);
         assert_between(seconds_in(stack), seconds / 2, 1e9);
     }
+}
+
+TEST(an_unknown_jvm_gets_a_note_whose_remedy_gives_names)
+{
+    require_x86_64("javac");
+    run_ok("cc -shared -fPIC " PROGRAMS "later_jvm.c -o later.so -ldl && javac "
+           "-J-XX:TieredStopAtLevel=1 -d . " PROGRAMS "Work.java");
+    const char *remedy = "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+                         "-XX:+DumpPerfMapAtExit";
+    run_ok(RECORD "java -agentpath:$PWD/later.so -XX:-UsePerfData %s " COMPILED " Work", remedy);
+    unsigned pid = prof_reader_recording(measure("prof.log")->reader, 0)->pid;
+    run_ok("mv /tmp/perf-%u.map .", pid);
+    assert_contains(run_ok(PROF_PROGRAM " info prof.log"), remedy);
+    assert_has_stack("*[[]unknown]");
+    assert_contains(
+        run_ok(PROF_PROGRAM " export --format folded --perf-map perf-%u.map prof.log", pid),
+        "Work.outer();void Work.hot()");
 }
 
 TEST(pythons_perf_trampolines_neither_end_stacks_nor_double_frames)
@@ -143,6 +164,7 @@ int main(void)
         cmocka_unit_test(rust_has_demangled_names),
         cmocka_unit_test(go_with_c_has_whole_stacks_both_ways),
         cmocka_unit_test(java_has_names_and_whole_stacks_at_every_tier),
+        cmocka_unit_test(an_unknown_jvm_gets_a_note_whose_remedy_gives_names),
         cmocka_unit_test(pythons_perf_trampolines_neither_end_stacks_nor_double_frames),
         cmocka_unit_test(debug_frame_serves_as_unwind_data),
         cmocka_unit_test(where_stacks_end_a_note_has_the_module_and_the_remedy),

@@ -1,6 +1,7 @@
 /* Code that is listed in this process's perf map. */
 #include "machine_code.h"
 #include "recording.h"
+#include "support/command.h"
 #include "support/scratch.h"
 
 #include <fcntl.h>
@@ -116,6 +117,47 @@ TEST(a_map_that_is_dumped_afresh_is_read_afresh)
     assert_has_no_stack("*[[]unknown]*");
 }
 
+static const char *stacks_with(const char *options)
+{
+    return run_ok(PROF_PROGRAM " export --format folded %s test.log", options);
+}
+
+TEST(a_map_that_is_written_at_the_end_is_applied_when_reading)
+{
+    create_map();
+    int log = begin_recording((struct prof_options){0});
+    enter(0);
+    enter(1);
+    enter(2);
+    end_recording(log);
+    dprintf(map, "%zx 40 old\nno line\n%zx %x wide\n%zx 40 within\n", address(1), address(0),
+            CODE_ROOM + 0x40, address(1));
+    run_ok("cp %s own.map && cp %s perf-%d.map && cp %s .", path, path, getpid() + 1, path);
+
+    char option[64];
+    snprintf(option, sizeof option, "--perf-map perf-%d.map", getpid());
+    const char *const options[] = {option, "--perf-map own.map"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *stacks = stacks_with(options[i]);
+        assert_contains(stacks, ";enter;wide;compute ");
+        assert_contains(stacks, ";enter;within;compute ");
+        assert_contains(stacks, ";enter;[unknown];compute ");
+        assert_lacks(stacks, ";old;");
+    }
+    snprintf(option, sizeof option, "--perf-map perf-%d.map", getpid() + 1);
+    assert_lacks(stacks_with(option), ";wide;");
+
+    run_ok(PROF_PROGRAM " merge -o merged.log test.log && mv merged.log test.log");
+    assert_contains(stacks_with("--perf-map own.map"), ";enter;within;compute ");
+    run_ok(PROF_PROGRAM
+           " merge --perf-map own.map -o merged.log test.log && mv merged.log test.log");
+    assert_contains(stacks_with(""), ";enter;within;compute ");
+
+    assert_contains(run(PROF_PROGRAM " report --perf-map /dev/null test.log")->err,
+                    "is no perf map");
+    assert_contains(run(PROF_PROGRAM " report --perf-map . test.log")->err, "cannot read the perf");
+}
+
 #ifdef __x86_64__
 /* As Python's are, under -X perf. */
 TEST(a_trampoline_needs_no_frame_pointer)
@@ -137,6 +179,8 @@ int main(void)
         cmocka_unit_test_teardown(a_map_from_an_earlier_process_is_not_believed, remove_map),
         cmocka_unit_test_teardown(lines_are_read_as_they_come, remove_map),
         cmocka_unit_test_teardown(a_map_that_is_dumped_afresh_is_read_afresh, remove_map),
+        cmocka_unit_test_teardown(a_map_that_is_written_at_the_end_is_applied_when_reading,
+                                  remove_map),
 #ifdef __x86_64__
         cmocka_unit_test_teardown(a_trampoline_needs_no_frame_pointer, remove_map),
 #endif

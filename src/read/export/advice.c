@@ -33,9 +33,10 @@ static const struct {
     [ADVICE_IN_KERNEL] = {"kernel", "functions have no names in ",
                           ", which is the kernel's code and does not show all its symbols; go by "
                           "their callers"},
-    [ADVICE_NO_MODULE] = {"no_module", "frames are ",
-                          ", as their code is in no file; have the runtime that generates it "
-                          "write a perf map, or call prof_jit_add"},
+    [ADVICE_NO_MODULE] =
+        {"no_module", "frames are ",
+         ", as their code is in no file; have the runtime that generates it "
+         "write a perf map (--perf-map applies one that came late), or call prof_jit_add"},
     [ADVICE_SHARED_CODE] = {"shared_code", "other functions have the very same code as ",
                             ", and may be what ran; unless they are aliases, link without --icf "
                             "and compile with gcc's -fno-ipa-icf to tell them apart"},

@@ -4,6 +4,7 @@ set(sources
   code.c decoder.c definitions.c diagnose.c event_text.c events.c filter.c grouping.c
   heap_events.c heap_ledger.c
   input.c input_queue.c intern.c
+  perf_maps.c
   interpreter.c memory.c profile.c range_set.c reader.c recordings.c report.c
   scanner.c span_events.c span_table.c store.c stream.c symbol_name.c times.c totals.c views.c)
 set(libraries "")

@@ -43,6 +43,7 @@ void decoder_clear(struct decoder *decoder)
     intern_clear(&decoder->histories_by_thread);
     span_table_clear(&decoder->spans.table);
     code_namer_clear(&decoder->namer);
+    perf_maps_clear(&decoder->perf_maps);
     arena_clear(&decoder->arena);
     heap_ledger_clear(&decoder->ledger);
     free(decoder->note_text);

@@ -18,6 +18,7 @@
 #include "reader/filter.h"
 #include "reader/heap_ledger.h"
 #include "reader/id_table.h"
+#include "reader/perf_maps.h"
 #include "reader/range_set.h"
 #include "reader/scanner.h"
 #include "reader/span_table.h"
@@ -113,6 +114,7 @@ struct decoder {
     struct reporter *reporter;
     struct filter *filter;
     struct code_namer namer;
+    struct perf_maps perf_maps;
 
     struct arena arena;
     struct number_map recordings_by_id;

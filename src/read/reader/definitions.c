@@ -154,14 +154,35 @@ static int define_function(struct definition *definition)
                      is_usable(definition) ? code_function(namer, &model) : NULL);
 }
 
+static const struct location *locate(struct decoder *decoder,
+                                     const struct logged_function *function, uint64_t position,
+                                     bool is_return_address)
+{
+    uint64_t address = function->start + position;
+    const struct mapped_code *code =
+        function->module || function->symbol[0]
+            ? NULL
+            : perf_maps_find(&decoder->perf_maps, decoder->cursor.recording->info.pid,
+                             address - is_return_address);
+    if (code) {
+        struct logged_function named = *function;
+        named.symbol = code->name;
+        named.start = code->start;
+        named.kind = FUNCTION_JIT;
+        function = code_function(&decoder->namer, &named);
+        position = address - code->start;
+    }
+    return function ? code_location(&decoder->namer, function, position, is_return_address) : NULL;
+}
+
 static int define_location(struct definition *definition)
 {
     const struct logged_function *function =
         take_entry(definition, TABLE_FUNCTIONS, field_number(definition->fields));
     uint64_t packed = field_number(definition->fields);
-    struct code_namer *namer = &definition->decoder->namer;
     const struct location *location =
-        is_usable(definition) ? code_location(namer, function, packed >> 1, packed & 1) : NULL;
+        is_usable(definition) ? locate(definition->decoder, function, packed >> 1, packed & 1)
+                              : NULL;
     return add_entry(definition, TABLE_LOCATIONS, location);
 }
 

@@ -118,6 +118,13 @@ int prof_reader_add_debug_dir(prof_reader *reader, const char *path)
     return copy && list_push(directories, copy) ? 0 : fail_no_memory();
 }
 
+int prof_reader_add_perf_map(prof_reader *reader, const char *path)
+{
+    KEEP_ERRNO;
+    return reader && path ? perf_maps_add(&reader->decoder.perf_maps, reader->store, path)
+                          : fail_null(__func__);
+}
+
 static int check_not_started(const prof_reader *reader, const char *call)
 {
     if (!reader) {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "format/perf_map_line.h"
 #include "process/proc_files.h"
 
 #include <fcntl.h>
@@ -101,42 +102,28 @@ static void forget_entries(void)
     map->memory = 0;
 }
 
-static bool take_number(const char **cursor, uint64_t *number)
+static void add_line(const char *text)
 {
-    char *rest;
-    *number = strtoull(*cursor, &rest, 16);
-    bool is_number = rest != *cursor && (*rest == ' ' || *rest == '\t');
-    *cursor = rest + strspn(rest, " \t");
-    return is_number;
-}
-
-/* "START SIZE name", in hexadecimal. Any other line is skipped. */
-static void add_line(const char *line)
-{
-    uint64_t start;
-    uint64_t size;
-    if (!take_number(&line, &start) || !take_number(&line, &size) || start >= CODE_ADDRESS_LIMIT ||
-        size == 0 || size > INT32_MAX) {
+    struct perf_map_line line;
+    if (!perf_map_line_parse(text, &line) || line.start >= CODE_ADDRESS_LIMIT) {
         return;
     }
     /* Stopping instead would leave old names on new code. */
     if (map->memory > MOST_MEMORY) {
         forget_entries();
     }
-    size_t length = strcspn(line, "\r");
-    struct generated_code *code =
-        length ? arena_alloc(&map->entries, sizeof *code + length + 1) : NULL;
+    struct generated_code *code = arena_alloc(&map->entries, sizeof *code + line.name_length + 1);
     if (!code) {
         return;
     }
-    map->memory += sizeof *code + length;
+    map->memory += sizeof *code + line.name_length;
     code->function.kind = FUNCTION_JIT;
-    code->function.name = memcpy(code + 1, line, length);
-    code->function.start = start;
-    code->end = start + size;
+    code->function.name = memcpy(code + 1, line.name, line.name_length);
+    code->function.start = line.start;
+    code->end = line.start + line.size;
     code->removed_ns = NEVER;
     code->step = PROF_JIT_FRAME_POINTER;
-    struct generated_code *replaced = code_index_find_unremoved(map->index, start);
+    struct generated_code *replaced = code_index_find_unremoved(map->index, line.start);
     if (replaced) {
         code_index_drop(replaced);
     }

@@ -5,7 +5,7 @@
 #include "sampler/python_runtime.h"
 #include "stacks/code_reading.h"
 
-enum { MAX_REMEMBERED_FRAMES = 24000 };
+enum { MAX_REMEMBERED_FRAMES = 24000, POSITION_BITS = 31, MOST_NAMELESS_AREAS = 512 };
 
 /* Keys for functions start at 1. */
 static const struct log_function unknown_function = {.key = 0};
@@ -19,6 +19,21 @@ static uint64_t key_of(raw_frame frame)
     uint16_t id = raw_frame_module(frame);
     const struct module *module = id ? modules_find_by_id(id, 0) : NULL;
     return module ? frame - module->range.start : frame;
+}
+
+/* Code that is listed nowhere keeps its address, for a perf map that comes later. It counts from
+ * the start of an area that is as large as a position can reach. */
+static const struct log_function *nameless_area_of(uintptr_t address)
+{
+    static struct log_function areas[MOST_NAMELESS_AREAS];
+    uintptr_t start = address >> POSITION_BITS << POSITION_BITS;
+    for (size_t i = 0; i < MOST_NAMELESS_AREAS; i++) {
+        if (!areas[i].key || areas[i].start == start) {
+            areas[i].start = start;
+            return with_function_key(&areas[i]);
+        }
+    }
+    return &unknown_function;
 }
 
 static const struct log_function *find_function(raw_frame frame)
@@ -37,7 +52,7 @@ static const struct log_function *find_function(raw_frame frame)
     }
     if (!module) { /* not remembered: other code may be there next time */
         const struct generated_code *code = generated_code_at(address - is_return);
-        return code ? &code->function : &unknown_function;
+        return code ? &code->function : nameless_area_of(address);
     }
     const struct log_function *function = module_function_at(module, address - is_return);
     if (!function) {

@@ -23,7 +23,14 @@ enum {
     HELP_COLUMN = 29,
 };
 
-enum reading_effect { SETS_FILTER, SETS_FLAG, SETS_METRIC, SHOWS_INTERPRETER, ADDS_DEBUG_DIR };
+enum reading_effect {
+    SETS_FILTER,
+    SETS_FLAG,
+    SETS_METRIC,
+    SHOWS_INTERPRETER,
+    ADDS_DEBUG_DIR,
+    ADDS_PERF_MAP
+};
 
 /* The options of every command that reads logs. */
 static const struct reading_option {
@@ -52,6 +59,7 @@ static const struct reading_option {
      SHOWS_INTERPRETER, 0},
     {"inlines", NULL, "show inlined calls, from debug information", SETS_FLAG, PROF_READ_INLINES},
     {"debug-dir", "DIR", "look for binaries and debug files here too", ADDS_DEBUG_DIR, 0},
+    {"perf-map", "FILE", "name [unknown] generated code from this map", ADDS_PERF_MAP, 0},
 };
 enum { READING_OPTION_COUNT = sizeof reading_options / sizeof reading_options[0] };
 
@@ -245,6 +253,9 @@ static int apply_reading_option(struct invocation *invocation, const struct read
     case ADDS_DEBUG_DIR:
         invocation->debug_dirs[invocation->debug_dir_count++] = optarg;
         break;
+    case ADDS_PERF_MAP:
+        invocation->perf_maps[invocation->perf_map_count++] = optarg;
+        break;
     }
     return STATUS_DONE;
 }
@@ -350,6 +361,7 @@ int command_main(const struct command *command, int argc, char **argv)
         .operand_groups = pool_alloc((size_t)argc, sizeof *invocation.operand_groups),
         .filters = pool_alloc((size_t)argc, sizeof *invocation.filters),
         .debug_dirs = pool_alloc((size_t)argc, sizeof *invocation.debug_dirs),
+        .perf_maps = pool_alloc((size_t)argc, sizeof *invocation.perf_maps),
     };
     return parse_and_run(&invocation, argc, argv);
 }

@@ -46,6 +46,8 @@ struct invocation {
     size_t filter_count;
     const char **debug_dirs;
     size_t debug_dir_count;
+    const char **perf_maps;
+    size_t perf_map_count;
     const char *filter_text; /* the options that leave something out, as typed; or NULL */
 };
 

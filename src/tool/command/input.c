@@ -52,6 +52,11 @@ static int configure(const struct invocation *invocation, prof_reader *reader)
             return fail_reading();
         }
     }
+    for (size_t i = 0; i < invocation->perf_map_count; i++) {
+        if (prof_reader_add_perf_map(reader, invocation->perf_maps[i]) < 0) {
+            return fail_reading();
+        }
+    }
     return STATUS_DONE;
 }
 
