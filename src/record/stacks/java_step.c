@@ -13,6 +13,7 @@ enum {
     /* From the frame pointer of an interpreted frame. */
     CALLERS_SP_SLOT = -WORD,
     METHOD_SLOT = -3 * WORD,
+    FRAME_ALIGNMENT = 16,
     LONGEST_EPILOGUE = 8,
     LONGEST_PATH = 2000,
     LARGEST_FRAME_WORDS = 1 << 18,
@@ -96,6 +97,16 @@ static bool step_out_of_interpreter(struct walk *walk, const struct stack_window
                                       : try_rule(walk, rule, window, view);
 }
 
+/* Frames are aligned, but some inlined code pushes registers for a while, as that of
+ * String.compareTo does. */
+static bool step_out_of_body(struct walk *walk, const struct stack_window *window,
+                             struct code_view *view, int size)
+{
+    int pushed = (int)(walk->registers.values[CPU_SP] % FRAME_ALIGNMENT);
+    return try_rule(walk, rule_for_frame(CPU_SP, size + pushed), window, view) ||
+           step_by_following_code(walk, window, view, LONGEST_PATH, can_java_return_to);
+}
+
 static bool step_out(struct walk *walk, const struct stack_window *window, struct code_view *view,
                      enum java_code kind, struct hotspot_blob blob)
 {
@@ -117,6 +128,9 @@ static bool step_out(struct walk *walk, const struct stack_window *window, struc
                                is_past_prologue ? LONGEST_EPILOGUE : LONGEST_PATH,
                                can_java_return_to)) {
         return true;
+    }
+    if (is_past_prologue && kind == JAVA_COMPILED) {
+        return step_out_of_body(walk, window, view, blob.frame_words * WORD);
     }
     return (is_past_prologue || kind == JAVA_STUB) && try_rule(walk, rule, window, view);
 }

@@ -2,10 +2,13 @@
 
 #include <string.h>
 
-static bool is_go_preemption(const struct log_function *function)
+/* Go's signal handler makes up calls of these. */
+static bool is_called_by_go_handler(const struct log_function *function)
 {
-    return function->name && (strcmp(function->name, "runtime.asyncPreempt") == 0 ||
-                              strcmp(function->name, "runtime.asyncPreempt.abi0") == 0);
+    const char *name = function->name ? function->name : "";
+    return strcmp(name, "runtime.asyncPreempt") == 0 ||
+           strcmp(name, "runtime.asyncPreempt.abi0") == 0 ||
+           strcmp(name, "runtime.sigpanic0") == 0 || strcmp(name, "runtime.sigpanic0.abi0") == 0;
 }
 
 /* In a module, only a signal's trampoline and the code that it interrupted are entered by no call.
@@ -22,7 +25,7 @@ uint32_t count_unbegun_frames(struct log_stack stack, const raw_frame *raw)
            stack.frames[count].function->module) {
         if (count + 2 < stack.depth && is_trampoline(stack.frames[count + 1], raw[count + 1])) {
             count += 2;
-        } else if (is_go_preemption(stack.frames[count].function)) {
+        } else if (is_called_by_go_handler(stack.frames[count].function)) {
             count++;
         } else {
             break;

@@ -1,6 +1,6 @@
 /* A signal that was held back arrives at the first instruction of whatever runs next. That can be
- * a handler of the host's, or the call with which Go preempts a goroutine. Neither has used any of
- * the time that the sample stands for. */
+ * a handler of the host's, or the call with which Go preempts a goroutine or makes it panic. None
+ * has used any of the time that the sample stands for. */
 #ifndef PROF_STACKS_UNBEGUN_FRAMES_H
 #define PROF_STACKS_UNBEGUN_FRAMES_H
 

@@ -1,10 +1,12 @@
 // Spends half a second in a method whose callers are inlined, and prints that thread's CPU time.
 public class Work {
     static int sum;
+    static String first = "a".repeat(500) + "b";
+    static String second = "a".repeat(500) + "c";
 
     static void hot() {
-        for (int i = 0; i < 2000; i++) {
-            sum = sum * 31 + i % 7;
+        for (int i = 0; i < 10; i++) {
+            sum += first.compareTo(second); // its compiled code pushes a register
         }
     }
 
