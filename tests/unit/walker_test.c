@@ -4,6 +4,7 @@
 #include "process/modules.h"
 #include "stacks/bare_step.h"
 #include "stacks/blocked_walk.h"
+#include "stacks/code_reading.h"
 #include "stacks/finish_walk.h"
 #include "stacks/naming.h"
 #include "support/test.h"
@@ -99,13 +100,20 @@ static bool has_agreed_up_to_foreign_code(const struct walk *walk, enum walk_end
            walk->registers.pc == expected->frames[walk->depth] && agrees(walk, WALK_AT_ROOT, &part);
 }
 
-/* On aarch64, the step for code with no unwind data must be right anywhere, if it is made at all.
- */
+/* On aarch64, all steps out of code with no unwind data are made that way. */
+static bool follow_code(struct walk *walk, const struct stack_window *window,
+                        struct code_view *view)
+{
+    return CPU_CALL_PUSH_SIZE ? step_by_following_code(walk, window, view, 2000, can_be_returned_to)
+                              : step_out_of_bare_code(walk, window, view);
+}
+
+/* Following the code must be right anywhere, if it finds a return at all. */
 static void check_following_code(struct walk walk, const struct stack_window *window,
                                  struct code_view *view, const struct trace *expected)
 {
     walk_record_frame(&walk, NULL);
-    if (CPU_CALL_PUSH_SIZE == 0 && step_out_of_bare_code(&walk, window, view)) {
+    if (follow_code(&walk, window, view)) {
         seen.by_following_code++;
         seen.disagreements += !agrees(&walk, finish_walk(&walk, window, view), expected);
     }
@@ -205,7 +213,7 @@ TEST(the_walker_agrees_with_libgcc_at_every_instruction)
     assert_int_equal(seen.unnamed, 0);
     assert_true(seen.points > 10000 && seen.quick > 5000);
     assert_true(seen.in_loader > 0 && seen.through_signal_frames > 0);
-    assert_true(CPU_CALL_PUSH_SIZE > 0 || seen.by_following_code > seen.points / 2);
+    assert_true(seen.by_following_code > seen.points / 2);
     /* The trap flag of x86-64 passes over the instruction after a system call. */
     assert_true(CPU_CALL_PUSH_SIZE > 0 || seen.in_frameless_system_call == 2);
 }
