@@ -136,6 +136,22 @@ TEST(names_that_differ_are_never_shortened_alike)
     assert_contains(changes, "kernel<4>(...)");
 }
 
+TEST(many_instances_of_one_template_are_not_compared_in_pairs)
+{
+    enum { COUNT = 30000 };
+    static char names[COUNT][128];
+    static struct sampled list[COUNT + 1];
+    for (int i = 0; i < COUNT; i++) {
+        snprintf(names[i], sizeof *names, "drop<" LONG_TYPE ", %d, %d>()", i % 100, i / 100);
+        list[i].symbol = names[i];
+    }
+    save("a.log", "/bin/app", list);
+    const struct command_result *result = run(PROF "report -n 0 a.log >rows");
+    assert_between(result->cpu_seconds, 0, 5);
+    assert_string_equal(run_ok("grep -o 'drop<[.]\\{3\\}, [0-9].*' rows | sort -u | wc -l"),
+                        "30000\n");
+}
+
 /* builds_test.c compares whole programs with the toolchain. */
 TEST(rust_names_that_libiberty_gets_wrong_are_mended)
 {
@@ -173,6 +189,7 @@ int main(void)
         cmocka_unit_test(aliases_are_no_other_functions),
         cmocka_unit_test(the_golden_log_has_all_that_is_said_about_code),
         cmocka_unit_test(names_that_differ_are_never_shortened_alike),
+        cmocka_unit_test(many_instances_of_one_template_are_not_compared_in_pairs),
         cmocka_unit_test(rust_names_that_libiberty_gets_wrong_are_mended),
         cmocka_unit_test(what_is_not_rust_or_has_no_end_stays_as_it_is),
     };

@@ -1,3 +1,10 @@
+/*
+ * Names that would be cut to the same text form a group, and each keeps the places where it first
+ * differs from the others. A template may have thousands of instances, so they are not compared in
+ * pairs. A group is a tree: a name hangs from an earlier one by the place and the byte at which it
+ * leaves that, and one that would leave in the same way goes on down. So the way from the root to a
+ * name passes all the places where any other parts from it.
+ */
 #include "export/short_names.h"
 
 #include "base/hash.h"
@@ -7,7 +14,7 @@
 
 struct group {
     uint64_t key;
-    struct long_name *first;
+    struct long_name *root;
     uint32_t count;
 };
 
@@ -15,16 +22,51 @@ struct long_name {
     uint64_t key;
     char *full;
     struct group *group;
-    struct long_name *next;
+    bool *forks;          /* for each byte, whether a name hangs there */
     uint32_t shown_among; /* the size of its group when `shown` was made */
     const char *shown;
     char room[SHORT_NAME_ROOM];
+};
+
+struct branch {
+    struct {
+        const struct long_name *from;
+        uint32_t at;
+        uint32_t byte;
+    } key;
+    struct long_name *to;
 };
 
 static void *row_of_text(struct table *table, const char *text, size_t row_size)
 {
     uint64_t key = hash_bytes(0, text, strlen(text));
     return table_row(table, &key, sizeof key, row_size);
+}
+
+static struct branch *branch_towards(struct short_names *set, const struct long_name *from,
+                                     const char *name)
+{
+    uint32_t at = 0;
+    while (name[at] && name[at] == from->full[at]) {
+        at++;
+    }
+    struct branch model = {.key = {from, at, (uint8_t)name[at]}};
+    return table_row(&set->branches, &model.key, sizeof model.key, sizeof model);
+}
+
+static void join_group(struct short_names *set, struct long_name *entry)
+{
+    char room[SHORT_NAME_ROOM];
+    entry->group =
+        row_of_text(&set->groups, short_name(entry->full, NULL, room), sizeof *entry->group);
+    entry->group->count++;
+    struct long_name **link = &entry->group->root;
+    while (*link) {
+        struct branch *branch = branch_towards(set, *link, entry->full);
+        (*link)->forks[branch->key.at] = true;
+        link = &branch->to;
+    }
+    *link = entry;
 }
 
 /* NULL for a name that is short as it is. */
@@ -36,14 +78,9 @@ static struct long_name *entry_of(struct short_names *set, const char *name)
     }
     struct long_name *entry = row_of_text(&set->names, name, sizeof *entry);
     if (!entry->full) {
-        char room[SHORT_NAME_ROOM];
-        struct group *group =
-            row_of_text(&set->groups, short_name(name, NULL, room), sizeof *group);
         entry->full = memcpy(pool_alloc(size + 1, 1), name, size);
-        entry->group = group;
-        entry->next = group->first;
-        group->first = entry;
-        group->count++;
+        entry->forks = pool_alloc(size + 1, sizeof *entry->forks);
+        join_group(set, entry);
     }
     return entry;
 }
@@ -55,15 +92,16 @@ void short_names_add(struct short_names *set, const char *name)
 
 /* Two names have the same marks before their first difference and both keep that, so they differ
  * when they are cut too. */
-static void shorten(struct long_name *entry)
+static void shorten(struct short_names *set, struct long_name *entry)
 {
-    bool *marks = pool_alloc(strlen(entry->full) + 1, sizeof *marks);
-    for (const struct long_name *other = entry->group->first; other; other = other->next) {
-        size_t at = 0;
-        while (other != entry && entry->full[at] && entry->full[at] == other->full[at]) {
-            at++;
+    size_t size = strlen(entry->full) + 1;
+    bool *marks = memcpy(pool_alloc(size, sizeof *marks), entry->forks, size * sizeof *marks);
+    for (const struct long_name *above = entry->group->root; above != entry;) {
+        const struct branch *branch = branch_towards(set, above, entry->full);
+        for (uint32_t at = 0; at <= branch->key.at; at++) {
+            marks[at] |= above->forks[at];
         }
-        marks[at] |= other != entry;
+        above = branch->to;
     }
     entry->shown = short_name(entry->full, marks, entry->room);
     entry->shown_among = entry->group->count;
@@ -74,7 +112,7 @@ const char *short_names_get(struct short_names *set, const char *name)
 {
     struct long_name *entry = entry_of(set, name);
     if (entry && entry->shown_among != entry->group->count) {
-        shorten(entry);
+        shorten(set, entry);
     }
     return entry ? entry->shown : name;
 }

@@ -8,6 +8,7 @@
 struct short_names {
     struct table names;  /* by the hash of the full name */
     struct table groups; /* by the hash of the shortest form */
+    struct table branches;
 };
 
 void short_names_add(struct short_names *set, const char *name);
