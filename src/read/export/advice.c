@@ -10,6 +10,7 @@
 enum {
     LEAST_PERCENT = 2,
     MOST_PLACES = 4,
+    LEAST_PLACE_IN = 1000, /* parts of the profile, for any but the first */
     LONGEST_PLACE = 100,
     DEPTH_SLACK = 64, /* a few frames of a stack may have been left out on purpose */
 };
@@ -80,9 +81,8 @@ static const struct {
                             "for deep stacks, record without --outside or --pid"},
     [ADVICE_CUT_OTHERWISE] =
         {"cut_otherwise", "stacks end early in ",
-         ": the caller is on another stack, as a coroutine's is, or the unwind "
-         "data does not lead to it; 'prof report --tree' shows the functions "
-         "below [truncated]"},
+         ": the caller is on another stack, as a coroutine's is, or was over 64 KB up the stack "
+         "when new code was first sampled; a longer recording has fewer of the latter"},
 };
 
 struct advised_stack {
@@ -285,6 +285,9 @@ static void put_into_words(struct advice *advice, void *const *places, size_t co
     size_t shown = 0;
     for (; shown < count && shown < MOST_PLACES; shown++) {
         const struct place *place = places[shown];
+        if (shown > 0 && place->weight < total / LEAST_PLACE_IN) {
+            break;
+        }
         char room[SHORT_NAME_ROOM];
         end +=
             sprintf(end, "%s%.*s (%s)", shown ? ", " : "", LONGEST_PLACE,
