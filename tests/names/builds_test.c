@@ -52,6 +52,7 @@ static void folded_functions_go_by_both_names(void **state)
     run_ok("objcopy --only-keep-debug a a.debug && strip a");
     record(state, "./a");
     assert_contains(run_ok("bin/prof report --callers really_called"), "never_called");
+    assert_lacks(run_ok("bin/prof info"), "no names in a (");
     run_ok("rm a.debug");
     assert_contains(run_ok("bin/prof report"), "functions have no names in a (");
 }
@@ -117,6 +118,16 @@ static void code_with_no_unwind_data_is_blamed(void **state)
     }
 }
 
+static void broken_unwind_data_is_blamed(void **state)
+{
+    build_library("cc -DBREAKS_UNWIND_DATA");
+    record(state, "./a kept");
+    const char *report = run_ok("bin/prof report");
+    assert_contains(report, "stacks end early in library.so");
+    assert_contains(report, "whose unwind data is broken");
+    assert_string_equal(run_ok("bin/prof report | grep -c hidden_work"), "1\n");
+}
+
 /* Newer versions of elfutils can read these. */
 static void assert_lines_or_cause(const char *cause)
 {
@@ -177,14 +188,10 @@ static int set_up(void **state)
     return result;
 }
 
-#define IN_BOTH_WAYS(test)                                                                         \
-    cmocka_unit_test(test),                                                                        \
-    {                                                                                              \
-#test " from outside", test, NULL, NULL, (char[])                                          \
-        {                                                                                          \
-            "--outside"                                                                            \
-        }                                                                                          \
-    }
+static char outside[] = "--outside";
+
+#define FROM_OUTSIDE(test) ((struct CMUnitTest){#test " from outside", test, NULL, NULL, outside})
+#define IN_BOTH_WAYS(test) cmocka_unit_test(test), FROM_OUTSIDE(test)
 
 int main(void)
 {
@@ -199,6 +206,7 @@ int main(void)
         IN_BOTH_WAYS(a_memfd_that_stays_open_has_all_its_names),
         IN_BOTH_WAYS(root_names_a_library_that_is_gone),
         IN_BOTH_WAYS(code_with_no_unwind_data_is_blamed),
+        IN_BOTH_WAYS(broken_unwind_data_is_blamed),
         cmocka_unit_test(debug_information_that_cannot_be_read_is_explained),
         cmocka_unit_test(rust_names_are_those_of_the_toolchain),
     };

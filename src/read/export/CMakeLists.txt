@@ -46,6 +46,7 @@ prof_add_part(export
   student.c
   trace.c
   ${embedded_page})
+target_compile_definitions(prof-part-export PRIVATE PROF_HAS_LIBDW=$<BOOL:${PROF_HAS_LIBDW}>)
 
 if(PROF_HAS_ZLIB)
   target_sources(prof-part-export PRIVATE compress_zlib.c)

@@ -296,7 +296,11 @@ static void put_into_words(struct advice *advice, void *const *places, size_t co
     if (shown < count) {
         end += sprintf(end, " and %zu more", count - shown);
     }
-    stpcpy(end, causes[advice->cause].after);
+    bool needs_libdw = advice->cause == ADVICE_STRIPPED || advice->cause == ADVICE_LACKED_FILE;
+    sprintf(end, "%s%s", causes[advice->cause].after,
+            needs_libdw && !PROF_HAS_LIBDW
+                ? "; reading such files takes a prof that is built with libdw"
+                : "");
 }
 
 const struct advice *advisor_conclude(struct advisor *advisor, const prof_reader *reader)

@@ -130,6 +130,5 @@ const struct command info_command = {
             {0},
         },
     .reads_logs = true,
-    .keeps_logged_names = true,
     .run = run_info,
 };

@@ -110,8 +110,8 @@ static void write_profile(void *argument)
         .source_directory = service->source_directory,
         .caveats = window->caveats,
     };
-    unsigned flags = route->format->read_flags | metrics[route->metric].read_flag |
-                     (source.with_source ? PROF_READ_LINES : 0);
+    unsigned flags = PROF_READ_NAMES | route->format->read_flags |
+                     metrics[route->metric].read_flag | (source.with_source ? PROF_READ_LINES : 0);
     if (input_new_in_pool(service->invocation, flags, &source.reader) != STATUS_DONE ||
         add_window(source.reader, service, window) < 0 ||
         route->format->write(job->body, &source) < 0) {

@@ -8,6 +8,10 @@ static inline __attribute__((always_inline)) void inlined_work(void)
 
 static __attribute__((noinline)) void hidden_work(void)
 {
+#ifdef BREAKS_UNWIND_DATA
+    __asm__ volatile(
+        ".cfi_escape 0x0f, 1, 0xff"); /* the frame's address is an invalid expression */
+#endif
     inlined_work();
 }
 
