@@ -26,4 +26,5 @@ add_dependencies(test-outside ${subjects} without_perf)
 
 prof_add_test(attach_test.c LINK test-outside LABELS extra)
 prof_add_test(names_test.c LINK test-outside)
+prof_add_test(stand_in_test.c LINK test-outside)
 prof_add_test(command_test.c LINK test-outside LABELS tools)

@@ -14,6 +14,10 @@
  *   generated MS      spins in code that it lists in its perf map
  *   title TEXT        writes that over its first argument
  *   private           makes itself not dumpable
+ *   group             makes a process group of its own
+ *   listen            blocks SIGRTMIN and the next signal
+ *   count             waits for that next one, and exits with the number of the first that came
+ *   exec              runs the remaining steps as a command
  *   exec-from-thread  has another thread run this program with the remaining steps
  *   times             writes its user and system time since `await` into the file "times" */
 #include <dlfcn.h>
@@ -143,6 +147,28 @@ static double seconds_since(struct timeval now, struct timeval before)
     return (double)(now.tv_sec - before.tv_sec) + (double)(now.tv_usec - before.tv_usec) / 1e6;
 }
 
+static sigset_t listen_for_signals(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGRTMIN);
+    sigaddset(&set, SIGRTMIN + 1);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return set;
+}
+
+/* One that was queued with a value counts as that many. */
+static int count_signals(void)
+{
+    sigset_t set = listen_for_signals();
+    int count = 0;
+    siginfo_t info;
+    for (int number; (number = sigwaitinfo(&set, &info)) != SIGRTMIN + 1;) {
+        count += number != SIGRTMIN ? 0 : info.si_code == SI_QUEUE ? info.si_value.sival_int : 1;
+    }
+    return count;
+}
+
 static void take_plain_step(char **step)
 {
     if (strcmp(*step, "ready") == 0) {
@@ -159,6 +185,14 @@ static void take_plain_step(char **step)
         }
     } else if (strcmp(*step, "private") == 0) {
         prctl(PR_SET_DUMPABLE, 0);
+    } else if (strcmp(*step, "group") == 0) {
+        check(setpgid(0, 0) == 0, *step);
+    } else if (strcmp(*step, "listen") == 0) {
+        listen_for_signals();
+    } else if (strcmp(*step, "count") == 0) {
+        exit(count_signals());
+    } else if (strcmp(*step, "exec") == 0) {
+        check(execvp(step[1], step + 1) == 0, step[1]);
     } else if (strcmp(*step, "exec-from-thread") == 0) {
         pthread_create(threads, NULL, run_again, step);
         pause();

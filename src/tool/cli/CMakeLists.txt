@@ -15,12 +15,14 @@ prof_add_part(cli
   merge.c
   page_file.c
   record.c
-  record_child.c
   record_directory.c
+  record_leftovers.c
   record_log.c
+  record_minder.c
   record_outside.c
   record_program.c
   record_socket.c
+  record_stand_in.c
   record_view.c
   regions.c
   report.c

@@ -13,11 +13,11 @@
 #include "cli/record_socket.h"
 #include "cli/record_view.h"
 #include "command/message.h"
-#include "outside/outside.h"
 #include "preload/environment.h"
 #include "preload/task_room.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -231,13 +231,14 @@ static int record_somehow(struct outside_request *request, char **arguments,
     }
     if (option_needing_library()) {
         failure(EINVAL, "%s needs the library in the program", option_needing_library());
-    } else if (outside_open(&request->options) == 0) {
-        if (!is_quiet) {
-            say("%s%s %s, so it is sampled from outside",
-                judgement.is_script ? "the interpreter of " : "", arguments[0],
-                obstacle_text(judgement.obstacle));
+    } else {
+        char why[PATH_MAX];
+        snprintf(why, sizeof why, "%s%s %s", judgement.is_script ? "the interpreter of " : "",
+                 arguments[0], obstacle_text(judgement.obstacle));
+        int result = record_child(request, arguments, why);
+        if (result >= 0) {
+            return result;
         }
-        return record_child(request, arguments);
     }
     char hindrance[FAILURE_TEXT_SIZE];
     snprintf(hindrance, sizeof hindrance, "%s", failure_text());
@@ -267,8 +268,8 @@ static int record(const struct invocation *invocation)
         return status;
     }
     if (is_outside || has_kernel_frames) {
-        return outside_open(&request.options) == 0 ? record_child(&request, arguments)
-                                                   : fail_with("%s", failure_text());
+        status = record_child(&request, arguments, NULL);
+        return status < 0 ? fail_with("%s", failure_text()) : status;
     }
     return record_somehow(&request, arguments, judgement);
 }

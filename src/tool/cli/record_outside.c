@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/failure.h"
 #include "base/pool.h"
-#include "cli/record_child.h"
 #include "cli/record_log.h"
+#include "cli/record_stand_in.h"
 #include "command/message.h"
 #include "outside/outside.h"
 #include "outside/perf_events.h"
@@ -152,30 +152,44 @@ int record_pids(const struct invocation *invocation, struct outside_request *req
     return status;
 }
 
-int record_child(struct outside_request *request, char **arguments)
+static int record_minded(struct outside_request *request, const struct minder *minder)
 {
-    struct child child;
-    int status = child_create(&child, arguments, is_to_standard_output(request));
-    if (status != STATUS_DONE) {
-        return status;
-    }
-    status = status_of(outside_attach(&child.pid, 1, true));
+    int status = status_of(outside_attach(&minder->command, 1, true));
     status = status ? status : start_log(request);
     if (status != STATUS_DONE) {
-        child_abandon(&child);
         outside_close();
+        minder_finish(minder);
         return status;
     }
     if (is_chatty(request) && !is_to_standard_output(request)) {
         say("recording into %s; `prof report %s` will show it", request->log_path,
             request->log_path);
     }
-    child_release(&child, request->destination.fd);
-    while (outside_step(child.signals) && child_tend(&child)) {
+    minder_release(minder, request->destination.fd);
+    while (outside_step(minder->line) && minder_has_command(minder)) {
     }
     finish_log(request);
     if (request->destination.fd >= 0) {
         close(request->destination.fd); /* its reader need not wait for the command */
     }
-    exit(child_finish(&child));
+    exit(minder_finish(minder));
+}
+
+int record_child(struct outside_request *request, char **arguments, const char *why)
+{
+    struct stand_in stand_in;
+    int result = stand_in_fork_recorder(&stand_in);
+    if (result != 0) {
+        return result;
+    }
+    if (outside_open(&request->options) != 0) {
+        stand_in_decline(&stand_in, failure_text());
+    }
+    stand_in_accept(&stand_in);
+    if (why && !request->is_quiet) {
+        say("%s, so it is sampled from outside", why);
+    }
+    struct minder minder;
+    int status = minder_create(&minder, &stand_in, arguments, is_to_standard_output(request));
+    return status ? status : record_minded(request, &minder);
 }

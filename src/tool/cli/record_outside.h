@@ -12,13 +12,12 @@ struct outside_request {
     bool is_quiet;
 };
 
-/* These return an exit status, having said why. */
-
-/* The operands are lists of pids. */
+/* The operands are lists of pids. Returns an exit status, having said why. */
 int record_pids(const struct invocation *invocation, struct outside_request *request);
 
-/* The session must be open. It returns only if the command was not run, and else ends as that does.
+/* Ends as the command does. `why` it goes this way is said, unless NULL. Returns only if it was not
+ * run: a failure() if nothing can be sampled from outside, or else an exit status, having said why.
  */
-int record_child(struct outside_request *request, char **arguments);
+int record_child(struct outside_request *request, char **arguments, const char *why);
 
 #endif

@@ -7,6 +7,7 @@
 #include "cli/record_view.h"
 
 #include "base/recent_calls.h"
+#include "cli/record_leftovers.h"
 #include "command/message.h"
 
 #include <errno.h>
@@ -40,17 +41,6 @@ __attribute__((noreturn)) static void watch(int process_fd, int orders_fd, const
     close(PROCESS_FD);
     execl("/proc/self/exe", "prof", "view", "--", log, NULL);
     _exit(fail_with("cannot run prof view: %s", strerror(errno)));
-}
-
-/* A blocked SIGCHLD would stay pending across the exec, for the command to find. */
-static void forget_child_signal(const sigset_t *pending_before)
-{
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    if (!sigismember(pending_before, SIGCHLD)) {
-        sigtimedwait(&child, NULL, &(struct timespec){0});
-    }
 }
 
 /* Returns 0 or an errno. */
