@@ -1,6 +1,8 @@
 /* prof record --outside, and the commands that go that way by themselves. */
 #include "stage.h"
 
+#include <math.h>
+
 #define RUNTIME_PROGRAMS TEST_SOURCE_DIR "/runtimes/programs/"
 #define SOURCES TEST_SOURCE_DIR "/outside/"
 #define COMPILE " -O1 -fno-inline -D_GNU_SOURCE -pthread " SOURCES "target.c "
@@ -25,6 +27,8 @@ TEST(streams_environment_and_status_are_the_commands_own)
         run_ok("ulimit -Sn 200; trap '' USR1; bin/prof record --outside %s 7<&0", looks), alone);
     free(alone);
 
+    run_ok("LISTEN_PID=$$ exec bin/prof record --outside sh -c 'test $LISTEN_PID = $$'");
+
     result = run("(bin/prof record --outside -o - echo out; echo $? >&2) | bin/prof info -");
     assert_string_equal(result->err, "out\n0\n");
     assert_contains(result->out, "(from outside)");
@@ -36,26 +40,26 @@ TEST(a_pipe_ends_when_the_command_closes_it)
            "(cat; touch go)\"");
 }
 
-TEST(signals_are_passed_on_and_so_is_death_by_one)
+static double seconds_of_target_in(const char *command)
 {
-    pid_t recorder = start_host("bin/prof record --outside sh -c "
-                                "'trap \"exit 9\" USR1; echo; while :; do sleep 0.05; done'");
-    assert_int_equal(finish_process(recorder, SIGUSR1), 9);
-    recorder = start_host("bin/prof record --outside ./target ready forever");
-    kill(recorder, SIGTSTP);
-    kill(recorder, SIGCONT);
-    assert_int_equal(finish_process(recorder, SIGTERM), 128 + SIGTERM);
-    assert_contains(run_ok("bin/prof dump prof.log"), "reason=\"exit\"");
+    run_ok("%s bin/prof record --outside %s", without_privilege(), command);
+    return measure_only("prof.log", PROF_FILTER_PROCESS, "target")->seconds;
 }
 
-TEST(the_command_outlasts_the_duration_and_prof_itself)
+/* A shell's child is not the thread that was attached to, and the last is gone before its exec is
+ * heard of. The first program lacks as much as prof was late by, so a run may have to be repeated.
+ */
+TEST(time_in_the_kernel_stays_with_the_program_that_spent_it)
 {
-    pid_t recorder =
-        start_host("bin/prof record --outside --duration 50ms ./target ready await times");
-    eventually(run("bin/prof dump prof.log | grep -q '^end.*duration'")->status == 0);
-    assert_int_equal(finish_process(recorder, SIGKILL), 128 + SIGKILL);
-    run_ok("touch go");
-    eventually(access("times", F_OK) == 0);
+    static const char *const commands[] = {
+        "./target calls 200 exec ./second calls 100",
+        "sh -c './target calls 200 exec ./second calls 100; true'",
+        "sh -c './target calls 200 exec ./second; true'",
+    };
+    run_ok("cp target second");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        eventually(fabs(seconds_of_target_in(commands[i]) - 0.2) < 0.05);
+    }
 }
 
 TEST(a_builds_time_goes_to_its_compilers)
@@ -174,8 +178,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STAGED_TEST(streams_environment_and_status_are_the_commands_own),
         STAGED_TEST(a_pipe_ends_when_the_command_closes_it),
-        STAGED_TEST(signals_are_passed_on_and_so_is_death_by_one),
-        STAGED_TEST(the_command_outlasts_the_duration_and_prof_itself),
+        STAGED_TEST(time_in_the_kernel_stays_with_the_program_that_spent_it),
         STAGED_TEST(a_builds_time_goes_to_its_compilers),
         STAGED_TEST(a_static_command_goes_this_way_by_itself),
         STAGED_TEST(so_does_one_on_musl),

@@ -182,8 +182,12 @@ static void read_new_command(struct target_process *process, const char *name)
 static void take_exec(const struct perf_record *record)
 {
     struct target_process *process = targets_find_process(record->pid);
-    if (!process || !keep_survivor(process, record->time_ns)) {
+    struct target_thread *survivor = process ? keep_survivor(process, record->time_ns) : NULL;
+    if (!survivor) {
         return;
+    }
+    if (!process->awaits_exec) {
+        unsampled_time_settle_at_exec(survivor, record->time_ns);
     }
     targets_end_recording(process, record->time_ns, END_EXEC);
     address_space_clear(&process->space);

@@ -307,6 +307,25 @@ uint64_t family_founder_cpu_ns(const struct family *family)
     return read(family->founder_counter, &ns, sizeof ns) == sizeof ns ? ns : 0;
 }
 
+struct cpu_reading perf_events_foresee_total(const struct family *family, pid_t tid)
+{
+    static struct perf_record record;
+    struct cpu_reading total = {0};
+    for (unsigned i = 0; i < events.cpu_count; i++) {
+        const struct perf_ring *ring = &events.cpus[i].rings[COUNTING].ring;
+        for (size_t offset = 0; offset < perf_ring_used(ring);) {
+            offset += perf_record_read(ring, offset, &record);
+            if (record.type == PERF_RECORD_READ && record.tid == tid &&
+                family_of_event(record.event_id) == family) {
+                total.cpu_ns += record.cpu_ns;
+                total.time_ns = record.time_ns > total.time_ns ? record.time_ns : total.time_ns;
+                break;
+            }
+        }
+    }
+    return total;
+}
+
 unsigned perf_events_cpu_count(void)
 {
     return events.cpu_count;

@@ -35,6 +35,14 @@ const struct family *family_of_event(uint64_t event_id);
 /* Since it was attached. This still works once it has ended. */
 uint64_t family_founder_cpu_ns(const struct family *family);
 
+struct cpu_reading {
+    uint64_t cpu_ns;
+    uint64_t time_ns;
+};
+
+/* The same for another member that has ended, ahead of the drain; zeros if it has not reported. */
+struct cpu_reading perf_events_foresee_total(const struct family *family, pid_t tid);
+
 /* How many PERF_RECORD_READs the other members get after their PERF_RECORD_EXIT. */
 unsigned perf_events_cpu_count(void);
 

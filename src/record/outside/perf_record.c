@@ -43,15 +43,15 @@ static void take_text(struct cursor *cursor, char *text, size_t capacity)
 static struct identity open_record(struct cursor *cursor, struct perf_event_header *header)
 {
     struct identity identity = {0};
-    perf_ring_read(cursor->ring, 0, header, sizeof *header);
-    size_t used = perf_ring_used(cursor->ring);
+    perf_ring_read(cursor->ring, cursor->offset, header, sizeof *header);
+    size_t used = perf_ring_used(cursor->ring) - cursor->offset;
     if (header->size < sizeof *header || header->size > used) { /* see perf_events.h */
         *header = (struct perf_event_header){
             .size = (uint16_t)(used < LARGEST_PERF_RECORD ? used : LARGEST_PERF_RECORD)};
         return identity;
     }
-    cursor->offset = sizeof *header;
-    cursor->end = header->size;
+    cursor->end = cursor->offset + header->size;
+    cursor->offset += sizeof *header;
     if (header->type == PERF_RECORD_SAMPLE) {
         take(cursor, &identity, sizeof identity);
     } else if (header->size >= sizeof *header + sizeof identity) {
@@ -141,9 +141,9 @@ static void take_mapping(struct cursor *cursor, struct mapping *mapping)
     proc_drop_deleted_mark(mapping->path);
 }
 
-size_t perf_record_take(struct perf_ring *ring, struct perf_record *record)
+size_t perf_record_read(const struct perf_ring *ring, size_t offset, struct perf_record *record)
 {
-    struct cursor cursor = {.ring = ring};
+    struct cursor cursor = {.ring = ring, .offset = offset};
     struct perf_event_header header;
     struct identity identity = open_record(&cursor, &header);
     record->type = header.type;
@@ -179,6 +179,12 @@ size_t perf_record_take(struct perf_ring *ring, struct perf_record *record)
     default:
         break;
     }
-    perf_ring_pop(ring, header.size);
     return header.size;
+}
+
+size_t perf_record_take(struct perf_ring *ring, struct perf_record *record)
+{
+    size_t size = perf_record_read(ring, 0, record);
+    perf_ring_pop(ring, size);
+    return size;
 }

@@ -51,7 +51,10 @@ struct perf_record {
 /* The time of the oldest record, or NEVER if there is none. */
 uint64_t perf_record_peek_time(const struct perf_ring *ring);
 
-/* Decodes and removes the oldest record. There must be one. Returns its size. */
+/* Decodes the record that is this far behind the oldest. There must be one. Returns its size. */
+size_t perf_record_read(const struct perf_ring *ring, size_t offset, struct perf_record *record);
+
+/* The same for the oldest, which it removes. */
 size_t perf_record_take(struct perf_ring *ring, struct perf_record *record);
 
 #endif

@@ -43,11 +43,17 @@ static uint64_t held_back_ns(const struct target_thread *thread)
     return period_ns * (thread->cpus_used ? (uint64_t)__builtin_popcountll(thread->cpus_used) : 1);
 }
 
+/* Returns 0 if the thread has gone. */
+static uint64_t present_cpu_ns(const struct target_thread *thread)
+{
+    return thread->is_founder ? family_founder_cpu_ns(thread->family)
+                              : target_cpu_ns(thread->process->pid, (pid_t)thread->log.tid);
+}
+
 void unsampled_time_read(struct target_thread *thread)
 {
     thread->read_at_ns = clock_now();
-    uint64_t ns = thread->is_founder ? family_founder_cpu_ns(thread->family)
-                                     : target_cpu_ns(thread->process->pid, (pid_t)thread->log.tid);
+    uint64_t ns = present_cpu_ns(thread);
     thread->cpu_ns = ns > thread->cpu_ns ? ns : thread->cpu_ns;
 }
 
@@ -66,14 +72,34 @@ static void write_loss(struct target_thread *thread, uint64_t time_ns, uint64_t 
     }
 }
 
-void unsampled_time_settle(struct target_thread *thread, uint64_t time_ns, bool is_last)
+static void explain_up_to(struct target_thread *thread, uint64_t time_ns, uint64_t cpu_ns)
 {
     uint64_t explained_ns = thread->accounted_ns + held_back_ns(thread);
-    if (thread->cpu_ns > explained_ns) {
+    if (cpu_ns > explained_ns) {
         bool has_overflowed = perf_events_overflow_ns() >= thread->settled_at_ns;
-        write_loss(thread, time_ns, thread->cpu_ns - explained_ns,
+        write_loss(thread, time_ns, cpu_ns - explained_ns,
                    has_overflowed ? LOSS_RING_FULL : usual_reason);
     }
+}
+
+void unsampled_time_settle_at_exec(struct target_thread *thread, uint64_t exec_ns)
+{
+    if (exec_ns < thread->settled_at_ns + period_ns) {
+        return; /* as it is after most forks */
+    }
+    struct cpu_reading reading = {.cpu_ns = present_cpu_ns(thread)};
+    reading.time_ns = clock_now();
+    if (reading.cpu_ns == 0) {
+        reading = perf_events_foresee_total(thread->family, (pid_t)thread->log.tid);
+    }
+    if (reading.time_ns >= exec_ns && reading.cpu_ns > reading.time_ns - exec_ns) {
+        explain_up_to(thread, exec_ns, reading.cpu_ns - (reading.time_ns - exec_ns));
+    }
+}
+
+void unsampled_time_settle(struct target_thread *thread, uint64_t time_ns, bool is_last)
+{
+    explain_up_to(thread, time_ns, thread->cpu_ns);
     if (is_last && thread->cpu_ns > thread->accounted_ns) {
         write_loss(thread, time_ns, thread->cpu_ns - thread->accounted_ns, LOSS_NOT_COVERED);
     }

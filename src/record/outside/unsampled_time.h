@@ -6,7 +6,11 @@
  * Otherwise the timer expired in the kernel, where a user without privilege gets no sample.
  *
  * At 4 ms, a thread that has used 103 ms on one CPU and has 10 samples thus gets 40 ms of stacks,
- * 59 ms in the kernel, and 4 ms that are held back. */
+ * 59 ms in the kernel, and 4 ms that are held back.
+ *
+ * The kernel does not say how much CPU time a thread had at an exec. It had at least what it has
+ * when we hear of that, less the time that has passed, which is at most the interval between
+ * drains. */
 #ifndef PROF_OUTSIDE_UNSAMPLED_TIME_H
 #define PROF_OUTSIDE_UNSAMPLED_TIME_H
 
@@ -24,5 +28,8 @@ bool unsampled_time_add_total(struct target_thread *thread, uint64_t ns);
  * that is on its way is taken for missing. */
 void unsampled_time_read(struct target_thread *thread);
 void unsampled_time_settle(struct target_thread *thread, uint64_t time_ns, bool is_last);
+
+/* Gives the program that the thread has just left what is surely its own. */
+void unsampled_time_settle_at_exec(struct target_thread *thread, uint64_t exec_ns);
 
 #endif
