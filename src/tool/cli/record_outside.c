@@ -166,7 +166,13 @@ static int record_minded(struct outside_request *request, const struct minder *m
             request->log_path);
     }
     minder_release(minder, request->destination.fd);
-    while (outside_step(minder->line) && minder_has_command(minder)) {
+    bool goes_on = true;
+    while (goes_on && minder_has_command(minder)) {
+        goes_on = outside_step(minder->line);
+    }
+    /* If the minder was killed, the command may be yet to die. */
+    while (goes_on && kill(minder->command, 0) == 0) {
+        goes_on = outside_step(-1);
     }
     finish_log(request);
     if (request->destination.fd >= 0) {
