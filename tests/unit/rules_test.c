@@ -4,6 +4,7 @@
 #include "unwind/signing_marks.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 enum { FUNCTION_SIZE = 37, FUNCTIONS = 4000, CODE_SIZE = FUNCTION_SIZE * FUNCTIONS };
 
@@ -40,6 +41,31 @@ TEST(a_rule_holds_for_exactly_its_range)
         rule_id expected = offset >= 240 && offset < 250 ? RULE_UNUSABLE : RULE_UNLEARNED;
         assert_int_equal(rule_table_find(&table, offset),
                          offset >= 250 && offset < 600 ? RULE_ROOT : expected);
+    }
+}
+
+TEST(the_first_rule_at_an_address_stays_whatever_the_order)
+{
+    enum { SPAN = 40 * RULE_BLOCK_SIZE };
+    static rule_id expected[SPAN];
+    unsigned seed = 1;
+    for (int batches = 0; batches < 200; batches++) {
+        struct rule_batch batch;
+        require(rule_batch_begin(&batch, &table));
+        size_t start = (size_t)rand_r(&seed) % (SPAN - 1000) + 100;
+        for (int rows = 0; rows < 10; rows++) {
+            size_t end = start + (size_t)rand_r(&seed) % 20;
+            rule_id rule = (rule_id)(rand_r(&seed) % 4);
+            rule_batch_add(&batch, start, end, rule);
+            for (size_t i = start; i < end; i++) {
+                expected[i] = expected[i] == RULE_UNLEARNED ? rule : expected[i];
+            }
+            start = end + (size_t)rand_r(&seed) % 30 - 10;
+        }
+        rule_batch_end(&batch);
+    }
+    for (size_t offset = 0; offset < SPAN; offset++) {
+        assert_int_equal(rule_table_find(&table, offset), expected[offset]);
     }
 }
 
@@ -139,6 +165,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_rule_holds_for_exactly_its_range, open_table,
                                         close_table),
+        cmocka_unit_test_setup_teardown(the_first_rule_at_an_address_stays_whatever_the_order,
+                                        open_table, close_table),
         cmocka_unit_test_setup_teardown(equal_rules_share_an_id, open_table, close_table),
         cmocka_unit_test_setup_teardown(a_reader_sees_no_rule_or_the_right_one, open_table,
                                         close_table),

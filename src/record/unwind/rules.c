@@ -78,15 +78,27 @@ void rule_table_release(struct rule_table *table)
 
 static void load_block(struct rule_batch *batch, size_t block)
 {
+    static const struct rule_row empty[] = {{0, RULE_UNLEARNED}, {RULE_BLOCK_SIZE, RULE_UNLEARNED}};
     /* Relaxed: this thread is the only one that stores. */
-    const struct rule_row *row = atomic_load_explicit(&batch->blocks[block], memory_order_relaxed);
-    memset(batch->rules, 0, sizeof batch->rules);
-    for (; row && row->start < RULE_BLOCK_SIZE; row++) {
-        for (size_t offset = row->start; offset < row[1].start; offset++) {
-            batch->rules[offset] = row->rule;
-        }
-    }
+    const struct rule_row *old = atomic_load_explicit(&batch->blocks[block], memory_order_relaxed);
     batch->block = block;
+    batch->old = old ? old : empty;
+    batch->done = batch->count = 0;
+}
+
+/* Carries the new list on to `end`, with `rule` wherever the old one has none. */
+static void extend(struct rule_batch *batch, size_t end, rule_id rule)
+{
+    while (batch->done < end) {
+        const struct rule_row *old = batch->old;
+        rule_id chosen = old->rule == RULE_UNLEARNED ? rule : old->rule;
+        batch->has_changes |= chosen != old->rule;
+        if (batch->count == 0 || batch->rows[batch->count - 1].rule != chosen) {
+            batch->rows[batch->count++] = (struct rule_row){(uint16_t)batch->done, chosen};
+        }
+        batch->done = old[1].start < end ? old[1].start : end;
+        batch->old += batch->done == old[1].start;
+    }
 }
 
 static void publish_block(struct rule_batch *batch)
@@ -94,19 +106,13 @@ static void publish_block(struct rule_batch *batch)
     if (!batch->has_changes) {
         return;
     }
+    extend(batch, RULE_BLOCK_SIZE, RULE_UNLEARNED);
     batch->has_changes = false;
-    struct rule_row rows[RULE_BLOCK_SIZE + 1];
-    size_t count = 0;
-    for (size_t offset = 0; offset < RULE_BLOCK_SIZE; offset++) {
-        if (count == 0 || rows[count - 1].rule != batch->rules[offset]) {
-            rows[count++] = (struct rule_row){(uint16_t)offset, batch->rules[offset]};
-        }
-    }
-    rows[count++] = (struct rule_row){RULE_BLOCK_SIZE, RULE_UNLEARNED};
+    batch->rows[batch->count++] = (struct rule_row){RULE_BLOCK_SIZE, RULE_UNLEARNED};
 
-    struct rule_row *list = arena_alloc(&batch->table->lists, count * sizeof *list);
+    struct rule_row *list = arena_alloc(&batch->table->lists, batch->count * sizeof *list);
     if (list) {
-        memcpy(list, rows, count * sizeof *list);
+        memcpy(list, batch->rows, batch->count * sizeof *list);
         /* Pairs with rule_table_find. */
         atomic_store_explicit(&batch->blocks[batch->block], list, memory_order_release);
     }
@@ -131,19 +137,14 @@ void rule_batch_add(struct rule_batch *batch, size_t start, size_t end, rule_id 
     size_t table_end = batch->table->block_count * RULE_BLOCK_SIZE;
     end = end < table_end ? end : table_end;
     while (start < end && rule != RULE_UNLEARNED) {
-        if (start / RULE_BLOCK_SIZE != batch->block) {
+        if (start / RULE_BLOCK_SIZE != batch->block || start % RULE_BLOCK_SIZE < batch->done) {
             publish_block(batch);
             load_block(batch, start / RULE_BLOCK_SIZE);
         }
         size_t base = batch->block * RULE_BLOCK_SIZE;
         size_t stop = end - base < RULE_BLOCK_SIZE ? end - base : RULE_BLOCK_SIZE;
-        bool has_changes = batch->has_changes;
-        for (size_t i = start - base; i < stop; i++) {
-            bool is_free = batch->rules[i] == RULE_UNLEARNED;
-            has_changes |= is_free;
-            batch->rules[i] = is_free ? rule : batch->rules[i];
-        }
-        batch->has_changes = has_changes;
+        extend(batch, start - base, RULE_UNLEARNED);
+        extend(batch, stop, rule);
         start = base + stop;
     }
 }

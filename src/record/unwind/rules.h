@@ -119,7 +119,10 @@ struct rule_batch {
     rule_block *blocks;
     size_t block;
     bool has_changes;
-    rule_id rules[RULE_BLOCK_SIZE];
+    size_t done;                /* the new list reaches this far into the block */
+    const struct rule_row *old; /* the row of the present list that holds there */
+    size_t count;
+    struct rule_row rows[RULE_BLOCK_SIZE + 1];
 };
 
 /* Returns false if there is no memory. */
