@@ -34,7 +34,7 @@ expect_no_stack "$log" '\[truncated\].*hot_known_split.*'
 
 step "aarch64: clang's warnings and clang-tidy, on the files that only it builds"
 git ls-files -z '*aarch64*.c' src/record/unwind/quick_walk.c |
-  xargs -0 -n 2 -P "$jobs" clang-tidy -p "$arm" --quiet \
+  xargs -0 -n 1 -P "$jobs" clang-tidy -p "$arm" --quiet \
   --checks='clang-diagnostic-*' 2> >(grep -v 'warnings\? generated' >&2)
 
 if $is_short; then
