@@ -8,6 +8,12 @@ TEST(checksum_has_the_standard_check_value)
     assert_int_equal(crc32c(0, digits, 9), 0xe3069283);
     assert_int_equal(crc32c_portable(0, digits, 9), 0xe3069283);
     assert_int_equal(crc32c(crc32c(0, digits, 4), digits + 4, 5), 0xe3069283);
+
+    static uint8_t many[20003]; /* enough for the CPU's own instruction to be used */
+    for (size_t i = 0; i < sizeof many; i++) {
+        many[i] = (uint8_t)(i * i / 7);
+    }
+    assert_int_equal(crc32c(1, many, sizeof many), crc32c_portable(1, many, sizeof many));
 }
 
 TEST(varints_round_trip_and_refuse_a_cut)
