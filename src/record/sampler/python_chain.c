@@ -1,6 +1,7 @@
 #include "sampler/python_chain.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 
 enum {
     MOST_STEPS = 1 << 13,
@@ -11,7 +12,7 @@ enum {
 
 /* Where copies of bytecode were found, each below the high bits of a hash of whose it is. Relaxed:
  * an entry stands alone. */
-static _Atomic uint64_t known_copies[KNOWN_COPIES];
+LARGE_VARIABLE static _Atomic uint64_t known_copies[KNOWN_COPIES];
 
 struct chain {
     const struct python_layout *layout;

@@ -1,6 +1,7 @@
 #include "sampler/python_stack.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "sampler/slot.h"
 
 enum {
@@ -13,7 +14,7 @@ enum {
 
 /* Where a thread's state in an interpreter was last found. Relaxed throughout: each use checks it.
  */
-static struct hint {
+LARGE_VARIABLE static struct hint {
     _Atomic uintptr_t state;
     _Atomic uint32_t misses;
 } hints[HINTS];

@@ -1,5 +1,6 @@
 #include "stacks/naming.h"
 
+#include "base/memory.h"
 #include "process/modules.h"
 #include "runtimes/generated_code.h"
 #include "sampler/python_runtime.h"
@@ -25,7 +26,7 @@ static uint64_t key_of(raw_frame frame)
  * the start of an area that is as large as a position can reach. */
 static const struct log_function *nameless_area_of(uintptr_t address)
 {
-    static struct log_function areas[MOST_NAMELESS_AREAS];
+    LARGE_VARIABLE static struct log_function areas[MOST_NAMELESS_AREAS];
     uintptr_t start = address >> POSITION_BITS << POSITION_BITS;
     for (size_t i = 0; i < MOST_NAMELESS_AREAS; i++) {
         if (!areas[i].key || areas[i].start == start) {
