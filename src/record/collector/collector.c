@@ -17,7 +17,6 @@
 #include "process/startup_modules.h"
 #include "runtimes/generated_code.h"
 #include "runtimes/jit_ranges.h"
-#include "runtimes/perf_map.h"
 #include "sampler/signal_setup.h"
 #include "sampler/timers.h"
 #include "stacks/generated_step.h"
@@ -103,8 +102,8 @@ static void do_round(void)
     run->jobs = NULL;
     jit_ranges_start_keeping();
     rates_check_handler();
-    if (perf_map_is_open()) {
-        discovery_stay_alert(); /* a line is only true until its address is reused */
+    if (generated_code_is_fleeting()) {
+        discovery_stay_alert();
     }
     discovery_check(accounting_is_short());
     boundaries_end_due();

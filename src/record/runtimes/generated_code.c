@@ -59,6 +59,11 @@ bool generated_code_read(uintptr_t address, void *out, size_t size)
     return true;
 }
 
+bool generated_code_is_fleeting(void)
+{
+    return perf_map_is_open() || hotspot_is_found();
+}
+
 void generated_code_close(void)
 {
     jit_ranges_set_horizon(NEVER);

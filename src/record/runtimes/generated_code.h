@@ -19,6 +19,9 @@ const struct generated_code *generated_code_at(uintptr_t address);
 /* Reads code that is in no module, even if it has been removed since. */
 bool generated_code_read(uintptr_t address, void *out, size_t size);
 
+/* Whether some of it can be named only until its address is reused. */
+bool generated_code_is_fleeting(void);
+
 void generated_code_close(void);
 void generated_code_reset_after_fork(void);
 

@@ -219,6 +219,11 @@ void hotspot_release(struct hotspot *released)
     *released = (struct hotspot){0};
 }
 
+bool hotspot_is_found(void)
+{
+    return own.jvm != NULL;
+}
+
 void hotspot_close(void)
 {
     hotspot_release(&own);

@@ -52,6 +52,8 @@ struct hotspot {
 void hotspot_select(struct hotspot *selected);
 void hotspot_release(struct hotspot *released);
 
+/* These three are about this process. */
+bool hotspot_is_found(void);
 void hotspot_close(void);
 void hotspot_reset_after_fork(void);
 
