@@ -11,6 +11,8 @@ foreach(test script_test jit_test perf_map_test churn_test)
   target_compile_options(${test} PRIVATE -fno-optimize-sibling-calls)
 endforeach()
 
+prof_add_test(garbage_test.c LINK prof::prof-internals)
+
 prof_add_test(node_test.c LINK test-recording LABELS unsanitized extra)
 add_dependencies(node_test prof-program)
 
