@@ -113,7 +113,9 @@ TEST(pythons_perf_trampolines_neither_end_stacks_nor_double_frames)
     }
     run_ok("rm /tmp/perf-$(" RECORD "%s -X perf " PROGRAMS "work.py).map", python);
     measure("prof.log");
-    assert_share("_start;*;<module>;*;top;*;middle;*;leaf*", "*;leaf*", 0.9);
+    /* Python unmaps its trampolines as it ends, which cuts the last few stacks. */
+    assert_share("_start;*;<module>;*;top;*;middle;*;leaf*", WHOLE ";leaf*", 0.999);
+    assert_share(WHOLE ";leaf*", "*;leaf*", 0.5);
     assert_has_no_stack("*py::leaf*");
     run_ok("rm /tmp/perf-$(" RECORD "--no-python %s -X perf " PROGRAMS "work.py).map", python);
     measure("prof.log");

@@ -59,7 +59,8 @@ static const struct {
                            "1.18 to 1.26"},
     [ADVICE_CUT_IN_JAVA] =
         {"cut_in_java", "stacks end early in ",
-         " that could not be read from the JVM; unless that is HotSpot 11 to 25 on x86-64, run it "
+         " that could not be read from the JVM; unless that is HotSpot 11 to 25 on x86-64, run "
+         "Java 17 or later "
          "with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, "
          "and read the log with --perf-map /tmp/perf-PID.map"},
     [ADVICE_CUT_AMONG_METHODS] =
