@@ -35,11 +35,14 @@ struct host {
     unsigned linked_loss; /* the reason that a linked library must give */
 };
 
-/* Only on aarch64, and only in a recent glibc, does a coroutine's stack have a root. */
+/* Only on aarch64, and only in a recent glibc, does a coroutine's stack have a root. The smallest
+ * stack there has 128 KB, of which a sample copies half while the rules are still unknown. */
 #ifdef __aarch64__
 #define COROUTINE_ROOT "*"
+#define WHOLE_SMALL_STACKS 0
 #else
 #define COROUTINE_ROOT "?truncated?"
+#define WHOLE_SMALL_STACKS WHOLE_STACKS
 #endif
 
 static const struct host hosts[] = {
@@ -88,8 +91,12 @@ static const struct host hosts[] = {
     {.name = "setgid_past_handler", .traits = NO_SANITIZER},
     {.name = "slow_exit", .traits = WHOLE_STACKS},
     {.name = "small_altstack", .traits = NO_SANITIZER},
-    {.name = "small_stack", .traits = WHOLE_STACKS | NO_SANITIZER | LEAVES_6_KB},
-    {.name = "small_stack_calls", .traits = WHOLE_STACKS | NO_SANITIZER | LEAVES_6_KB},
+    {.name = "small_stack",
+     .traits = WHOLE_SMALL_STACKS | NO_SANITIZER | LEAVES_6_KB,
+     .hot = "*;*;worker;*hot_small_stack*"},
+    {.name = "small_stack_calls",
+     .traits = WHOLE_SMALL_STACKS | NO_SANITIZER | LEAVES_6_KB,
+     .hot = "*;*;worker;*hot_small_stack_calls*"},
     {.name = "syscall_heavy",
      .traits = WHOLE_STACKS | HOT_IN_KERNEL,
      .hot = "*;main;hot_kernel;*pread*"},
