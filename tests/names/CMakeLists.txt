@@ -4,10 +4,10 @@ target_link_libraries(function_names PRIVATE prof::prof-internals)
 prof_add_script_test(names/stubs sh stubs.sh cc objdump $<TARGET_FILE:function_names>)
 
 prof_add_test(symbols_test.c LINK test-logs)
-target_compile_definitions(symbols_test PRIVATE HAS_LIBIBERTY=$<BOOL:${PROF_HAS_LIBIBERTY}>)
 prof_add_test(advice_test.c LINK test-logs)
 prof_add_test(builds_test.c LINK test-recording LABELS tools)
-target_compile_definitions(builds_test PRIVATE HAS_LIBDW=$<BOOL:${PROF_HAS_LIBDW}>)
 foreach(test symbols advice builds)
   add_dependencies(${test}_test prof-program)
+  target_compile_definitions(${test}_test PRIVATE HAS_LIBDW=$<BOOL:${PROF_HAS_LIBDW}>
+                             HAS_LIBIBERTY=$<BOOL:${PROF_HAS_LIBIBERTY}>)
 endforeach()

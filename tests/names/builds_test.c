@@ -161,6 +161,9 @@ static void debug_information_that_cannot_be_read_is_explained(void **state)
 
 TEST(rust_names_are_those_of_the_toolchain)
 {
+    if (!HAS_LIBIBERTY) {
+        skip_because("this needs libiberty");
+    }
     run_ok("rustc --edition 2021 " PROGRAMS "odd_names.rs -o legacy && "
            "rustc --edition 2021 -C symbol-mangling-version=v0 " PROGRAMS "odd_names.rs -o v0 && "
            "RUSTC_BOOTSTRAP=1 rustc " PROGRAMS "demangle.rs");

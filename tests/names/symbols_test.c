@@ -48,8 +48,8 @@ TEST(parts_and_clones_count_as_their_function)
 {
     SAVE("a.log", {"work.cold", NULL}, {"work", NULL}, {"work.part.0", NULL},
          {"work.constprop.0.isra.0.cold", NULL}, {"work.constprop.1", NULL}, {"_Z1fi", NULL},
-         {"_Z1fi.cold.1", NULL}, {"_Z1fi.specialized.2", NULL}, {"_RNvCs1_1a1b.llvm.12.warm", NULL},
-         {"_RNvCs1_1a1b.llvm.12", NULL});
+         {"_Z1fi.cold.1", NULL}, {"_Z1fi.specialized.2", NULL}, {"_ZN1a1bE.llvm.12.warm", NULL},
+         {"_ZN1a1bE.llvm.12", NULL});
     assert_string_equal(rows_of("a.log"), "5 work\n3 f(int)\n2 a::b\n");
     assert_contains(run_ok(PROF "report --callers work.cold a.log"), "5.0 ms  50.0%  work  app");
     assert_contains(run_ok(PROF "dump a.log"), "    work.cold  app+0x0\n");
