@@ -28,4 +28,4 @@ if(TARGET example-lua_host)
 endif()
 
 prof_add_script_test(runtimes/python python3 python/check.py --prof $<TARGET_FILE:prof-program>
-                     --library $<TARGET_FILE:prof> --numpy /usr/bin/python3)
+                     --library $<TARGET_FILE:prof> --static --numpy /usr/bin/python3)

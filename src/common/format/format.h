@@ -97,6 +97,9 @@ enum function_kind {
     FUNCTION_SCRIPT = 2,
 };
 
+/* The script function that ends the stack of a wait for Python's lock. */
+#define FUNCTION_NAME_GIL_WAIT "[waiting for the GIL]"
+
 enum module_flag {
     MODULE_LACKED_FILE = 1,
 };

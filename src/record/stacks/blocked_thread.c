@@ -70,7 +70,7 @@ static struct script_trace python_frames(const struct blocked_thread *thread,
                                          const struct stack_window *window, uint32_t max_depth)
 {
     static struct python_code gil = {
-        .log = {.kind = FUNCTION_SCRIPT, .name = "[waiting for the GIL]"}};
+        .log = {.kind = FUNCTION_SCRIPT, .name = FUNCTION_NAME_GIL_WAIT}};
     struct script_frame *frames = workspace->script_frames;
     uint32_t added =
         thread->entry.call == SYS_futex && python_runtime_is_gil(thread->entry.arguments[0]);

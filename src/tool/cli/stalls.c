@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "command/input.h"
 #include "command/message.h"
+#include "format/format.h"
 #include "live/describe.h"
 #include "text/inert.h"
 #include "text/json.h"
@@ -173,12 +174,15 @@ static void print_place(FILE *out, const struct place *place, size_t limit)
         [STATE_DEADLOCKED] = "DEADLOCK",
     };
     const struct stall *longest = &place->stalls[0];
-    const struct prof_function *function = own_code_of(longest->state.stack)->frame->function;
-    if (place->kind == STATE_BLOCKED && function->kind == PROF_CODE_MARKER &&
-        longest->state.stack->is_truncated) {
+    const struct prof_stack *stack = longest->state.stack;
+    bool is_for_gil =
+        stack->caller && strcmp(stack->frame->function->name, FUNCTION_NAME_GIL_WAIT) == 0;
+    const struct prof_function *function =
+        own_code_of(is_for_gil ? stack->caller : stack)->frame->function;
+    if (place->kind == STATE_BLOCKED && function->kind == PROF_CODE_MARKER && stack->is_truncated) {
         fputs("\nStopped, or blocked in an unknown place", out);
     } else {
-        fprintf(out, "\n%s in ", titles[place->kind]);
+        fprintf(out, "\n%s in ", is_for_gil ? "Waiting for the GIL" : titles[place->kind]);
         print_function_name(out, function, false);
     }
     fprintf(out, ", %zu time%s%s\n", place->count, plural(place->count),
@@ -190,7 +194,7 @@ static void print_place(FILE *out, const struct place *place, size_t limit)
         fprintf(out, "  (%zu shorter ones; --limit 0 shows them.)\n", place->count - limit);
     }
     fputs("    The stack:\n", out);
-    print_stack(out, longest->state.stack);
+    print_stack(out, stack);
     if (longest->holder.kind) {
         fputs(place->count > 1 ? "    During the longest, the holder " : "    The holder ", out);
         describe_thread(out, longest->holder.thread);

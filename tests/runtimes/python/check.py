@@ -111,8 +111,17 @@ def check_waits(python: str) -> None:
     run(PROF, "record", "--wall", "--", python, SUBJECT, "waits", 0.3)
     profile = stacks("--wall", "--script-only")
     assert weight(profile, r"<module>;waits;sleeper$") > 0.25e9
-    has_gil = run(python, "-c", "import sys; print('free-threading' not in sys.version)")
-    assert bool(weight(profile, r"spin;\[waiting for the GIL\]$")) == (has_gil == "True\n")
+    has_gil = variable(python, "Py_GIL_DISABLED") != "1"
+    assert bool(weight(profile, r"spin;\[waiting for the GIL\]$")) == has_gil
+    stalls = run(PROF, "report", "--stalls", "20ms", "--limit", 0, "prof.log")
+    assert bool(re.search(r"Waiting for the GIL in spin, \d+ times?\n", stalls)) == has_gil, stalls
+
+
+def check_children(python: str) -> None:
+    run(PROF, "record", "--", "sh", "-c", '"$@"; exit', "sh", python, SUBJECT, "children", 0.2)
+    profile = stacks("--script-only")
+    for method in "fork", "spawn", "forkserver":
+        assert weight(profile, f"Process.run;{method};spin") > 0.1e9, method
 
 
 def check_stress(python: str, seconds: float) -> None:
@@ -154,7 +163,7 @@ def variable(python: str, name: str) -> str:
 
 
 def check_dlopen(python: str) -> None:
-    library = Path(variable(python, "LIBPL"), f"libpython{variable(python, 'LDVERSION')}.so")
+    library = Path(variable(python, "LIBDIR"), f"libpython{variable(python, 'LDVERSION')}.so")
     run("cc", HERE / "loader.c", "-ldl", "-o", "loader")
     command = PROF, "record", "--", "./loader", library, "-c", BUSY
     run(*command)
@@ -174,6 +183,11 @@ def check_host(python: str, library: str) -> None:
         return stacks()
 
     flags = run(os.path.realpath(python) + "-config", "--includes", "--ldflags", "--embed").split()
+    flags.append(f"-Wl,-rpath,{variable(python, 'LIBDIR')}")
+    build("-DCLAIMED_VERSION=0x036300f0", *flags)
+    assert not weight(record("plain", "sum(range(999))"), "<module>|_find_and_load")
+    assert "an unknown build of 3.99, so its stacks have native frames only" in notes()
+
     build(*flags)
     assert weight(record("plain"), ";main;.*;<module>;busy") > 0.3e9
     assert not weight(record("unasked"), "busy")
@@ -184,6 +198,8 @@ def check_host(python: str, library: str) -> None:
     assert weight(profile, ";lend") and not weight(profile, ";lend.*busy|busy.*;lend")
     assert weight(record("unmapping", BRIEF_THREADS), ";brief;.*numbers;deep;deep")
 
+    if not arguments.static:
+        return
     archive = Path(variable(python, "LIBPL"), variable(python, "LIBRARY"))
     others = [flag for flag in flags if not flag.startswith("-lpython")]
     build("-no-pie", "-rdynamic", archive, *others, *variable(python, "MODLIBS").split())
@@ -194,9 +210,11 @@ def check_host(python: str, library: str) -> None:
 
 
 def check_numpy(python: str) -> None:
-    code = "import numpy\ndef order(): numpy.random.rand(2000000).argsort()\norder()"
-    run(PROF, "record", "--", python, "-c", code)
-    assert weight(stacks(), ";<module>;order;.*_multiarray_umath")
+    """The guide's example."""
+    run(PROF, "record", "--", python, HERE.parents[2] / "examples/grid.py")
+    assert weight(stacks(), ";<module>;.*neighbours;.*distances;.*_multiarray_umath")
+    assert re.search(r"%  distances  grid.py:6\n", run(PROF, "report", "--script-only"))
+    assert re.search(r"% +7 +offsets = .*\n.*% +8 +return", run(PROF, "annotate", "distances"))
 
 
 def check_old(python: str) -> None:
@@ -209,6 +227,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--prof", required=True, type=os.path.abspath)
 parser.add_argument("--seconds", type=float, default=3)
 parser.add_argument("--library", type=os.path.abspath, help="libprof.so, to embed each in a host")
+parser.add_argument("--static", action="store_true", help="each has a static library to embed too")
 parser.add_argument("--numpy", action="store_true", help="each has numpy")
 parser.add_argument("pythons", nargs="+", type=os.path.abspath)
 arguments = parser.parse_args()
@@ -226,6 +245,7 @@ with tempfile.TemporaryDirectory() as directory:
         check_folding()
         check_option(each)
         check_waits(each)
+        check_children(each)
         check_heap(each)
         check_subinterpreters(each, arguments.seconds / 4)
         check_full_store(each)

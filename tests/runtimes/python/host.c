@@ -8,6 +8,10 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#ifdef CLAIMED_VERSION
+const unsigned long Py_Version = CLAIMED_VERSION;
+#endif
+
 static const char *code;
 
 static int refuse_vm_read(void)

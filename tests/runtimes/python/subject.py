@@ -44,10 +44,30 @@ def sleeper() -> None:
 
 
 def waits(seconds: float) -> None:
+    sys.setswitchinterval(0.1)
     threads = [threading.Thread(target=spin, args=(seconds,)) for _ in range(2)]
     for thread in threads:
         thread.start()
     sleeper()
+
+
+def children(seconds: float) -> None:
+    for method in "fork", "spawn", "forkserver":
+        child = multiprocessing.get_context(method).Process(target=globals()[method], args=[seconds])
+        child.start()
+        child.join()
+
+
+def fork(seconds: float) -> None:
+    spin(seconds)
+
+
+def spawn(seconds: float) -> None:
+    spin(seconds)
+
+
+def forkserver(seconds: float) -> None:
+    spin(seconds)
 
 
 def numbers():
