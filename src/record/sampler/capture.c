@@ -171,12 +171,13 @@ static struct script_trace python_frames(struct slot *slot, uintptr_t sp,
                                          struct script_frame *frames, uint32_t max_depth)
 {
     _Static_assert(sizeof(struct python_scratch) <= MAX_STACK_COPY, "it must fit there");
-    struct python_request request = {.thread = (uintptr_t)pthread_self(),
-                                     .is_own_thread = true,
-                                     .scratch = (void *)(frames + max_depth)};
     uintptr_t top = stack_top_of(slot);
+    struct python_request request = {
+        .thread = {.id = (uintptr_t)pthread_self(), .sp = sp, .top = top},
+        .is_own_thread = true,
+        .scratch = (void *)(frames + max_depth)};
     if (is_above(&slot->proven_stack_low, sp, top)) {
-        request.stack = (struct stack_window){sp, top, (const uint8_t *)sp};
+        request.thread.stack = (struct stack_window){sp, top, (const uint8_t *)sp};
     }
     return python_snapshot(&request, frames, max_depth);
 }

@@ -34,7 +34,7 @@ static const uint8_t *find_in(const struct stack_window *window, uintptr_t addre
 /* Returns 0 if it is unreadable. */
 static uintptr_t read_word(const struct chain *chain, uintptr_t address)
 {
-    const uint8_t *bytes = find_in(&chain->source->stack, address, sizeof(uintptr_t));
+    const uint8_t *bytes = find_in(&chain->source->thread->stack, address, sizeof(uintptr_t));
     return bytes ? python_word(bytes, 0) : python_read_word(address);
 }
 
@@ -44,7 +44,7 @@ static const uint8_t *read_frame(struct chain *chain, uintptr_t address)
 {
     size_t size = chain->layout->frame_owner + 1U; /* the last member that we need */
     const uint8_t *frame = find_in(&chain->source->chunk, address, size);
-    frame = frame ? frame : find_in(&chain->source->stack, address, size);
+    frame = frame ? frame : find_in(&chain->source->thread->stack, address, size);
     frame = frame ? frame : find_in(&chain->page, address, size);
     if (frame) {
         return frame;
@@ -147,9 +147,10 @@ static bool anchor_group(struct chain *chain, uintptr_t anchor)
     while (chain->anchored < chain->trace.count) {
         chain->trace.frames[chain->anchored++].anchor = anchor;
     }
+    const struct python_thread *thread = chain->source->thread;
     bool rises = anchor > chain->last_anchor;
     chain->last_anchor = anchor;
-    return rises;
+    return rises && (anchor < thread->top || thread->sp >= thread->top);
 }
 
 static bool follow_entry_frames(struct chain *chain, uintptr_t frame)
@@ -197,7 +198,7 @@ struct script_trace python_chain_follow(const struct python_source *source,
                           .source = source,
                           .trace = none,
                           .most = most,
-                          .last_anchor = source->stack.low ? source->stack.low - 1 : 0};
+                          .last_anchor = source->thread->sp ? source->thread->sp - 1 : 0};
     uintptr_t current = state_word(&chain, chain.layout->state_current);
     bool is_whole = chain.layout->c_frame_previous ? follow_c_frames(&chain, current)
                                                    : follow_entry_frames(&chain, current);

@@ -7,8 +7,8 @@
  *
  * Each call of the C evaluator runs a group of Python frames. The group ends at an entry frame, or
  * in 3.11 belongs to a _PyCFrame; either lies in the evaluator's own C frame, and so its address is
- * the anchor of the whole group. Anchors must rise from the thread's stack pointer, which also
- * rules out a state that the thread has lent to another. */
+ * the anchor of the whole group. Anchors must rise from the thread's stack pointer and stay below
+ * the top of its stack, which also rules out a state that the thread has lent to another. */
 #ifndef PROF_SAMPLER_PYTHON_CHAIN_H
 #define PROF_SAMPLER_PYTHON_CHAIN_H
 
@@ -22,12 +22,19 @@ struct python_scratch {
     struct python_code_draft draft;
 };
 
+struct python_thread {
+    uintptr_t id; /* its pthread_t */
+    uintptr_t sp;
+    uintptr_t top;             /* of its own stack; sp may be on another */
+    struct stack_window stack; /* what can be read from sp up; may be empty */
+};
+
 struct python_source {
     const struct python_layout *layout;
-    uint64_t deaths;           /* from before the state was found */
-    const uint8_t *state;      /* or a copy of it */
-    struct stack_window stack; /* what can be read of the thread's C stack; may be empty */
-    struct stack_window chunk; /* and of its data stack */
+    uint64_t deaths;      /* from before the state was found */
+    const uint8_t *state; /* or a copy of it */
+    const struct python_thread *thread;
+    struct stack_window chunk; /* what can be read of its data stack; may be empty */
     struct python_scratch *scratch;
 };
 

@@ -72,7 +72,8 @@ static bool is_running(const struct search *search, const uint8_t *state)
         return python_int(state, layout->state_attachment) == PYTHON_ATTACHED;
     }
     uintptr_t c_frame = python_word(state, layout->state_current);
-    return c_frame >= search->source.stack.low && c_frame < search->source.stack.high;
+    const struct stack_window *stack = &search->request->thread.stack;
+    return c_frame >= stack->low && c_frame < stack->high;
 }
 
 static bool copy_state(const struct search *search, uintptr_t address)
@@ -111,7 +112,7 @@ static bool add_running_frames(struct search *search)
 static bool is_threads_state(const struct search *search, uintptr_t interpreter)
 {
     const struct python_layout *layout = search->source.layout;
-    return state_word(search, layout->state_thread) == search->request->thread &&
+    return state_word(search, layout->state_thread) == search->request->thread.id &&
            state_word(search, PYTHON_STATE_INTERPRETER) == interpreter &&
            state_word(search, layout->state_stack_limit);
 }
@@ -136,7 +137,7 @@ static void add_frames_in(struct search *search, uintptr_t interpreter)
     if (!interpreter || search->trace.is_cut) {
         return;
     }
-    struct hint *hint = &hints[hash_number(search->request->thread ^ interpreter) % HINTS];
+    struct hint *hint = &hints[hash_number(search->request->thread.id ^ interpreter) % HINTS];
     uintptr_t hinted = atomic_load_explicit(&hint->state, memory_order_relaxed);
     bool has_state = copy_state(search, hinted) && is_threads_state(search, interpreter);
     if (has_state && add_frames(search)) {
@@ -177,12 +178,12 @@ struct script_trace python_snapshot(const struct python_request *request,
                                     struct script_frame *frames, uint32_t most)
 {
     const struct python_layout *layout = python_known_layout();
-    if (!layout || !request->thread || is_vm_read_refused()) {
+    if (!layout || !request->thread.id || is_vm_read_refused()) {
         return (struct script_trace){.frames = frames};
     }
     struct search search = {
         .request = request,
-        .source = {layout, python_code_deaths(), request->scratch->state, request->stack,
+        .source = {layout, python_code_deaths(), request->scratch->state, &request->thread,
                    .scratch = request->scratch},
         .trace.frames = frames,
         .most = most,

@@ -20,9 +20,8 @@
 #include "sampler/python_chain.h"
 
 struct python_request {
-    uintptr_t thread;          /* its pthread_t */
-    struct stack_window stack; /* what can be read of its C stack; may be empty */
-    bool is_own_thread;        /* else there will be no second try, so look among all states */
+    struct python_thread thread;
+    bool is_own_thread; /* else there will be no second try, so look among all states */
     struct python_scratch *scratch;
 };
 

@@ -35,14 +35,19 @@ static struct workspace {
     struct python_scratch python;
 } * workspace;
 
-/* A created thread's stack ends below its thread pointer. On any other, such as a coroutine's, the
- * copy ends at the limit or at the first unreadable page. */
+/* A created thread's stack ends below its thread pointer. */
+static uintptr_t stack_top_of(const struct blocked_thread *thread)
+{
+    return thread->tid == sampler.main_stack_tid ? (uintptr_t)__libc_stack_end + ARGUMENTS_SLACK
+                                                 : thread->thread_pointer;
+}
+
+/* On another stack, such as a coroutine's, the copy ends at the limit or at the first unreadable
+ * page. */
 static struct stack_window copy_stack(const struct blocked_thread *thread)
 {
     uintptr_t low = thread->entry.sp & ~(sizeof(uintptr_t) - 1);
-    uintptr_t top = thread->tid == sampler.main_stack_tid
-                        ? (uintptr_t)__libc_stack_end + ARGUMENTS_SLACK
-                        : thread->thread_pointer;
+    uintptr_t top = stack_top_of(thread);
     size_t size = low < top && top - low < LARGEST_COPY ? top - low : LARGEST_COPY;
     size = low ? safe_read_some(workspace->stack, low, size) : 0;
     return (struct stack_window){low, low + size, workspace->stack};
@@ -75,7 +80,9 @@ static struct script_trace python_frames(const struct blocked_thread *thread,
     uint32_t added =
         thread->entry.call == SYS_futex && python_runtime_is_gil(thread->entry.arguments[0]);
     frames[0] = (struct script_frame){.python_code = &gil, .is_python = true};
-    struct python_request request = {thread->thread_pointer, *window, false, &workspace->python};
+    struct python_request request = {
+        .thread = {thread->thread_pointer, window->low, stack_top_of(thread), *window},
+        .scratch = &workspace->python};
     struct script_trace trace = python_snapshot(&request, frames + added, max_depth - added);
     return (struct script_trace){frames, trace.count + added, trace.is_cut && trace.count};
 }

@@ -195,7 +195,8 @@ def check_host(python: str, library: str) -> None:
     assert weight(profile, ";main;.*_PyEval_EvalFrameDefault") and not weight(profile, "busy")
     assert "process_vm_readv is refused" in notes()
     profile = record("lent")
-    assert weight(profile, ";lend") and not weight(profile, ";lend.*busy|busy.*;lend")
+    assert weight(profile, ";main;lend") and weight(profile, ";lend_to_main")
+    assert not weight(profile, ";lend.*busy|busy.*;lend")
     assert weight(record("unmapping", BRIEF_THREADS), ";brief;.*numbers;deep;deep")
 
     if not arguments.static:

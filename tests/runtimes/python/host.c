@@ -87,6 +87,38 @@ static int lend(void)
     return failure != NULL;
 }
 
+static _Atomic(PyThreadState *) loan;
+
+static void *lend_to_main(void *unused)
+{
+    PyGILState_STATE before = PyGILState_Ensure();
+    PyRun_SimpleString("pass");
+    PyThreadState *state = PyEval_SaveThread();
+    for (loan = state; loan;) {
+    }
+    PyEval_RestoreThread(state);
+    PyGILState_Release(before);
+    return NULL;
+}
+
+/* The other way round, so that the borrower's stack lies above the lender's. */
+static int take_loan(void)
+{
+    PyThreadState *state = PyEval_SaveThread();
+    pthread_t thread;
+    void *failure = state;
+    if (pthread_create(&thread, NULL, lend_to_main, NULL) == 0) {
+        while (!loan) {
+            sched_yield();
+        }
+        failure = borrow(loan);
+        loan = NULL;
+        pthread_join(thread, NULL);
+    }
+    PyEval_RestoreThread(state);
+    return failure != NULL;
+}
+
 int main(int count, char **arguments)
 {
     if (count != 3) {
@@ -105,7 +137,11 @@ int main(int count, char **arguments)
     result |= prof_enable(1, &options);
     for (int life = 0; life < 2; life++) {
         Py_Initialize();
-        result |= strcmp(way, "lent") == 0 ? lend() : PyRun_SimpleString(code);
+        if (strcmp(way, "lent") == 0) {
+            result |= life == 0 ? lend() : take_loan();
+        } else {
+            result |= PyRun_SimpleString(code);
+        }
         result |= Py_FinalizeEx();
     }
     return result != 0 || prof_disable(1) != 0;
