@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -48,7 +49,11 @@ def run(*command: object) -> str:
 
 def stacks(*options: str) -> dict[str, int]:
     text = run(PROF, "export", "--format", "folded", *options, "-o", "-", "prof.log")
-    return {line.rpartition(" ")[0]: int(line.rpartition(" ")[2]) for line in text.splitlines()}
+    profile: dict[str, int] = Counter()  # functions of one name give equal lines
+    for line in text.splitlines():
+        stack, _, value = line.rpartition(" ")
+        profile[stack] += int(value)
+    return profile
 
 
 def notes() -> str:
@@ -139,7 +144,7 @@ def check_stress(python: str, seconds: float) -> None:
     total = weight(stacks(), r"^(?!_start;|\[(unsampled|lost|libprof))")
     samples = json.loads(run(PROF, "info", "--json", "prof.log"))["samples"]
     print(f"  stress: {samples} samples; {whole / total:.2%} of {total / 1e9:.1f} s in whole stacks")
-    assert whole / total >= 0.98
+    assert 0.98 <= whole / total <= 1
 
 
 def check_subinterpreters(python: str, seconds: float) -> None:
@@ -185,7 +190,8 @@ def check_host(python: str, library: str) -> None:
     flags = run(os.path.realpath(python) + "-config", "--includes", "--ldflags", "--embed").split()
     flags.append(f"-Wl,-rpath,{variable(python, 'LIBDIR')}")
     build("-DCLAIMED_VERSION=0x036300f0", *flags)
-    assert not weight(record("plain", "sum(range(999))"), "<module>|_find_and_load")
+    profile = record("plain")
+    assert weight(profile, ";main;.*_PyEval_EvalFrameDefault") and not weight(profile, "busy")
     assert "an unknown build of 3.99, so its stacks have native frames only" in notes()
 
     build(*flags)
