@@ -32,15 +32,16 @@ enum { HEADER_SIZE = 16 };
 
 static void *map_block(void *unused, size_t size)
 {
+    (void)unused;
     size_t *start =
         mmap(NULL, HEADER_SIZE + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *start = size;
     return (char *)start + HEADER_SIZE;
 }
 
-static void *map_blocks(void *unused, size_t count, size_t size)
+static void *map_blocks(void *context, size_t count, size_t size)
 {
-    return map_block(unused, count * size);
+    return map_block(context, count * size);
 }
 
 static size_t size_of_block(void *block)
@@ -50,18 +51,19 @@ static size_t size_of_block(void *block)
 
 static void unmap_block(void *unused, void *block)
 {
+    (void)unused;
     if (block) {
         munmap((char *)block - HEADER_SIZE, HEADER_SIZE + size_of_block(block));
     }
 }
 
-static void *remap_block(void *unused, void *old, size_t size)
+static void *remap_block(void *context, void *old, size_t size)
 {
-    void *block = map_block(unused, size);
+    void *block = map_block(context, size);
     if (old) {
         memcpy(block, old, Py_MIN(size, size_of_block(old)));
     }
-    unmap_block(unused, old);
+    unmap_block(context, old);
     return block;
 }
 
@@ -91,6 +93,7 @@ static _Atomic(PyThreadState *) loan;
 
 static void *lend_to_main(void *unused)
 {
+    (void)unused;
     PyGILState_STATE before = PyGILState_Ensure();
     PyRun_SimpleString("pass");
     PyThreadState *state = PyEval_SaveThread();
