@@ -1,7 +1,5 @@
 #include "sampler/cold_state.h"
 
-#include "sampler/handler.h"
-
 #include <errno.h>
 
 /* As long as the recorder lets data wait for a flush. */
@@ -110,10 +108,10 @@ void cold_state_finish_for_parent(void)
     }
 }
 
-uint64_t cold_state_finish_at(const ucontext_t *context)
+uint64_t cold_state_finish_at(const ucontext_t *context, bool is_in_our_call)
 {
     /* There the thread may well hold the loader's lock, or one of ours. The next tick will do. */
-    bool may_hold_lock = host_action_holds || cpu_context_pc(context) - loader_start < LOADER_SIZE;
+    bool may_hold_lock = is_in_our_call || cpu_context_pc(context) - loader_start < LOADER_SIZE;
     if (state != WAITING || may_hold_lock) {
         missed_ticks++;
         return 0;

@@ -37,7 +37,7 @@ void cold_state_finish_for_parent(void);
 
 /* The same for the handler. Returns the ticket to take its sample with, or else 0, and the tick
  * counts as missed. */
-uint64_t cold_state_finish_at(const ucontext_t *context);
+uint64_t cold_state_finish_at(const ucontext_t *context, bool is_in_our_call);
 unsigned cold_state_missed_ticks(void);
 
 /* Returns true if the recording is put off, and will stay so until it is released or abandoned. One

@@ -239,7 +239,8 @@ CPU_SIGNAL_HANDLER void handle_sampling_signal(int number, siginfo_t *info, void
         return;
     }
     int saved_errno = errno;
-    struct slot *slot = enter_slot(ticket == COLD_TICKET ? cold_state_finish_at(context) : ticket);
+    struct slot *slot = enter_slot(
+        ticket == COLD_TICKET ? cold_state_finish_at(context, host_action_holds != 0) : ticket);
     if (slot) {
         take_sample(slot, info, context);
         leave_slot(slot);
