@@ -62,6 +62,8 @@ def setUpModule():
     (files / "build").symlink_to(BUILD)
     (files / "my-service").write_text("#!/bin/sh\nwhile :; do :; done\n")
     (files / "my-service").chmod(0o755)
+    (files / "configure").write_text("#!/bin/sh\nuname | grep Linux\n")
+    (files / "configure").chmod(0o755)
     (files / "app.js").write_text("for (let i = 0; i < 1e8; i++);\n")
     # cli.md annotates a function of this name.
     run("cc -g -Duser_work=find_entry main.c -o my-program $(pkg-config --cflags --libs prof prof-reader)\n"
