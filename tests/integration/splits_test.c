@@ -94,7 +94,7 @@ static void *run_trial(void *argument)
 {
     struct trial *trial = argument;
     int fd = begin(trial->hz, 0);
-    while (thread_seconds() < 1) {
+    while (thread_seconds() < 2.5) {
         trial->work();
     }
     struct rusage usage;
