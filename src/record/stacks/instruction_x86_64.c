@@ -81,7 +81,7 @@ static char take_opcode(const uint8_t **at, uint16_t *opcode)
     if (second == 0x38 || second == 0x3a) {
         ++*at;
     } else {
-        *opcode = OPCODE_AFTER_0F | second;
+        *opcode = (uint16_t)(OPCODE_AFTER_0F | second);
     }
     return two_byte_forms[second];
 }
