@@ -8,7 +8,10 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-enum { PATIENCE_SECONDS = 30 };
+enum { PATIENCE_SECONDS = 30, SMALL_STACK = 8 << 10, SPARE = 2 << 10 };
+
+/* Defined when the library is linked, where leaving room for one more frame is the host's duty. */
+extern const int host_is_linked __attribute__((weak));
 
 static char stack[48 << 10];
 static jmp_buf way_out;
@@ -76,7 +79,8 @@ int main(int argc, char **argv)
     if (_setjmp(way_out) == 0) {
         _longjmp(way_out, 1);
     }
-    size_t small = signal_frame_size() < 6 << 10 ? 8 << 10 : 16 << 10;
+    size_t small = (&host_is_linked ? 2 : 1) * signal_frame_size() + SPARE;
+    small = small < SMALL_STACK ? SMALL_STACK : small;
     alarm(PATIENCE_SECONDS);
     change_past(jump_out, small);
     change_past(wait_for_change, sizeof stack);
