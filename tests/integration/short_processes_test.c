@@ -96,6 +96,11 @@ TEST(a_child_is_unharmed_by_a_start_at_any_moment)
     assert_int_equal(recordings_of("true"), 25);
 }
 
+TEST(a_child_of_clone_gets_a_loader_that_is_not_in_use)
+{
+    record_script("for kind in 0 1 2; do " BRIEF "clone $kind; done");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -106,6 +111,7 @@ int main(void)
         cmocka_unit_test(a_child_that_can_open_nothing_loses_nothing),
         cmocka_unit_test(a_child_goes_on_after_a_failed_exec),
         cmocka_unit_test(a_child_is_unharmed_by_a_start_at_any_moment),
+        cmocka_unit_test(a_child_of_clone_gets_a_loader_that_is_not_in_use),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

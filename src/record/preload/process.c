@@ -1,18 +1,25 @@
 /* The calls that make a process, or end one without its exit handlers.
  *
  * A child's recording begins once fork has returned. A fork handler would be too early to start
- * threads, as the host's allocator may still be locked. */
+ * threads, as the host's allocator may still be locked.
+ *
+ * _Fork and clone run no fork handlers, so their child keeps any lock that another thread held.
+ * They first wait for a recording that was put off, whose starter takes the loader's. */
 #include "api/lifecycle.h"
 #include "preload/activation.h"
 #include "preload/interpose.h"
+#include "sampler/cold_state.h"
 
 #include <errno.h>
 #include <pty.h>
+#include <sched.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 INTERPOSE(fork);
 INTERPOSE(forkpty);
+INTERPOSE(clone);
 INTERPOSE(daemon);
 INTERPOSE(_exit);
 
@@ -44,6 +51,7 @@ pid_t __fork(void)
 INTERPOSE(_Fork);
 pid_t _Fork(void)
 {
+    cold_state_finish();
     pid_t result = next__Fork()();
     if (result > 0 && activation_applies() && lifecycle_is_own_process()) {
         activation_note_own_obstacle(OBSTACLE_BARE_FORK);
@@ -51,6 +59,18 @@ pid_t _Fork(void)
     return result;
 }
 #endif
+
+int clone(int (*run)(void *), void *stack, int flags, void *argument, ...)
+{
+    va_list rest;
+    va_start(rest, argument);
+    pid_t *parents_tid = va_arg(rest, pid_t *);
+    void *thread_storage = va_arg(rest, void *);
+    pid_t *childs_tid = va_arg(rest, pid_t *);
+    va_end(rest);
+    cold_state_finish();
+    return next_clone()(run, stack, flags, argument, parents_tid, thread_storage, childs_tid);
+}
 
 int forkpty(int *master, char *name, const struct termios *modes, const struct winsize *size)
 {

@@ -2,6 +2,7 @@
  * calls would not. */
 #include "preload/system_call.h"
 
+#include "base/recent_calls.h"
 #include "preload/activation.h"
 #include "preload/confinement.h"
 #include "preload/interpose.h"
@@ -79,6 +80,11 @@ long hosts_system_call(long number, long a, long b, long c, long d, long e, long
     case SYS_prctl:
         before_prctl((int)a, (unsigned long)b, (const void *)c);
         break;
+#ifdef SYS_fork
+    case SYS_fork:
+#endif
+    case SYS_clone:
+    case SYS_clone3:
     case SYS_prlimit64:
     case SYS_chroot:
     case SYS_pivot_root:

@@ -3,7 +3,10 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 KEEP static void hot_brief(double milliseconds)
@@ -30,6 +33,42 @@ static void fork_and_load(void)
     if (child == 0) {
         load_plugin();
         _exit(0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* A loader that has yet to load the unwinder might have been copied in the middle of that. */
+static int check_loader(void *unused)
+{
+    (void)unused;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[PATH_MAX] = "";
+    while (!strstr(line, "libunwind")) {
+        CHECK(fgets(line, sizeof line, maps));
+    }
+    load_plugin();
+    exit(0);
+}
+
+static void fork_without_handlers(int kind)
+{
+    static _Alignas(16) char stack[256 * 1024];
+    pid_t told = 0;
+    pid_t child;
+    if (kind == 0) {
+        child =
+            clone(check_loader, stack + sizeof stack, SIGCHLD | CLONE_PARENT_SETTID, NULL, &told);
+        CHECK(told == child);
+#if __GLIBC_PREREQ(2, 34)
+    } else if (kind == 1) {
+        child = _Fork();
+#endif
+    } else {
+        child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
+    }
+    if (child == 0) {
+        check_loader(NULL);
     }
     int status;
     CHECK(waitpid(child, &status, 0) == child && status == 0);
@@ -62,7 +101,9 @@ int main(int argc, char **argv)
         race(number);
         return 0;
     }
-    if (strcmp(way, "limit") == 0) {
+    if (strcmp(way, "clone") == 0) {
+        fork_without_handlers(number);
+    } else if (strcmp(way, "limit") == 0) {
         CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
     } else if (strcmp(way, "full") == 0) {
         leave_no_descriptor();
