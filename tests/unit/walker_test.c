@@ -17,7 +17,7 @@
 #include <unistd.h>
 #include <unwind.h>
 
-enum { MAX_FRAMES = 64 };
+enum { MAX_FRAMES = 64, MAX_VDSO_POINTS = 1000 };
 
 extern void *__libc_stack_end;
 void run_subject(void);
@@ -135,6 +135,12 @@ static void check_as_blocked(struct walk walk, const struct stack_window *window
 
 static void on_step(const ucontext_t *context)
 {
+    const struct code_range *range = code_map_find_permanent(cpu_context_pc(context));
+    bool is_in_vdso = range && range->start == getauxval(AT_SYSINFO_EHDR);
+    /* It reads the clock again whenever a tick came meanwhile: on a slow CPU, for ever. */
+    if (is_in_vdso && seen.in_vdso >= MAX_VDSO_POINTS) {
+        return;
+    }
     static struct code_view view;
     bool has_unwind_data;
     struct trace expected = expected_trace(&has_unwind_data);
@@ -169,10 +175,9 @@ static void on_step(const ucontext_t *context)
         check_as_blocked(start, &window, &view, &expected);
     }
 
-    const struct code_range *range = code_map_find_permanent(start.registers.pc);
     seen.points++;
     seen.without_unwind_data += !has_unwind_data;
-    seen.in_vdso += range && range->start == getauxval(AT_SYSINFO_EHDR);
+    seen.in_vdso += is_in_vdso;
     seen.in_loader += range && range->start == getauxval(AT_BASE);
     seen.through_signal_frames += expected.signal_frames > 1;
 }
