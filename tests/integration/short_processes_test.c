@@ -101,6 +101,16 @@ TEST(a_child_of_clone_gets_a_loader_that_is_not_in_use)
     record_script("for kind in 0 1 2; do " BRIEF "clone $kind; done");
 }
 
+/* Any one of them may be kept waiting until its flush is due, and then has no room. */
+TEST(a_child_that_limits_its_address_space_has_room_left)
+{
+    record_script("for kind in 0 1 2; do\n"
+                  "  tries=0\n"
+                  "  until " BRIEF "space $kind 2>/dev/null; do test $((tries += 1)) -lt 20; done\n"
+                  "done");
+    assert_has_stack("_start;*;main;hot_brief*");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +122,7 @@ int main(void)
         cmocka_unit_test(a_child_goes_on_after_a_failed_exec),
         cmocka_unit_test(a_child_is_unharmed_by_a_start_at_any_moment),
         cmocka_unit_test(a_child_of_clone_gets_a_loader_that_is_not_in_use),
+        cmocka_unit_test(a_child_that_limits_its_address_space_has_room_left),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -22,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static const struct settings *settings;
 static pid_t first_pid;    /* of the command under `prof record`; or 0 */
@@ -280,6 +281,18 @@ void activation_before_chroot(void)
         }
     }
     has_new_root = true;
+}
+
+void activation_before_limit(int resource, const void *limit)
+{
+    if (!limit || resource == RLIMIT_STACK || resource == RLIMIT_CORE) {
+        return; /* those two are often set, and are no matter */
+    }
+    /* Not by the starter: the 64 MB that glibc reserves for it would count against the limit. */
+    if (resource == RLIMIT_AS && cold_start_end(END_STOPPED)) {
+        activation_resume();
+    }
+    cold_state_finish();
 }
 
 /* In a sticky directory such as /tmp, only its owner can remove the socket at the end. */

@@ -47,6 +47,10 @@ void activation_exit(void);
 
 void activation_before_chroot(void);
 
+/* Begins a recording that was put off, if it would be held to the new `limit`, which may be NULL.
+ */
+void activation_before_limit(int resource, const void *limit);
+
 /* A change of the effective user to one other than root. */
 struct user_change {
     uid_t user;

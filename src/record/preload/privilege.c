@@ -165,21 +165,12 @@ int capset(cap_user_header_t header, cap_user_data_t sets)
     return result;
 }
 
-/* The starter would be held to the new limit. Those on these two are often set, and are no matter.
- */
-static void before_limit(int resource, const void *limit)
-{
-    if (limit && resource != RLIMIT_STACK && resource != RLIMIT_CORE) {
-        cold_state_finish();
-    }
-}
-
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define SETS_LIMIT(name, parameters, arguments)                                                    \
     INTERPOSE(name);                                                                               \
     int name parameters                                                                            \
     {                                                                                              \
-        before_limit((int)resource, limit);                                                        \
+        activation_before_limit((int)resource, limit);                                             \
         return next_##name() arguments;                                                            \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */

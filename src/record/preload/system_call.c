@@ -80,12 +80,17 @@ long hosts_system_call(long number, long a, long b, long c, long d, long e, long
     case SYS_prctl:
         before_prctl((int)a, (unsigned long)b, (const void *)c);
         break;
+    case SYS_setrlimit:
+        activation_before_limit((int)a, (const void *)b);
+        break;
+    case SYS_prlimit64:
+        activation_before_limit((int)b, (const void *)c);
+        break;
 #ifdef SYS_fork
     case SYS_fork:
 #endif
     case SYS_clone:
     case SYS_clone3:
-    case SYS_prlimit64:
     case SYS_chroot:
     case SYS_pivot_root:
     case SYS_unshare:

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -74,6 +76,16 @@ static void fork_without_handlers(int kind)
     CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* Returns whether there is room under the limit. */
+static bool limit_address_space(int kind)
+{
+    struct rlimit limit = {60 << 20, 60 << 20};
+    CHECK((kind == 0   ? setrlimit(RLIMIT_AS, &limit)
+           : kind == 1 ? syscall(SYS_setrlimit, RLIMIT_AS, &limit)
+                       : syscall(SYS_prlimit64, 0, RLIMIT_AS, &limit, NULL)) == 0);
+    return mmap(NULL, 8 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+}
+
 /* Wakes at about the time when the recording is being started, and does what could disturb that or
  * be disturbed. */
 static void race(int number)
@@ -101,7 +113,12 @@ int main(int argc, char **argv)
         race(number);
         return 0;
     }
-    if (strcmp(way, "clone") == 0) {
+    if (strcmp(way, "space") == 0) {
+        if (!limit_address_space(number)) {
+            _exit(1);
+        }
+        hot_brief(100);
+    } else if (strcmp(way, "clone") == 0) {
         fork_without_handlers(number);
     } else if (strcmp(way, "limit") == 0) {
         CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0);
