@@ -111,6 +111,11 @@ TEST(a_child_that_limits_its_address_space_has_room_left)
     assert_has_stack("_start;*;main;hot_brief*");
 }
 
+TEST(a_child_whose_recording_does_not_begin_can_unshare)
+{
+    record_script("for _ in $(seq 20); do " BRIEF "unshare; done");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +128,7 @@ int main(void)
         cmocka_unit_test(a_child_is_unharmed_by_a_start_at_any_moment),
         cmocka_unit_test(a_child_of_clone_gets_a_loader_that_is_not_in_use),
         cmocka_unit_test(a_child_that_limits_its_address_space_has_room_left),
+        cmocka_unit_test(a_child_whose_recording_does_not_begin_can_unshare),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

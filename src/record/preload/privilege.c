@@ -198,14 +198,18 @@ int chroot(const char *path)
     return next_chroot()(path);
 }
 
-/* Entering a user or mount namespace fails while there are other threads, ours included. */
-static bool step_aside_after(int result)
+/* Entering a user or mount namespace fails while there are other threads, ours included. There can
+ * be some without a recording too: a starter that has just found that none is to begin. */
+static bool step_aside_after(int result, bool *was_recording)
 {
-    int error = errno;
-    if (result == 0 || (error != EINVAL && error != EUSERS) || !activation_suspend(END_STOPPED)) {
+    if (result == 0 || (errno != EINVAL && errno != EUSERS) || !activation_applies() ||
+        !lifecycle_is_own_process()) {
         return false;
     }
-    activation_keep_log_open();
+    *was_recording = activation_suspend(END_STOPPED);
+    if (*was_recording) {
+        activation_keep_log_open();
+    }
     lifecycle_await_no_threads();
     return true;
 }
@@ -223,8 +227,11 @@ int unshare(int flags)
 {
     cold_state_finish();
     int result = next_unshare()(flags);
-    if (step_aside_after(result)) {
+    bool was_recording = false;
+    if (step_aside_after(result, &was_recording)) {
         result = next_unshare()(flags);
+    }
+    if (was_recording) {
         return_unless(result == 0 && flags & CLONE_NEWPID);
     }
     return result;
@@ -234,8 +241,11 @@ int setns(int fd, int kind)
 {
     cold_state_finish();
     int result = next_setns()(fd, kind);
-    if (step_aside_after(result)) {
+    bool was_recording = false;
+    if (step_aside_after(result, &was_recording)) {
         result = next_setns()(fd, kind);
+    }
+    if (was_recording) {
         return_unless(result == 0 && kind & CLONE_NEWPID);
     }
     return result;

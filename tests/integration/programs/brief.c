@@ -118,6 +118,10 @@ int main(int argc, char **argv)
             _exit(1);
         }
         hot_brief(100);
+    } else if (strcmp(way, "unshare") == 0) {
+        CHECK(rename("prof.log", "away.log") == 0);
+        CHECK(unshare(CLONE_VM) == 0 || errno != EINVAL); /* which means other threads */
+        CHECK(rename("away.log", "prof.log") == 0);
     } else if (strcmp(way, "clone") == 0) {
         fork_without_handlers(number);
     } else if (strcmp(way, "limit") == 0) {
