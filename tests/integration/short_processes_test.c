@@ -116,6 +116,12 @@ TEST(a_child_whose_recording_does_not_begin_can_unshare)
     record_script("for _ in $(seq 20); do " BRIEF "unshare; done");
 }
 
+TEST(a_pipe_ends_when_it_is_closed_in_a_table_of_the_childs_own)
+{
+    record_script("for way in range table; do " BRIEF "own-$way 0; " BRIEF "own-$way 50; done");
+    assert_has_stack("_start;*;main;hot_brief*");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +135,7 @@ int main(void)
         cmocka_unit_test(a_child_of_clone_gets_a_loader_that_is_not_in_use),
         cmocka_unit_test(a_child_that_limits_its_address_space_has_room_left),
         cmocka_unit_test(a_child_whose_recording_does_not_begin_can_unshare),
+        cmocka_unit_test(a_pipe_ends_when_it_is_closed_in_a_table_of_the_childs_own),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -15,7 +15,6 @@
 #include <unistd.h>
 
 enum {
-    CLOSE_RANGE_UNSHARING = 2,
     MOST_NUMBERS_TO_TRY = 1 << 20,
 };
 

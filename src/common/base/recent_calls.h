@@ -17,6 +17,7 @@
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif
+#define CLOSE_RANGE_UNSHARING 2
 #ifndef SYS_pidfd_getfd
 #define SYS_pidfd_getfd 438
 #endif

@@ -1,6 +1,7 @@
 /* The calls by which a host gives up privilege, or shuts itself in. */
 #include "api/lifecycle.h"
 #include "base/own_thread.h"
+#include "base/recent_calls.h"
 #include "preload/activation.h"
 #include "preload/handler_guard.h"
 #include "preload/interpose.h"
@@ -185,7 +186,13 @@ SETS_LIMIT(prlimit64, (pid_t pid, enum __rlimit_resource resource, const struct 
                        struct rlimit64 *before), (pid, resource, limit, before))
 /* clang-format on */
 
+#if !__GLIBC_PREREQ(2, 34)
+int close_range(unsigned first, unsigned last,
+                int flags); /* that of the running system may have it */
+#endif
+
 INTERPOSE(chroot);
+INTERPOSE(close_range);
 INTERPOSE(unshare);
 INTERPOSE(setns);
 
@@ -223,6 +230,26 @@ static void return_unless(bool has_new_pid_namespace)
     }
 }
 
+/* Some of our threads share the host's descriptor table. If the host has taken a copy of it, they
+ * alone would keep the old one's files open. */
+static int follow_to_new_table(int result)
+{
+    int error = errno;
+    if (result == 0 && activation_applies() && lifecycle_is_own_process() &&
+        host_thread_count() == 1) {
+        restart_own_threads();
+    }
+    errno = error;
+    return result;
+}
+
+int close_range(unsigned first, unsigned last, int flags)
+{
+    int result = next_close_range() ? next_close_range()(first, last, flags)
+                                    : (int)syscall(SYS_close_range, first, last, flags);
+    return flags & CLOSE_RANGE_UNSHARING ? follow_to_new_table(result) : result;
+}
+
 int unshare(int flags)
 {
     cold_state_finish();
@@ -234,7 +261,7 @@ int unshare(int flags)
     if (was_recording) {
         return_unless(result == 0 && flags & CLONE_NEWPID);
     }
-    return result;
+    return flags & CLONE_FILES && !was_recording ? follow_to_new_table(result) : result;
 }
 
 int setns(int fd, int kind)

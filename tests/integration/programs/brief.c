@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -105,6 +106,22 @@ static void race(int number)
     }
 }
 
+static void close_in_own_table(bool by_range)
+{
+    enum { UNSHARING = 2 };
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    int (*close_some)(unsigned, unsigned, int);
+    *(void **)&close_some = dlsym(RTLD_DEFAULT, "close_range");
+    int result = by_range ? close_some((unsigned)ends[1], (unsigned)ends[1], UNSHARING)
+                          : unshare(CLONE_FILES);
+    CHECK(result == 0 || errno == EPERM || errno == ENOSYS); /* as in some containers */
+    if (result != 0 || !by_range) {
+        close(ends[1]);
+    }
+    CHECK(poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, 30000) == 1);
+}
+
 int main(int argc, char **argv)
 {
     const char *way = argv[1];
@@ -122,6 +139,10 @@ int main(int argc, char **argv)
         CHECK(rename("prof.log", "away.log") == 0);
         CHECK(unshare(CLONE_VM) == 0 || errno != EINVAL); /* which means other threads */
         CHECK(rename("away.log", "prof.log") == 0);
+    } else if (strcmp(way, "own-table") == 0 || strcmp(way, "own-range") == 0) {
+        hot_brief(number);
+        close_in_own_table(strcmp(way, "own-range") == 0);
+        number = 100;
     } else if (strcmp(way, "clone") == 0) {
         fork_without_handlers(number);
     } else if (strcmp(way, "limit") == 0) {
