@@ -82,7 +82,7 @@ enum blockage thread_blockage(pid_t tid, const struct kernel_entry *entry)
             return BLOCKAGE_SLEEP;
         }
     }
-    int state = proc_thread_state(tid);
+    char state = proc_thread_state(tid);
     return state == 'R' ? BLOCKAGE_OVER : state == 'D' ? BLOCKAGE_DISK : BLOCKAGE_SLEEP;
 }
 
