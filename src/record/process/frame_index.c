@@ -172,7 +172,7 @@ uint64_t frame_index_of_debug_frames(struct frame_index *index, const struct ima
         index->is_sought = true;
         copy_debug_frames(index, image);
     }
-    if (index->address && index->bias != image->bias) {
+    if (index->content && index->address && index->bias != image->bias) {
         index->bias = image->bias;
         for (uint32_t i = 0; i < index->content->header.count; i++) {
             struct index_row row = index->content->rows[i];
