@@ -283,16 +283,22 @@ void activation_before_chroot(void)
     has_new_root = true;
 }
 
-void activation_before_limit(int resource, const void *limit)
+/* Not inlined: AddressSanitizer sets a limit before a frame that it checks can be made. */
+__attribute__((noinline)) static void begin_before_limit(int resource)
 {
-    if (!limit || resource == RLIMIT_STACK || resource == RLIMIT_CORE) {
-        return; /* those two are often set, and are no matter */
-    }
     /* Not by the starter: the 64 MB that glibc reserves for it would count against the limit. */
     if (resource == RLIMIT_AS && cold_start_end(END_STOPPED)) {
         activation_resume();
     }
     cold_state_finish();
+}
+
+void activation_before_limit(int resource, const void *limit)
+{
+    /* Those two are often set, and are no matter. */
+    if (limit && resource != RLIMIT_STACK && resource != RLIMIT_CORE) {
+        begin_before_limit(resource);
+    }
 }
 
 /* In a sticky directory such as /tmp, only its owner can remove the socket at the end. */
