@@ -87,7 +87,7 @@ TEST(java_has_names_and_whole_stacks_at_every_tier)
 TEST(an_unknown_jvm_gets_a_note_whose_remedy_gives_names)
 {
     require_x86_64("javac");
-    run_ok("cc -shared -fPIC " PROGRAMS "later_jvm.c -o later.so -ldl && javac "
+    run_ok("cc -D_GNU_SOURCE -shared -fPIC " PROGRAMS "later_jvm.c -o later.so -ldl && javac "
            "-J-XX:TieredStopAtLevel=1 -d . " PROGRAMS "Work.java");
     const char *remedy = "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
                          "-XX:+DumpPerfMapAtExit";

@@ -1,5 +1,4 @@
 /* An agent that makes its JVM claim a version that does not exist yet. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
 #include <string.h>
