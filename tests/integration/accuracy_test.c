@@ -18,6 +18,8 @@ DEFINE_WORK(hidden_work)
 
 #define LONGEST_SAMPLE (is_gvisor() ? 0.06 : 0.024) /* six ticks, in seconds */
 
+enum { HIGHEST_HZ = 10000 };
+
 static int fd;
 static double start_seconds;
 
@@ -68,7 +70,12 @@ static const struct measured *work_on_two_threads(uint32_t hz)
     join(thread);
     double charged = process_seconds() - start_seconds;
     const struct measured *log = end_with_balanced_books();
-    assert_mostly_sampled("*work_a*", charged - (double)log->totals.overhead_ns / 1e9);
+    double spent = charged - (double)log->totals.overhead_ns / 1e9;
+    double slowed = (double)log->totals.loss_ns[PROF_LOSS_THROTTLED] / 1e9;
+    if (hz == HIGHEST_HZ && slowed > spent / 8) {
+        skip_because("this CPU is too slow for the highest rate");
+    }
+    assert_mostly_sampled("*work_a*", spent);
     return log;
 }
 
@@ -78,16 +85,23 @@ TEST(the_books_balance_up_to_the_tick_rate)
     work_on_two_threads(250);
 }
 
+static void assert_rate_is_reached(const struct measured *log, double hz)
+{
+    if (strstr(log->notes, "perf events")) {
+        skip_because("perf events are refused here");
+    }
+    double achieved = (double)log->totals.samples / ((double)log->totals.cpu_ns / 1e9);
+    assert_between(achieved, 0.5 * hz, 1.5 * hz);
+}
+
 TEST(the_books_balance_and_the_rate_is_reached_above_it)
 {
-    for (uint32_t hz = 1000; hz <= 10000; hz *= 10) {
-        const struct measured *log = work_on_two_threads(hz);
-        if (strstr(log->notes, "perf events")) {
-            skip_because("perf events are refused here");
-        }
-        double achieved = (double)log->totals.samples / ((double)log->totals.cpu_ns / 1e9);
-        assert_between(achieved, 0.5 * hz, 1.5 * hz);
-    }
+    assert_rate_is_reached(work_on_two_threads(1000), 1000);
+}
+
+TEST(the_highest_rate_is_reached)
+{
+    assert_rate_is_reached(work_on_two_threads(HIGHEST_HZ), HIGHEST_HZ);
 }
 
 TEST(one_hertz_takes_a_sample_a_second)
@@ -226,6 +240,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_books_balance_up_to_the_tick_rate),
         cmocka_unit_test(the_books_balance_and_the_rate_is_reached_above_it),
+        cmocka_unit_test(the_highest_rate_is_reached),
         cmocka_unit_test(threads_too_short_to_find_are_counted_as_unsampled),
         cmocka_unit_test(time_with_the_signal_blocked_goes_to_no_function),
         cmocka_unit_test(kernel_time_goes_to_the_function_that_spent_it),
