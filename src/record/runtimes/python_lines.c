@@ -49,12 +49,12 @@ static uint32_t look_up(const struct python_code *code, uint32_t instruction)
     return 0;
 }
 
-/* A caller is mostly where it was at the last sample. */
+/* A caller is mostly at one of a few calls. */
 uint32_t python_line_of(struct python_code *code, uint32_t instruction)
 {
-    if (!code->last_line || code->last_instruction != instruction) {
-        code->last_instruction = instruction;
-        code->last_line = look_up(code, instruction);
+    struct python_place *place = &code->recent_places[instruction % PYTHON_RECENT_PLACES];
+    if (!place->line || place->instruction != instruction) {
+        *place = (struct python_place){instruction, look_up(code, instruction)};
     }
-    return code->last_line;
+    return place->line;
 }

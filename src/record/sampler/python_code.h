@@ -24,6 +24,8 @@ enum {
     PYTHON_STORE_SIZE = 32 << 20,
 };
 
+enum { PYTHON_RECENT_PLACES = 13 };
+
 struct python_code {
     struct python_code *next;
     uint64_t hash;
@@ -33,7 +35,10 @@ struct python_code {
 
     /* For the collector to change. */
     struct log_function log;
-    uint32_t last_instruction, last_line;
+    struct python_place {
+        uint32_t instruction;
+        uint32_t line; /* or 0 */
+    } recent_places[PYTHON_RECENT_PLACES];
 
     uint8_t content[]; /* the line table, the name and the file */
 };
